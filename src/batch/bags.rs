@@ -1,0 +1,193 @@
+//! Bags as ranges of a batch of tuples, and bags too large for memory.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_buffer::ScalarBuffer;
+
+use super::column::gather;
+use super::sort_keys::SortKeys;
+use super::{Batch, Column, Data, Slot};
+
+/// Each bag is a range of `rows`. Ranges may overlap or leave gaps, so a gather copies no tuples.
+#[derive(Clone)]
+pub struct Bags {
+    slots: ScalarBuffer<u64>,
+    rows: Arc<Batch>,
+}
+
+impl Bags {
+    pub fn new(slots: Vec<Slot>, rows: Batch) -> Bags {
+        Bags { slots: Slot::share(slots), rows: Arc::new(rows) }
+    }
+
+    /// Bags that lie end to end in `rows`.
+    pub fn from_sizes(sizes: impl IntoIterator<Item = usize>, rows: Batch) -> Bags {
+        let mut end = 0;
+        let slots = sizes.into_iter().map(|size| {
+            end += size;
+            Slot::new(end - size, size)
+        });
+        Bags::new(slots.collect(), rows)
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline]
+    pub fn slots(&self) -> &[Slot] {
+        bytemuck::cast_slice(&self.slots)
+    }
+
+    pub fn sizes(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.slots().iter().map(|slot| slot.len())
+    }
+
+    #[inline]
+    pub fn rows(&self) -> &Batch {
+        &self.rows
+    }
+
+    /// The same ranges over as many other tuples.
+    pub fn with_rows(&self, rows: Batch) -> Bags {
+        Bags { slots: self.slots.clone(), rows: Arc::new(rows) }
+    }
+
+    /// Other ranges over the same tuples.
+    pub fn with_slots(&self, slots: Vec<Slot>) -> Bags {
+        Bags { slots: Slot::share(slots), rows: self.rows.clone() }
+    }
+
+    pub fn take(&self, bags: &[u32]) -> Bags {
+        Bags { slots: gather(&self.slots, bags).into(), rows: self.rows.clone() }
+    }
+
+    pub fn slice(&self, bags: Range<usize>) -> Bags {
+        Bags { slots: self.slots.slice(bags.start, bags.len()), rows: self.rows.clone() }
+    }
+
+    /// The same bags, lying end to end over just their own tuples.
+    pub fn dense(&self) -> Bags {
+        let mut filled = self.slots().iter().filter(|slot| !slot.is_empty()).peekable();
+        let start = filled.peek().map_or(0, |slot| slot.start());
+        let rows = match filled.try_fold(start, |end, slot| (slot.start() == end).then_some(end + slot.len())) {
+            Some(end) => self.rows.slice(start..end),
+            None => self
+                .rows
+                .take(&self.slots().iter().flat_map(|slot| slot.range()).map(|row| row as u32).collect::<Vec<_>>()),
+        };
+        Bags::from_sizes(self.sizes(), rows)
+    }
+
+    /// Of dense bags, keeps the tuples numbered in `kept`, which must go through the bags in order.
+    pub fn keep(&self, kept: &[u32]) -> Bags {
+        let mut rest = kept;
+        let sizes = self.slots().iter().map(|slot| {
+            let size = rest.iter().take_while(|&&row| (row as usize) < slot.range().end).count();
+            rest = &rest[size..];
+            size
+        });
+        Bags::from_sizes(sizes, self.rows.take(kept))
+    }
+
+    /// Each bag without repeated tuples, in sorted order.
+    pub fn distinct(&self) -> Bags {
+        let bags = self.dense();
+        let keys = SortKeys::encode(bags.rows.len(), &Column::keys_of_rows(&bags.rows), &[]);
+        let order = keys.sorted_within(bags.slots().iter().map(|slot| slot.range()));
+        let firsts = |slot: &Slot| {
+            order[slot.range()].chunk_by(|&a, &b| keys.get(a as usize) == keys.get(b as usize)).map(|same| same[0])
+        };
+        bags.keep(&bags.slots().iter().flat_map(firsts).collect::<Vec<u32>>())
+    }
+
+    /// Turns dense bags of (key, value) into maps. Of a repeated key, the last entry stays.
+    pub fn into_maps(self) -> Bags {
+        const COMPARED_IN_PAIRS: usize = 8;
+        let keys = self.rows.field(0).strings();
+        let (mut kept, mut seen) =
+            (Vec::with_capacity(keys.len()), hashbrown::HashSet::with_hasher(foldhash::fast::RandomState::default()));
+        for slot in self.slots() {
+            if slot.len() <= COMPARED_IN_PAIRS {
+                let is_last = |&row: &usize| (row + 1..slot.range().end).all(|later| keys.get(later) != keys.get(row));
+                kept.extend(slot.range().filter(is_last).map(|row| row as u32));
+            } else {
+                let first = kept.len();
+                seen.clear();
+                kept.extend(slot.range().rev().filter(|&row| seen.insert(keys.get(row))).map(|row| row as u32));
+                kept[first..].reverse();
+            }
+        }
+        let maps =
+            self.with_rows(Batch::new(keys.len(), vec![Data::Chararray(keys.clone()).into(), self.rows.field(1)]));
+        if kept.len() == keys.len() { maps } else { maps.keep(&kept) }
+    }
+
+    pub fn memory_size(&self) -> usize {
+        let used: usize = self.sizes().sum();
+        let rows = if used == self.rows.len() { self.rows.memory_size() } else { self.dense().rows.memory_size() };
+        self.len() * 8 + rows
+    }
+}
+
+/// For dense bags, the bag that each tuple is in.
+pub fn groups_of_rows(bags: &Bags) -> Vec<u32> {
+    let mut groups = Vec::with_capacity(bags.rows.len());
+    for (group, size) in bags.sizes().enumerate() {
+        groups.extend(std::iter::repeat_n(group as u32, size));
+    }
+    groups
+}
+
+/// Tuples that are read a piece at a time, as often as needed.
+pub trait Pieces: Send + Sync {
+    fn row_count(&self) -> usize;
+    fn pieces(&self) -> Box<dyn Iterator<Item = Result<Batch>> + '_>;
+}
+
+pub type LargeBag = Arc<dyn Pieces>;
+
+impl Column {
+    /// The bags or maps of a column that holds nothing else, with each null as an empty one.
+    pub fn bags(&self) -> Bags {
+        match (&self.data, &self.nulls) {
+            (Data::Bag(bags) | Data::Map(bags), None) => bags.clone(),
+            (Data::Bag(bags) | Data::Map(bags), Some(nulls)) => bags.with_slots(
+                bags.slots()
+                    .iter()
+                    .zip(nulls)
+                    .map(|(&slot, present)| if present { slot } else { Slot::default() })
+                    .collect(),
+            ),
+            _ => Bags::new(vec![Slot::default(); self.len()], Batch::new(0, Vec::new())),
+        }
+    }
+
+    pub fn large_bag(&self) -> Option<&LargeBag> {
+        if let Data::LargeBag(_, bag) = &self.data { Some(bag) } else { None }
+    }
+
+    /// Reads a large bag whole, for an operation that cannot take it in pieces.
+    pub fn in_memory(self) -> Result<Column> {
+        let Data::LargeBag(len, bag) = &self.data else { return Ok(self) };
+        let rows = Batch::concat(&bag.pieces().collect::<Result<Vec<_>>>()?);
+        Ok(Column::new(Data::Bag(Bags::new(vec![Slot::new(0, rows.len()); *len], rows)), self.nulls))
+    }
+}
+
+impl Batch {
+    pub fn has_large_bag(&self) -> bool {
+        self.columns().iter().any(|column| column.large_bag().is_some())
+    }
+
+    pub fn in_memory(&self) -> Result<Cow<'_, Batch>> {
+        if !self.has_large_bag() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let columns = self.columns().iter().map(|column| column.clone().in_memory());
+        Ok(Cow::Owned(self.with_columns(columns.collect::<Result<_>>()?)))
+    }
+}

@@ -1,0 +1,102 @@
+//! Batches as bytes, for spill files and shuffles. Only this same program reads them back.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use bytemuck::Pod;
+
+use super::{Bags, Batch, Column, Data, Strings};
+
+pub fn encode(batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
+    write_items(&[batch.len() as u64, batch.columns().len() as u64], out);
+    write_items(&batch.widths().take(if batch.is_ragged() { usize::MAX } else { 0 }).collect::<Vec<u32>>(), out);
+    batch.columns().iter().try_for_each(|column| encode_column(column, out))
+}
+
+fn write_items<T: Pod>(items: &[T], out: &mut Vec<u8>) {
+    out.extend_from_slice(&size_of_val(items).to_le_bytes());
+    out.extend_from_slice(bytemuck::cast_slice(items));
+}
+
+fn write_bits(bits: &BooleanBuffer, out: &mut Vec<u8>) {
+    write_items(&bits.sliced()[..bits.len().div_ceil(8)], out);
+}
+
+fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
+    match &column.nulls {
+        Some(nulls) => write_bits(nulls.inner(), out),
+        None => write_items::<u8>(&[], out),
+    }
+    out.push(match column.data {
+        Data::Null(_) => b'0',
+        Data::Boolean(_) => b'?',
+        Data::Int(_) => b'i',
+        Data::Long(_) => b'l',
+        Data::Float(_) => b'f',
+        Data::Double(_) => b'd',
+        Data::DateTime(_) => b'@',
+        Data::Bytearray(_) => b'b',
+        Data::Chararray(_) => b'c',
+        Data::Tuple(_) => b'(',
+        Data::Bag(_) | Data::LargeBag(..) => b'{',
+        Data::Map(_) => b'[',
+        Data::Dynamic(_) => b'*',
+    });
+    match_primitive!(&column.data, values => write_items(values, out),
+        Data::Null(_) => {}
+        Data::Boolean(bits) => write_bits(bits, out),
+        Data::Bytearray(strings) | Data::Chararray(strings) => {
+            let strings = Strings::copy_of(&[strings]);
+            write_items(strings.data(), out);
+            write_items(strings.slots(), out);
+        }
+        Data::Tuple(fields) => encode(fields, out)?,
+        Data::Bag(_) | Data::Map(_) | Data::LargeBag(..) => {
+            let bags = column.clone().in_memory()?.bags().dense();
+            write_items(bags.slots(), out);
+            encode(bags.rows(), out)?;
+        }
+        Data::Dynamic(values) => write_items(&postcard::to_stdvec(values)?, out),
+    );
+    Ok(())
+}
+
+const DAMAGED: &str = "a block of spilled rows is damaged";
+
+pub fn decode(input: &mut &[u8]) -> Result<Batch> {
+    let [len, width] = read_items::<u64>(input)?[..] else { bail!(DAMAGED) };
+    let widths = read_items::<u32>(input)?;
+    let columns = (0..width).map(|_| decode_column(len as usize, input)).collect::<Result<_>>()?;
+    Ok(if widths.is_empty() { Batch::new(len as usize, columns) } else { Batch::ragged(columns, widths) })
+}
+
+fn read_items<T: Pod>(input: &mut &[u8]) -> Result<Vec<T>> {
+    let size = usize::from_le_bytes(input.split_off(..size_of::<usize>()).context(DAMAGED)?.try_into()?);
+    Ok(bytemuck::pod_collect_to_vec(input.split_off(..size).context(DAMAGED)?))
+}
+
+fn decode_column(len: usize, input: &mut &[u8]) -> Result<Column> {
+    let bits = |bytes: Vec<u8>| BooleanBuffer::new(Buffer::from_vec(bytes), 0, len);
+    let strings =
+        |input: &mut &[u8]| anyhow::Ok(Strings::new(Buffer::from_vec(read_items::<u8>(input)?), read_items(input)?));
+    let bags = |input: &mut &[u8]| anyhow::Ok(Bags::new(read_items(input)?, decode(input)?));
+    let nulls = Some(read_items(input)?).filter(|bytes| !bytes.is_empty()).map(bits).map(NullBuffer::new);
+    let data = match input.split_off_first().context(DAMAGED)? {
+        b'0' => Data::Null(len),
+        b'?' => Data::Boolean(bits(read_items(input)?)),
+        b'i' => Data::Int(read_items(input)?.into()),
+        b'l' => Data::Long(read_items(input)?.into()),
+        b'f' => Data::Float(read_items(input)?.into()),
+        b'd' => Data::Double(read_items(input)?.into()),
+        b'@' => Data::DateTime(read_items(input)?.into()),
+        b'b' => Data::Bytearray(strings(input)?),
+        b'c' => Data::Chararray(strings(input)?),
+        b'(' => Data::Tuple(decode(input)?),
+        b'{' => Data::Bag(bags(input)?),
+        b'[' => Data::Map(bags(input)?),
+        b'*' => Data::Dynamic(Arc::new(postcard::from_bytes(&read_items::<u8>(input)?)?)),
+        _ => bail!(DAMAGED),
+    };
+    Ok(Column::new(data, nulls))
+}

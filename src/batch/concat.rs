@@ -1,0 +1,121 @@
+//! Joining columns end to end, and cutting them loose from the larger buffers that they share.
+
+use std::mem::discriminant;
+
+use arrow_buffer::{BooleanBufferBuilder, NullBufferBuilder, ScalarBuffer};
+
+use super::{Bags, Batch, Column, Data, Primitive, Slot, Strings};
+
+impl Column {
+    /// Parts of different kinds give a dynamic column.
+    pub fn concat(parts: &[&Column]) -> Column {
+        if let [only] = parts {
+            return (*only).clone();
+        }
+        let len = parts.iter().map(|part| part.len()).sum();
+        let mut filled = parts.iter().filter(|part| !part.is_empty() && !part.is_all_null());
+        let Some(first) = filled.next() else { return Column::null(len) };
+        if filled.any(|part| discriminant(&part.data) != discriminant(&first.data)) {
+            return concat_dynamic(parts);
+        }
+        let strings = || {
+            let parts: Vec<Strings> = parts.iter().map(|part| part.strings()).collect();
+            Strings::concat(&parts.iter().collect::<Vec<_>>())
+        };
+        let data = match_primitive!(&first.data, values => concat_primitives(values, parts, len),
+            Data::Boolean(_) => {
+                let mut bits = BooleanBufferBuilder::new(len);
+                parts.iter().for_each(|part| bits.append_buffer(&part.rows_that_are(true)));
+                Data::Boolean(bits.finish())
+            }
+            Data::Bytearray(_) => Data::Bytearray(strings()),
+            Data::Chararray(_) => Data::Chararray(strings()),
+            Data::Tuple(model) => {
+                let fields = |part: &&Column| match &part.data {
+                    Data::Tuple(fields) => fields.clone(),
+                    _ => Batch::new(part.len(), Vec::new()).resized(model.columns().len()),
+                };
+                Data::Tuple(Batch::concat(&parts.iter().map(fields).collect::<Vec<_>>()))
+            }
+            Data::Bag(_) => Data::Bag(concat_bags(parts)),
+            Data::Map(_) => Data::Map(concat_bags(parts)),
+            Data::Null(_) | Data::Dynamic(_) | Data::LargeBag(..) => return concat_dynamic(parts),
+        );
+        let mut nulls = NullBufferBuilder::new(len);
+        for part in parts {
+            match part.validity() {
+                Some(part_nulls) => nulls.append_buffer(&part_nulls),
+                None => nulls.append_n_non_nulls(part.len()),
+            }
+        }
+        Column::new(data, nulls.finish())
+    }
+
+    /// The same values, no longer holding on to the input that they were cut from.
+    pub fn compact(&self) -> Column {
+        let compact_bags = || {
+            let bags = self.bags().dense();
+            bags.with_rows(bags.rows().compact())
+        };
+        let data = match_primitive!(&self.data, values => compact_primitives(values),
+            Data::Bytearray(strings) => Data::Bytearray(strings.compact()),
+            Data::Chararray(strings) => Data::Chararray(strings.compact()),
+            Data::Tuple(fields) => Data::Tuple(fields.compact()),
+            Data::Bag(_) => Data::Bag(compact_bags()),
+            Data::Map(_) => Data::Map(compact_bags()),
+            other => other.clone(),
+        );
+        Column { data, nulls: self.nulls.clone() }
+    }
+}
+
+impl Batch {
+    pub fn concat(parts: &[Batch]) -> Batch {
+        if let [only] = parts {
+            return only.clone();
+        }
+        let parts: Vec<&Batch> = parts.iter().filter(|part| !part.is_empty()).collect();
+        let widest = parts.iter().map(|part| part.columns().len()).max().unwrap_or(0);
+        let padding: Vec<Column> = parts.iter().map(|part| Column::null(part.len())).collect();
+        let column = |index: usize| {
+            let pieces = parts.iter().zip(&padding).map(|(part, nulls)| part.columns().get(index).unwrap_or(nulls));
+            Column::concat(&pieces.collect::<Vec<_>>())
+        };
+        let columns = (0..widest).map(column).collect();
+        if parts.iter().any(|part| part.is_ragged() || part.columns().len() != widest) {
+            Batch::ragged(columns, parts.iter().flat_map(|part| part.widths()).collect())
+        } else {
+            Batch::new(parts.iter().map(|part| part.len()).sum(), columns)
+        }
+    }
+
+    pub fn compact(&self) -> Batch {
+        self.map_columns(Column::compact)
+    }
+}
+
+fn concat_dynamic(parts: &[&Column]) -> Column {
+    Column::dynamic(parts.iter().flat_map(|part| part.values()).collect())
+}
+
+fn concat_primitives<T: Primitive>(_kind: &ScalarBuffer<T>, parts: &[&Column], len: usize) -> Data {
+    let mut all = Vec::with_capacity(len);
+    for part in parts {
+        match T::values_of(&part.data) {
+            Some(values) => all.extend_from_slice(values),
+            None => all.resize(all.len() + part.len(), T::default()),
+        }
+    }
+    T::wrap(all.into())
+}
+
+fn compact_primitives<T: Primitive>(values: &ScalarBuffer<T>) -> Data {
+    let is_tight = values.inner().capacity() <= size_of_val(&values[..]) * 9 / 8;
+    T::wrap(if is_tight { values.clone() } else { values.to_vec().into() })
+}
+
+fn concat_bags(parts: &[&Column]) -> Bags {
+    let parts: Vec<Bags> = parts.iter().map(|part| part.bags().dense()).collect();
+    let rows: Vec<Batch> = parts.iter().map(|bags| bags.rows().clone()).collect();
+    Bags::from_sizes(parts.iter().flat_map(|bags| bags.slots()).copied().map(Slot::len), Batch::concat(&rows))
+}

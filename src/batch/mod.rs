@@ -1,0 +1,57 @@
+//! Columns, bags, row keys, and their encoding as bytes.
+
+#[macro_use]
+mod column;
+mod bags;
+pub mod codec;
+mod concat;
+pub mod key_cells;
+mod key_table;
+mod need;
+mod origin;
+mod rows;
+pub mod sort_keys;
+mod strings;
+pub mod text;
+mod values;
+
+pub use bags::{Bags, LargeBag, Pieces, groups_of_rows};
+pub use column::{Column, Data, Primitive};
+pub use key_table::KeyTable;
+pub use need::Need;
+pub use origin::{Origin, SourceChunk};
+pub use rows::Batch;
+pub use strings::{Slot, Strings, StringsBuilder, append_bytes, compare_bytes};
+
+/// In a list of row numbers, stands for a row of nulls.
+pub const NO_ROW: u32 = u32::MAX;
+
+/// Asks for `value`'s cache line ahead of its use.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes nothing that a program can see, and every x86-64 has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(std::ptr::from_ref(value).cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    let _ = value;
+}
+
+/// Orders row numbers by group, keeping each group's rows in order. Returns where each group starts, and the rows.
+pub fn rows_by_group(groups: &[u32], group_count: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0u32; group_count + 2];
+    for &group in groups {
+        starts[group as usize + 2] += 1;
+    }
+    for group in 2..starts.len() {
+        starts[group] += starts[group - 1];
+    }
+    let mut rows = vec![0u32; groups.len()];
+    for (row, &group) in groups.iter().enumerate() {
+        let next = &mut starts[group as usize + 1];
+        rows[*next as usize] = row as u32;
+        *next += 1;
+    }
+    starts.pop();
+    (starts, rows)
+}

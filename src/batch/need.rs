@@ -1,0 +1,71 @@
+//! Which parts of a value the rest of the plan reads.
+//!
+//! A field that is not read becomes `Data::Null` in its place, so dropping one never renumbers the others.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, Column, Data};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Need {
+    #[default]
+    Nothing,
+    /// Whether the value is null, how many tuples it has if it is a bag, and these parts of its fields.
+    Fields(Vec<Need>),
+    All,
+}
+
+impl Need {
+    pub const SHAPE: Need = Need::Fields(Vec::new());
+
+    pub fn field(&self, index: usize) -> &Need {
+        match self {
+            Need::Fields(fields) => fields.get(index).unwrap_or(&Need::Nothing),
+            whole => whole,
+        }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        *self == Need::Nothing
+    }
+
+    /// The need for `width` fields from `first` on, as a tuple of their own.
+    pub fn fields(&self, first: usize, width: usize) -> Need {
+        Need::Fields((first..first + width).map(|index| self.field(index).clone()).collect())
+    }
+
+    pub fn add(&mut self, other: &Need) {
+        match other {
+            Need::Nothing => {}
+            Need::All => *self = Need::All,
+            Need::Fields(fields) => {
+                self.add_field(0, &Need::Nothing);
+                fields.iter().enumerate().for_each(|(index, field)| self.add_field(index, field));
+            }
+        }
+    }
+
+    pub fn add_field(&mut self, index: usize, need: &Need) {
+        if self.is_nothing() {
+            *self = Need::SHAPE;
+        }
+        if let (Need::Fields(fields), false) = (self, need.is_nothing()) {
+            fields.resize(fields.len().max(index + 1), Need::Nothing);
+            fields[index].add(need);
+        }
+    }
+
+    /// `rows` without the parts that are not needed.
+    pub fn prune(&self, rows: &Batch) -> Batch {
+        let column = |(index, column): (usize, &Column)| {
+            let data = match (self.field(index), &column.data) {
+                (Need::Nothing, _) => return Column::null(rows.len()),
+                (need @ Need::Fields(_), Data::Tuple(fields)) => Data::Tuple(need.prune(fields)),
+                (need @ Need::Fields(_), Data::Bag(bags)) => Data::Bag(bags.with_rows(need.prune(bags.rows()))),
+                _ => return column.clone(),
+            };
+            Column::new(data, column.nulls.clone())
+        };
+        rows.with_columns(rows.columns().iter().enumerate().map(column).collect())
+    }
+}

@@ -1,0 +1,41 @@
+//! Where in the input a value came from.
+//!
+//! Text fields are slices of the chunk that was read, so a value's address gives its line and field at no cost to the
+//! rows that need neither.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    pub file: Arc<Path>,
+    /// The lines before this offset are counted only if the origin is shown.
+    pub offset: u64,
+    /// Whole lines between `offset` and the value.
+    pub lines: u64,
+    pub field: Option<usize>,
+}
+
+/// The text that the current batch was cut from.
+#[derive(Clone)]
+pub struct SourceChunk {
+    pub text: Buffer,
+    pub start: Origin,
+    pub field_delimiter: Option<Arc<[u8]>>,
+    /// The lines that the format could not read, and that became rows of nulls.
+    pub malformed: Vec<super::Slot>,
+}
+
+impl SourceChunk {
+    pub fn origin_of(&self, value: &[u8]) -> Option<Origin> {
+        let before = self.text.get(..(value.as_ptr() as usize).checked_sub(self.text.as_ptr() as usize)?)?;
+        let line = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
+        Some(Origin {
+            lines: self.start.lines + memchr::memchr_iter(b'\n', before).count() as u64,
+            field: self.field_delimiter.as_ref().map(|delimiter| memchr::memmem::find_iter(line, delimiter).count()),
+            ..self.start.clone()
+        })
+    }
+}

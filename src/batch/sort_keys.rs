@@ -1,0 +1,228 @@
+//! Keys as bytes that compare as Pig orders the values, and sorting by them.
+//!
+//! No key is a prefix of another, so keys may be padded, inverted and put end to end.
+
+use std::ops::Range;
+
+use super::{Column, Data, Slot, append_bytes};
+use crate::types::{BigDecimal, BigInt, DateTime, Value, number};
+
+// A key's first byte, in the order of `Value::kind_rank`.
+const NULL: u8 = 0;
+const FALSE: u8 = 1;
+/// Integers take the nine bytes on each side of this one, which give their sign and length.
+const INTEGER_ZERO: u8 = 16;
+const DOUBLE: u8 = 32;
+const DATETIME: u8 = 33;
+const STRING: u8 = 34;
+const BIG_INTEGER: u8 = 35;
+const BIG_DECIMAL: u8 = 36;
+const MAP: u8 = 37;
+const TUPLE: u8 = 38;
+const BAG: u8 = 39;
+
+pub struct SortKeys {
+    /// Ends in `PADDING` spare bytes, so that a window may be read from anywhere in a key.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+const PADDING: usize = 16;
+/// The bytes of key that are sorted at a time, beside a row number.
+const WINDOW: usize = 12;
+
+impl SortKeys {
+    /// `descending` has a flag for each column; one that is missing means ascending.
+    pub fn encode(len: usize, columns: &[Column], descending: &[bool]) -> SortKeys {
+        let mut bytes = Vec::with_capacity(len * 10 * columns.len() + 64);
+        let mut ends = Vec::with_capacity(len + 1);
+        ends.push(0);
+        let plain: Vec<bool> = columns.iter().map(needs_no_escapes).collect();
+        for row in 0..len {
+            for (at, column) in columns.iter().enumerate() {
+                let start = bytes.len();
+                write_cell(column, row, plain[at], &mut bytes);
+                if descending.get(at) == Some(&true) {
+                    bytes[start..].iter_mut().for_each(|byte| *byte = !*byte);
+                }
+            }
+            ends.push(bytes.len());
+        }
+        bytes.extend_from_slice(&[0; PADDING]);
+        SortKeys { bytes, ends }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> &[u8] {
+        &self.bytes[self.ends[row]..self.ends[row + 1]]
+    }
+
+    /// Sixteen bytes of a key from `depth` on, padded with zeros, as a number.
+    #[inline]
+    pub fn window(&self, row: usize, depth: usize) -> u128 {
+        let (start, end) = (self.ends[row] + depth, self.ends[row + 1]);
+        let Some(bytes) = self.bytes[start.min(end)..].first_chunk::<16>() else { return 0 };
+        let past_end = u128::MAX.checked_shr(8 * end.saturating_sub(start).min(16) as u32).unwrap_or(0);
+        u128::from_be_bytes(*bytes) & !past_end
+    }
+
+    /// As `window` at the start of a key.
+    pub fn head(key: &[u8]) -> u128 {
+        u128::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0)))
+    }
+
+    pub fn sorted_rows(&self) -> Vec<u32> {
+        self.sorted_within(std::iter::once(0..self.ends.len() - 1))
+    }
+
+    /// All row numbers, with those of each range in key order. Equal keys keep their order.
+    pub fn sorted_within(&self, ranges: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+        let mut entries: Vec<u128> = (0..self.ends.len() as u128 - 1).collect();
+        let mut ties = Vec::new();
+        for range in ranges.filter(|range| range.len() > 1) {
+            ties.push((range, 0));
+            while let Some((range, depth)) = ties.pop() {
+                self.sort_by_window(&mut entries[range.clone()], range.start, depth, &mut ties);
+            }
+        }
+        entries.into_iter().map(|entry| entry as u32).collect()
+    }
+
+    /// Sorts rows that agree up to `depth` by their next bytes, and notes the ranges that still agree.
+    fn sort_by_window(&self, entries: &mut [u128], first: usize, depth: usize, ties: &mut Vec<(Range<usize>, usize)>) {
+        for entry in entries.iter_mut() {
+            let row = *entry as u32;
+            *entry = self.window(row as usize, depth) >> 32 << 32 | u128::from(row);
+        }
+        entries.sort_unstable();
+        let mut start = first;
+        for tie in entries.chunk_by(|a, b| a >> 32 == b >> 32) {
+            if tie.len() > 1 && self.get(tie[0] as u32 as usize).len() > depth + WINDOW {
+                ties.push((start..start + tie.len(), depth + WINDOW));
+            }
+            start += tie.len();
+        }
+    }
+}
+
+/// One look at a whole buffer saves a look at each string, where the buffer holds little else.
+fn needs_no_escapes(column: &Column) -> bool {
+    let (Data::Bytearray(strings) | Data::Chararray(strings)) = &column.data else { return false };
+    strings.data().len() <= strings.len() * 256 && memchr::memchr2(0, 1, strings.data()).is_none()
+}
+
+pub fn write_key(column: &Column, row: usize, out: &mut Vec<u8>) {
+    write_cell(column, row, false, out);
+}
+
+#[inline(always)]
+fn write_cell(column: &Column, row: usize, needs_no_escapes: bool, out: &mut Vec<u8>) {
+    if column.is_null(row) {
+        return out.push(NULL);
+    }
+    match &column.data {
+        Data::Int(values) => write_integer(values[row].into(), out),
+        Data::Long(values) => write_integer(values[row], out),
+        Data::Double(values) => write_word(DOUBLE, number::ordered_bits(values[row]), out),
+        Data::DateTime(values) => write_word(DATETIME, DateTime::unpack(values[row]).millis, out),
+        Data::Bytearray(strings) | Data::Chararray(strings) => {
+            write_string(strings.data(), strings.slots()[row], needs_no_escapes, out);
+        }
+        Data::Tuple(fields) => {
+            write_size(TUPLE, fields.width_of(row), out);
+            fields.columns()[..fields.width_of(row)].iter().for_each(|field| write_key(field, row, out));
+        }
+        Data::Dynamic(values) => write_value(&values[row], out),
+        _ => write_value(&column.value(row), out),
+    }
+}
+
+#[inline(always)]
+fn write_integer(number: i64, out: &mut Vec<u8>) {
+    let len = (71 - (number ^ (number >> 63)).leading_zeros()) / 8;
+    let mut key = [if number < 0 { INTEGER_ZERO - 1 - len as u8 } else { INTEGER_ZERO + len as u8 }; 9];
+    key[1..].copy_from_slice(&number.wrapping_shl(64 - 8 * len).to_be_bytes());
+    let end = out.len() + 1 + len as usize;
+    out.extend_from_slice(&key);
+    out.truncate(end);
+}
+
+#[inline]
+fn write_word(kind: u8, word: i64, out: &mut Vec<u8>) {
+    out.push(kind);
+    out.extend_from_slice(&(word ^ i64::MIN).to_be_bytes());
+}
+
+fn write_size(kind: u8, size: usize, out: &mut Vec<u8>) {
+    out.push(kind);
+    write_integer(size as i64, out);
+}
+
+/// A string ends with a 0, so the bytes 0 and 1 are written as 1 1 and 1 2.
+#[inline(always)]
+fn write_string(data: &[u8], slot: Slot, needs_no_escapes: bool, out: &mut Vec<u8>) {
+    out.push(STRING);
+    if needs_no_escapes || data[slot.range()].iter().all(|&byte| byte > 1) {
+        append_bytes(data, slot, out);
+    } else {
+        for &byte in &data[slot.range()] {
+            if byte > 1 { out.push(byte) } else { out.extend_from_slice(&[1, byte + 1]) }
+        }
+    }
+    out.push(0);
+}
+
+fn write_value(value: &Value, out: &mut Vec<u8>) {
+    let string = |bytes: &[u8], out: &mut Vec<u8>| write_string(bytes, Slot::new(0, bytes.len()), false, out);
+    let tuple = |fields: &Vec<Value>, out: &mut Vec<u8>| {
+        write_size(TUPLE, fields.len(), out);
+        fields.iter().for_each(|field| write_value(field, out));
+    };
+    match value {
+        Value::Null => out.push(NULL),
+        Value::Boolean(truth) => out.push(FALSE + u8::from(*truth)),
+        Value::Int(number) => write_integer((*number).into(), out),
+        Value::Long(number) => write_integer(*number, out),
+        Value::Float(number) => write_word(DOUBLE, number::ordered_bits((*number).into()), out),
+        Value::Double(number) => write_word(DOUBLE, number::ordered_bits(*number), out),
+        Value::DateTime(moment) => write_word(DATETIME, moment.millis, out),
+        Value::Bytearray(bytes) | Value::Chararray(bytes) => string(bytes, out),
+        Value::BigInteger(number) => write_decimal(BIG_INTEGER, &BigDecimal::from((**number).clone()), out),
+        Value::BigDecimal(number) => write_decimal(BIG_DECIMAL, number, out),
+        Value::Map(entries) => write_unordered(MAP, entries.iter(), out, |(key, value), out| {
+            string(key, out);
+            write_value(value, out);
+        }),
+        Value::Tuple(fields) => tuple(fields, out),
+        Value::Bag(rows) => write_unordered(BAG, rows.iter(), out, tuple),
+    }
+}
+
+fn write_unordered<T>(kind: u8, members: impl Iterator<Item = T>, out: &mut Vec<u8>, write: impl Fn(T, &mut Vec<u8>)) {
+    let encode = |member| {
+        let mut key = Vec::new();
+        write(member, &mut key);
+        key
+    };
+    let mut keys: Vec<Vec<u8>> = members.map(encode).collect();
+    keys.sort_unstable();
+    write_size(kind, keys.len(), out);
+    out.extend(keys.concat());
+}
+
+/// The sign, the exponent and the digits without trailing zeros, so that 1.0 and 1.00 are one key.
+fn write_decimal(kind: u8, number: &BigDecimal, out: &mut Vec<u8>) {
+    let (unscaled, scale) = number.as_bigint_and_scale();
+    let sign = (*unscaled).cmp(&BigInt::ZERO);
+    out.extend([kind, (sign as i8 + 1) as u8]);
+    if sign.is_eq() {
+        return;
+    }
+    let start = out.len();
+    let digits = unscaled.magnitude().to_string();
+    write_integer(digits.len() as i64 - scale, out);
+    out.extend(digits.trim_end_matches('0').bytes().chain([0]));
+    if sign.is_lt() {
+        out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+    }
+}

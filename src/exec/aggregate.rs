@@ -1,0 +1,226 @@
+//! Aggregates by key without building bags, and DISTINCT.
+//!
+//! Each worker combines rows in a table of its own, and shuffles the partial results. Where keys hardly repeat, it
+//! shuffles the rows as they are.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::engine::Engine;
+use super::shuffle::ShuffleWriter;
+use super::units::{self, Keyed, Reducer, UNIT_BYTES, Unit};
+use super::{Emit, Position, Stage, Step, emit_in_batches};
+use crate::batch::sort_keys::SortKeys;
+use crate::batch::{Batch, Column, KeyTable};
+use crate::expr::{Evaluator, Host};
+use crate::functions::{Accumulator, Kernel};
+use crate::plan::{AggregateInput, Node};
+
+/// A table is judged by how often it finds a key, each time that this many rows have gone into it.
+const TRIAL_ROWS: usize = 1 << 15;
+/// A table that seems to be heading for more keys than this would miss the cache too often to beat a shuffle.
+const MOST_USEFUL_KEYS: usize = 1 << 20;
+/// After this many rows without a table, one is tried again.
+const BYPASS_ROWS: usize = 1 << 22;
+
+pub struct AggregateStage<'a> {
+    engine: &'a Engine<'a>,
+    inputs: &'a [AggregateInput],
+    is_sorted: bool,
+    /// With COGROUP's key for nulls.
+    key_count: usize,
+    /// For each input, partial results and then plain rows. Both start with the keys.
+    shuffled: Keyed,
+    tasks: Vec<Range<usize>>,
+}
+
+/// The distinct keys of some rows, and the aggregates of each.
+struct Table {
+    groups: KeyTable,
+    keys: Vec<Batch>,
+    accumulators: Vec<Box<dyn Accumulator>>,
+    key_bytes: usize,
+}
+
+impl Table {
+    /// Returns each row's group.
+    fn insert(&mut self, keys: &Batch) -> Vec<u32> {
+        let (groups, new_rows) = self.groups.insert(keys.len(), keys.columns());
+        if !new_rows.is_empty() {
+            self.keys.push(keys.take(&new_rows).compact());
+            self.key_bytes += self.keys.last().map_or(0, Batch::memory_size);
+        }
+        groups
+    }
+
+    fn into_rows(mut self, result: fn(&mut dyn Accumulator, usize) -> Column) -> Batch {
+        let (keys, len) = (Batch::concat(&self.keys), self.groups.len());
+        let results = self.accumulators.iter_mut().map(|accumulator| result(&mut **accumulator, len));
+        Batch::new(len, keys.into_columns().into_iter().chain(results).collect())
+    }
+}
+
+impl<'a> AggregateStage<'a> {
+    pub fn new(
+        node: &Node,
+        inputs: &'a [AggregateInput],
+        is_sorted: bool,
+        engine: &'a Engine<'a>,
+    ) -> AggregateStage<'a> {
+        let key_count = inputs[0].keys.len() + usize::from(inputs[0].side.is_some());
+        let partition_count = units::partition_count(node.input_bytes, is_sorted, engine.settings);
+        let shuffled = Keyed::new(2 * inputs.len(), partition_count, is_sorted, &engine.memory);
+        AggregateStage { engine, inputs, is_sorted, key_count, shuffled, tasks: Vec::new() }
+    }
+
+    fn table(&self, inputs: &[AggregateInput], capacity: usize) -> Result<Table> {
+        let start = |function: &crate::expr::Function| match function.bound(self.engine.registry())?.overload.kernel {
+            Kernel::Aggregate(aggregate) => (aggregate.start)(&function.signature),
+            Kernel::Scalar(_) => unreachable!("the planner combines only aggregates"),
+        };
+        let accumulators = inputs
+            .iter()
+            .flat_map(|input| &input.aggregates)
+            .map(|(function, _)| start(function))
+            .collect::<Result<_>>()?;
+        Ok(Table { groups: KeyTable::with_capacity(capacity), keys: Vec::new(), accumulators, key_bytes: 0 })
+    }
+
+    fn reduce(&self, unit: Unit) -> Result<Batch> {
+        let row_count: usize = unit.shuffles.iter().map(|shuffle| shuffle.row_count(&unit.partitions)).sum();
+        let (mut table, mut first) = (self.table(self.inputs, (row_count / 2).min(1 << 15))?, 0);
+        for (input, shuffles) in self.inputs.iter().zip(unit.shuffles.chunks(2)) {
+            for (is_partial, shuffle) in [true, false].into_iter().zip(shuffles) {
+                for rows in shuffle.blocks(unit.partitions.clone(), UNIT_BYTES / 4) {
+                    let rows = rows?;
+                    let groups = table.insert(&rows.clone().resized(self.key_count));
+                    for (accumulator, values) in
+                        table.accumulators[first..].iter_mut().zip(&rows.columns()[self.key_count..])
+                    {
+                        let add = if is_partial { Accumulator::merge } else { Accumulator::update };
+                        add(&mut **accumulator, &groups, table.groups.len(), values);
+                    }
+                }
+            }
+            first += input.aggregates.len();
+        }
+        let mut rows = table.into_rows(|accumulator, len| accumulator.finish(len));
+        if self.is_sorted {
+            rows = rows.take(&SortKeys::encode(rows.len(), &rows.columns()[..self.key_count], &[]).sorted_rows());
+        }
+        let (len, mut columns) = (rows.len(), rows.into_columns());
+        columns.drain(self.inputs[0].keys.len()..self.key_count);
+        Ok(Batch::new(len, columns))
+    }
+}
+
+impl Reducer for AggregateStage<'_> {
+    fn keys(&self, _shuffle: usize, rows: &Batch) -> Vec<Column> {
+        rows.clone().resized(self.key_count).into_columns()
+    }
+}
+
+impl Stage for AggregateStage<'_> {
+    fn sink(&self, input: usize) -> Result<Box<dyn Step + '_>> {
+        let [partial, plain] = [0, 1].map(|kind| self.shuffled.shuffles[2 * input + kind].writer());
+        let input = &self.inputs[input];
+        let table = self.table(std::slice::from_ref(input), 0)?;
+        Ok(Box::new(Sink {
+            stage: self,
+            input,
+            table,
+            partial,
+            plain,
+            trial_rows: 0,
+            keys_before_trial: 0,
+            bypass_rows: 0,
+        }))
+    }
+
+    fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
+        self.tasks = self.shuffled.tasks();
+        Ok(self.tasks.len())
+    }
+
+    fn read(&self, task: usize, evaluator: &mut Evaluator, emit: Emit) -> Result<()> {
+        self.shuffled
+            .for_each_unit(self.tasks[task].clone(), self, &mut |unit| {
+                emit_in_batches(&self.reduce(unit)?, evaluator, emit)
+            })
+            .map(drop)
+    }
+}
+
+struct Sink<'a> {
+    stage: &'a AggregateStage<'a>,
+    input: &'a AggregateInput,
+    table: Table,
+    partial: ShuffleWriter,
+    plain: ShuffleWriter,
+    trial_rows: usize,
+    keys_before_trial: usize,
+    /// The rows still to be shuffled as they are.
+    bypass_rows: usize,
+}
+
+impl Sink<'_> {
+    fn flush_table(&mut self) -> Result<()> {
+        let table = std::mem::replace(&mut self.table, self.stage.table(std::slice::from_ref(self.input), 0)?);
+        (self.trial_rows, self.keys_before_trial) = (0, 0);
+        for rows in table.into_rows(|accumulator, len| accumulator.state(len)).chunks(TRIAL_ROWS) {
+            units::push_by_key(&mut self.partial, &rows, &rows.columns()[..self.stage.key_count])?;
+        }
+        self.partial.flush()
+    }
+
+    /// If a table of `n` keys finds a share `h` of new rows' keys, there are about `n / h` in all.
+    fn judge_table(&mut self) -> Result<()> {
+        let (table, keys) = (&self.table, self.table.groups.len());
+        let bytes = table.groups.memory_size() + table.key_bytes + keys * table.accumulators.len() * 32;
+        let is_full = bytes > (4 * self.stage.engine.memory.unit_bytes).min(96 << 20);
+        if self.trial_rows < TRIAL_ROWS && !is_full {
+            return Ok(());
+        }
+        let found = self.trial_rows - (keys - self.keys_before_trial);
+        let is_useless = self.keys_before_trial * self.trial_rows > found * MOST_USEFUL_KEYS
+            || is_full && found * 2 < self.trial_rows;
+        (self.trial_rows, self.keys_before_trial) = (0, keys);
+        self.bypass_rows = if is_useless { BYPASS_ROWS } else { 0 };
+        if is_useless || is_full { self.flush_table() } else { Ok(()) }
+    }
+}
+
+impl Step for Sink<'_> {
+    fn start_task(&mut self, position: Position) -> bool {
+        (self.partial.position, self.plain.position) = (position, position);
+        true
+    }
+
+    fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
+        let (len, mut keys) = (rows.len(), evaluator.evaluate_all(self.input.exprs(), &rows)?);
+        let values = keys.split_off(self.input.keys.len());
+        if let Some(side) = self.input.side {
+            keys.push(units::side_of_null_keys(len, &keys, side));
+        }
+        if self.bypass_rows > 0 {
+            self.bypass_rows = self.bypass_rows.saturating_sub(len);
+            return units::push_by_key(&mut self.plain, &Batch::new(len, [&keys[..], &values].concat()), &keys)
+                .map(|()| true);
+        }
+        let groups = self.table.insert(&Batch::new(len, keys));
+        for (accumulator, values) in self.table.accumulators.iter_mut().zip(&values) {
+            accumulator.update(&groups, self.table.groups.len(), values);
+        }
+        self.trial_rows += len;
+        self.judge_table().map(|()| true)
+    }
+
+    fn end_task(&mut self) -> Result<()> {
+        self.plain.flush()
+    }
+
+    fn end_pass(&mut self) -> Result<()> {
+        self.flush_table()
+    }
+}

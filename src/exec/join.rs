@@ -1,0 +1,170 @@
+//! JOIN and CROSS. One input is shuffled first. If it is small, it becomes one table that the other streams past;
+//! if not, the other is shuffled too, and each unit makes a table of its smaller side.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::engine::Engine;
+use super::join_table::{JoinTable, Sides};
+use super::memory::Reservation;
+use super::shuffle::ShuffleWriter;
+use super::units::{self, Keyed, Reducer, UNIT_BYTES, Unit};
+use super::{Emit, Position, Stage, Step};
+use crate::batch::{Batch, Column, NO_ROW};
+use crate::expr::Evaluator;
+use crate::plan::{Join, Node};
+
+/// A table of more rows than this takes long to build on one thread, and misses the cache on every lookup.
+const MAX_BROADCAST_ROWS: usize = 1 << 20;
+/// What a row costs in a table, besides its fields.
+const TABLE_ROW_BYTES: usize = 48;
+
+pub struct JoinStage<'a> {
+    node: &'a Node,
+    engine: &'a Engine<'a>,
+    sides: Sides<'a>,
+    shuffled: Keyed,
+    broadcast: Option<(JoinTable, Reservation)>,
+    tasks: Vec<Range<usize>>,
+}
+
+impl<'a> JoinStage<'a> {
+    pub fn new(node: &'a Node, join: &'a Join, engine: &'a Engine<'a>) -> JoinStage<'a> {
+        let has_one_key = join.keys[0].is_empty();
+        let partition_count =
+            if has_one_key { 1 } else { units::partition_count(node.input_bytes, false, engine.settings) };
+        let shuffled = Keyed { has_one_key, ..Keyed::new(2, partition_count, false, &engine.memory) };
+        JoinStage { node, engine, sides: Sides::new(join, &node.need), shuffled, broadcast: None, tasks: Vec::new() }
+    }
+
+    /// Called when the first input is in. A side whose unmatched rows are kept must see all the other's first.
+    pub fn broadcast_if_small(&mut self) -> Result<bool> {
+        let join = self.sides.join;
+        let shuffle = &self.shuffled.shuffles[join.build];
+        let rows = shuffle.row_count(&shuffle.all());
+        let is_eligible = !join.keeps_unmatched[join.build]
+            && (rows <= MAX_BROADCAST_ROWS || join.is_replicated || self.shuffled.has_one_key);
+        let reserve = || self.engine.memory.reserve(shuffle.byte_count(&shuffle.all()) + rows * TABLE_ROW_BYTES);
+        let Some(reservation) = is_eligible.then(reserve).flatten() else { return Ok(false) };
+        self.broadcast = Some((JoinTable::new(&self.sides, join.build, &shuffle.read(shuffle.all())?), reservation));
+        self.shuffled.shuffles.clear();
+        Ok(true)
+    }
+
+    pub fn probe_step(&self) -> Box<dyn Step + '_> {
+        let (table, _) = self.broadcast.as_ref().expect("the schedule streams a JOIN only after `broadcast_if_small`");
+        Box::new(Probe { sides: &self.sides, table })
+    }
+
+    /// A side too large for memory, which has one key, goes through the table a block at a time.
+    fn reduce(&self, unit: Unit, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
+        let (sides, keeps) = (&self.sides, self.sides.join.keeps_unmatched);
+        let size = |side: usize| unit.shuffles[side].byte_count(&unit.partitions);
+        let (build, probe) = if size(0) < size(1) { (0, 1) } else { (1, 0) };
+        let probe_blocks = || unit.shuffles[probe].blocks(unit.partitions.clone(), UNIT_BYTES / 4);
+        let mut probe_matches =
+            vec![false; if keeps[probe] { unit.shuffles[probe].row_count(&unit.partitions) } else { 0 }];
+        let block_bytes = if unit.is_oversized { self.engine.memory.unit_bytes } else { usize::MAX };
+        let pads = keeps[probe] && !unit.is_oversized && size(build) > 0;
+        for block in unit.shuffles[build].blocks(unit.partitions.clone(), block_bytes) {
+            let table = JoinTable::new(sides, build, &block?);
+            let (mut matches, mut unread) = (vec![false; table.rows.len()], probe_matches.iter_mut());
+            for rows in probe_blocks() {
+                let rows = rows?;
+                let found = table.find(sides, &rows);
+                found.iter().zip(unread.by_ref()).for_each(|(&key, is_matched)| *is_matched |= key != NO_ROW);
+                if keeps[build] {
+                    table.mark(&found, &mut matches);
+                }
+                if !table.emit_pairs(sides, &rows, &found, pads, evaluator, emit)? {
+                    return Ok(false);
+                }
+            }
+            if keeps[build] && !sides.emit_unmatched(build, &table.rows, &matches, evaluator, emit)? {
+                return Ok(false);
+            }
+        }
+        let mut unread = &probe_matches[..];
+        for rows in probe_blocks().take(if keeps[probe] && !pads { usize::MAX } else { 0 }) {
+            let rows = rows?;
+            if !sides.emit_unmatched(
+                probe,
+                &rows,
+                unread.split_off(..rows.len()).unwrap_or_default(),
+                evaluator,
+                emit,
+            )? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Reducer for JoinStage<'_> {
+    fn keys(&self, side: usize, rows: &Batch) -> Vec<Column> {
+        self.sides.keys(side, rows)
+    }
+
+    fn memory_needed(&self, sizes: &[usize]) -> usize {
+        sizes[0].min(sizes[1])
+    }
+}
+
+impl Stage for JoinStage<'_> {
+    fn sink(&self, side: usize) -> Result<Box<dyn Step + '_>> {
+        Ok(Box::new(Sink { stage: self, side, writer: self.shuffled.shuffles[side].writer() }))
+    }
+
+    fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
+        self.tasks = self.shuffled.tasks();
+        Ok(self.tasks.len())
+    }
+
+    fn read(&self, task: usize, evaluator: &mut Evaluator, emit: Emit) -> Result<()> {
+        self.shuffled
+            .for_each_unit(self.tasks[task].clone(), self, &mut |unit| self.reduce(unit, evaluator, emit))
+            .map(drop)
+    }
+}
+
+struct Sink<'a> {
+    stage: &'a JoinStage<'a>,
+    side: usize,
+    writer: ShuffleWriter,
+}
+
+impl Step for Sink<'_> {
+    fn start_task(&mut self, position: Position) -> bool {
+        self.writer.position = position;
+        true
+    }
+
+    fn push(&mut self, rows: Batch, _evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
+        let (sides, side) = (&self.stage.sides, self.side);
+        let mut rows = self.stage.node.input_needs[side].prune(&rows).in_memory()?.into_owned();
+        if let Some(nulls) =
+            units::keys_with_nulls(&sides.keys(side, &rows)).filter(|_| !sides.join.keeps_unmatched[side])
+        {
+            rows = rows.filter(nulls.inner());
+        }
+        units::push_by_key(&mut self.writer, &rows, &sides.keys(side, &rows)).map(|()| true)
+    }
+
+    fn end_task(&mut self) -> Result<()> {
+        self.writer.flush()
+    }
+}
+
+struct Probe<'a> {
+    sides: &'a Sides<'a>,
+    table: &'a JoinTable,
+}
+
+impl Step for Probe<'_> {
+    fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
+        let (rows, pads) = (rows.in_memory()?, self.sides.join.keeps_unmatched[1 - self.table.side]);
+        self.table.emit_pairs(self.sides, &rows, &self.table.find(self.sides, &rows), pads, evaluator, emit)
+    }
+}

@@ -1,0 +1,27 @@
+//! Finds each LOAD's files and splits before any work starts.
+
+use anyhow::Result;
+
+use super::Settings;
+use crate::plan::{Operator, Plan};
+use crate::storage::{self, Codec};
+use crate::syntax::Located;
+
+/// About what text shrinks by.
+const COMPRESSION_RATIO: u64 = 4;
+
+pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Option<&str>) -> Result<()> {
+    for node in &mut plan.nodes {
+        let Operator::Load(load) = &mut node.operator else { continue };
+        let files = load.location.files().at(node.span)?;
+        let size = |file: &storage::InputFile| {
+            file.size * if Codec::of_name(&file.path) == Codec::Plain { 1 } else { COMPRESSION_RATIO }
+        };
+        node.input_bytes = files.iter().map(size).sum();
+        load.request.record_delimiter = record_delimiter.map(Vec::from);
+        // A task's rows are cut into a slice for each partition, so a larger input, with more of them, has larger tasks.
+        load.request.split_bytes = settings.split_bytes.unwrap_or((node.input_bytes / 128).clamp(2 << 20, 32 << 20));
+        load.splits = storage::loader(&load.loader)?.splits(files, &load.request).at(node.span)?;
+    }
+    Ok(())
+}

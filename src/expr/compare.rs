@@ -1,0 +1,48 @@
+//! The six comparisons, in the order that ORDER uses. The caller adds the nulls.
+
+use std::cmp::Ordering;
+
+use arrow_buffer::BooleanBuffer;
+
+use crate::batch::{Column, Data};
+use crate::syntax::ast::Comparison;
+use crate::types::{DateTime, compare_doubles};
+
+pub fn apply(operator: Comparison, left: &Column, right: &Column) -> BooleanBuffer {
+    let len = left.len();
+    match (&left.data, &right.data) {
+        (Data::Null(_), _) | (_, Data::Null(_)) => BooleanBuffer::new_unset(len),
+        (Data::Int(a), Data::Int(b)) => in_pairs(operator, a, b, |a, b| a.cmp(&b)),
+        (Data::Long(a), Data::Long(b)) => in_pairs(operator, a, b, |a, b| a.cmp(&b)),
+        (Data::Float(a), Data::Float(b)) => in_pairs(operator, a, b, |a, b| compare_doubles(a.into(), b.into())),
+        (Data::Double(a), Data::Double(b)) => in_pairs(operator, a, b, compare_doubles),
+        (Data::DateTime(a), Data::DateTime(b)) => {
+            in_pairs(operator, a, b, |a, b| DateTime::unpack(a).millis.cmp(&DateTime::unpack(b).millis))
+        }
+        (Data::Chararray(a) | Data::Bytearray(a), Data::Chararray(b) | Data::Bytearray(b)) => {
+            let (a_data, b_data) = (a.data(), b.data());
+            in_pairs(operator, a.slots(), b.slots(), |a, b| crate::batch::compare_bytes(a_data, a, b_data, b))
+        }
+        _ => by_row(operator, len, |row| left.value(row).cmp(&right.value(row))),
+    }
+}
+
+#[inline(always)]
+fn in_pairs<T: Copy>(operator: Comparison, left: &[T], right: &[T], order: impl Fn(T, T) -> Ordering) -> BooleanBuffer {
+    by_row(operator, left.len(), |row| order(left[row], right[row]))
+}
+
+#[inline(always)]
+fn by_row(operator: Comparison, len: usize, order: impl Fn(usize) -> Ordering) -> BooleanBuffer {
+    match operator {
+        Comparison::Equal | Comparison::NotEqual => {
+            BooleanBuffer::collect_bool(len, |row| order(row).is_eq() == (operator == Comparison::Equal))
+        }
+        Comparison::Less | Comparison::GreaterOrEqual => {
+            BooleanBuffer::collect_bool(len, |row| order(row).is_lt() == (operator == Comparison::Less))
+        }
+        Comparison::Greater | Comparison::LessOrEqual => {
+            BooleanBuffer::collect_bool(len, |row| order(row).is_gt() == (operator == Comparison::Greater))
+        }
+    }
+}

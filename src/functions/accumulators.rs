@@ -1,0 +1,205 @@
+//! The running state of the builtin aggregates.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::mem::take;
+
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
+use super::Accumulator;
+use crate::batch::{Batch, Column, Data, Primitive, Strings};
+use crate::types::Value;
+
+/// Calls `visit` with the group and the item of each row that is not null.
+#[inline(always)]
+pub fn for_each_present<T>(
+    groups: &[u32],
+    column: &Column,
+    items: impl Iterator<Item = T>,
+    mut visit: impl FnMut(usize, T),
+) {
+    let rows = groups.iter().zip(items);
+    match column.validity() {
+        None => rows.for_each(|(&group, item)| visit(group as usize, item)),
+        Some(nulls) => rows.zip(&nulls).filter(|row| row.1).for_each(|((&group, item), _)| visit(group as usize, item)),
+    }
+}
+
+fn nulls_unless(seen: &[bool]) -> Option<NullBuffer> {
+    Some(NullBuffer::new(BooleanBuffer::collect_bool(seen.len(), |group| seen[group])))
+}
+
+#[derive(Default)]
+pub struct Count(Vec<i64>);
+
+impl Accumulator for Count {
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        self.0.resize(group_count, 0);
+        let counts = &mut self.0[..];
+        for_each_present(groups, values, std::iter::repeat(()), |group, ()| counts[group] += 1);
+    }
+
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column) {
+        self.0.resize(group_count, 0);
+        for_each_present(groups, states, states.primitives::<i64>().iter(), |group, count| self.0[group] += count);
+    }
+
+    fn state(&mut self, group_count: usize) -> Column {
+        self.0.resize(group_count, 0);
+        take(&mut self.0).into()
+    }
+}
+
+/// Folds numbers of type `In`, widened to `Total`, with `combine`.
+pub struct Fold<In, Total, Combine> {
+    totals: Vec<Total>,
+    seen: Vec<bool>,
+    /// What `combine` leaves any number unchanged with.
+    neutral: Total,
+    combine: Combine,
+    input: PhantomData<In>,
+}
+
+impl<In: Primitive + Into<Total>, Total: Primitive, Combine: Fn(Total, Total) -> Total + Send>
+    Fold<In, Total, Combine>
+{
+    pub fn boxed(neutral: Total, combine: Combine) -> Box<Self> {
+        Box::new(Fold { totals: Vec::new(), seen: Vec::new(), neutral, combine, input: PhantomData })
+    }
+
+    fn grow(&mut self, group_count: usize) {
+        self.totals.resize(group_count, self.neutral);
+        self.seen.resize(group_count, false);
+    }
+
+    fn fold<T: Primitive + Into<Total>>(&mut self, groups: &[u32], group_count: usize, column: &Column) {
+        self.grow(group_count);
+        let (totals, seen) = (&mut self.totals[..], &mut self.seen[..]);
+        for_each_present(groups, column, column.primitives::<T>().iter(), |group, &value| {
+            totals[group] = (self.combine)(totals[group], value.into());
+            seen[group] = true;
+        });
+    }
+}
+
+impl<In: Primitive + Into<Total>, Total: Primitive, Combine: Fn(Total, Total) -> Total + Send> Accumulator
+    for Fold<In, Total, Combine>
+{
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        self.fold::<In>(groups, group_count, values);
+    }
+
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column) {
+        self.fold::<Total>(groups, group_count, states);
+    }
+
+    fn state(&mut self, group_count: usize) -> Column {
+        self.grow(group_count);
+        Column::new(Total::wrap(take(&mut self.totals).into()), nulls_unless(&self.seen))
+    }
+}
+
+/// Folds whole values, for the types that have no column of their own.
+pub struct ValueFold {
+    totals: Vec<Value>,
+    combine: fn(Value, Value) -> Value,
+}
+
+impl ValueFold {
+    pub fn boxed(combine: fn(Value, Value) -> Value) -> Box<ValueFold> {
+        Box::new(ValueFold { totals: Vec::new(), combine })
+    }
+}
+
+impl Accumulator for ValueFold {
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        self.totals.resize(group_count, Value::Null);
+        for_each_present(groups, values, values.values(), |group, value| {
+            let total = take(&mut self.totals[group]);
+            self.totals[group] = if total.is_null() { value } else { (self.combine)(total, value) };
+        });
+    }
+
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column) {
+        self.update(groups, group_count, states);
+    }
+
+    fn state(&mut self, group_count: usize) -> Column {
+        self.totals.resize(group_count, Value::Null);
+        Column::from_values(take(&mut self.totals))
+    }
+}
+
+/// The least or the greatest chararray.
+pub struct ExtremeText {
+    best: Vec<Option<Vec<u8>>>,
+    wanted: Ordering,
+}
+
+impl ExtremeText {
+    pub fn boxed(wanted: Ordering) -> Box<ExtremeText> {
+        Box::new(ExtremeText { best: Vec::new(), wanted })
+    }
+}
+
+impl Accumulator for ExtremeText {
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        self.best.resize(group_count, None);
+        for_each_present(groups, values, values.strings().iter(), |group, text| match &mut self.best[group] {
+            Some(best) if text.cmp(best) == self.wanted => text.clone_into(best),
+            Some(_) => {}
+            none => *none = Some(text.to_vec()),
+        });
+    }
+
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column) {
+        self.update(groups, group_count, states);
+    }
+
+    fn state(&mut self, group_count: usize) -> Column {
+        self.best.resize(group_count, None);
+        let strings = Strings::build(group_count, |group, out| out.extend(self.best[group].iter().flatten()));
+        Column::new(Data::Chararray(strings), nulls_unless(&self.best.iter().map(Option::is_some).collect::<Vec<_>>()))
+    }
+}
+
+/// Several accumulators over the same values, and a formula over their results.
+pub struct Derived {
+    parts: Vec<Box<dyn Accumulator>>,
+    formula: fn(&[Column]) -> Column,
+}
+
+impl Derived {
+    pub fn boxed(parts: Vec<Box<dyn Accumulator>>, formula: fn(&[Column]) -> Column) -> Box<Derived> {
+        Box::new(Derived { parts, formula })
+    }
+}
+
+impl Accumulator for Derived {
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        self.parts.iter_mut().for_each(|part| part.update(groups, group_count, values));
+    }
+
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column) {
+        match &mut self.parts[..] {
+            [only] => only.merge(groups, group_count, states),
+            parts => {
+                parts.iter_mut().enumerate().for_each(|(at, part)| part.merge(groups, group_count, &states.member(at)))
+            }
+        }
+    }
+
+    fn state(&mut self, group_count: usize) -> Column {
+        match &mut self.parts[..] {
+            [only] => only.state(group_count),
+            parts => {
+                Data::Tuple(Batch::new(group_count, parts.iter_mut().map(|part| part.state(group_count)).collect()))
+                    .into()
+            }
+        }
+    }
+
+    fn finish(&mut self, group_count: usize) -> Column {
+        (self.formula)(&self.parts.iter_mut().map(|part| part.finish(group_count)).collect::<Vec<_>>())
+    }
+}

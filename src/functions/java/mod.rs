@@ -1,0 +1,8 @@
+//! The parts of Java and Joda-Time whose behaviour Pig's builtins pass on.
+
+pub mod date_pattern;
+pub mod format;
+pub mod period;
+pub mod regex;
+mod regex_syntax;
+pub mod utf16;

@@ -1,0 +1,188 @@
+//! Functions: what one is, how a name finds it, and a file for each family of builtins.
+
+#[macro_use]
+mod typed;
+
+mod accumulators;
+mod aggregates;
+mod bloom;
+mod collections;
+mod datetime;
+mod java;
+mod math;
+mod patterns;
+mod reference;
+mod registry;
+mod statistics;
+mod strings;
+mod task;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+pub use patterns::check_pattern;
+pub use reference::reference_page;
+pub use registry::{Bound, Definition, Registry};
+pub use task::{Task, Warning, Warnings};
+
+use crate::batch::{Column, Data};
+use crate::syntax::Span;
+use crate::types::{Field, Type};
+
+/// As a parameter's type: takes any value as it is.
+pub const ANY: Type = Type::Null;
+
+/// One signature of a function, with its code.
+#[derive(Clone)]
+pub struct Overload {
+    pub parameters: Vec<(&'static str, Type)>,
+    /// The last parameter may be given any number of times.
+    pub is_variadic: bool,
+    pub returns: Type,
+    /// Works out a result field that depends on the arguments, and checks the constructor's.
+    pub describe: Option<fn(&Signature) -> Result<Field>>,
+    pub kernel: Kernel,
+    pub effect: Effect,
+}
+
+/// What the optimizer must respect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum Effect {
+    Pure,
+    /// Some arguments stop the job, so it runs only on the rows that the script gives it.
+    CanFail,
+    /// Its result is not set by its arguments, so it is never moved, folded or shared.
+    Volatile,
+}
+
+/// How a function is used at one place in a script.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Signature {
+    pub name: String,
+    /// The constructor's arguments, from DEFINE.
+    pub options: Vec<String>,
+    pub arguments: Vec<Field>,
+}
+
+pub type ScalarKernel = dyn Fn(&mut Call) -> Result<Column> + Send + Sync;
+
+#[derive(Clone)]
+pub enum Kernel {
+    Scalar(Arc<ScalarKernel>),
+    Aggregate(Aggregate),
+}
+
+/// A function of one bag that can take its tuples in any number of parts.
+#[derive(Clone, Copy)]
+pub struct Aggregate {
+    pub reads: Reads,
+    pub start: fn(&Signature) -> Result<Box<dyn Accumulator>>,
+    pub fails_on_null_bag: bool,
+}
+
+/// What an aggregate is given for each tuple.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reads {
+    /// True. Such an aggregate's state is a count, so a bag's size may be merged in its place.
+    Nothing,
+    /// True, or null where the first field is.
+    Presence,
+    FirstField,
+    WholeTuple,
+}
+
+/// An aggregate's state for many groups, numbered from zero. It skips nulls.
+pub trait Accumulator: Send {
+    /// `groups` has each row's group, and `group_count` is above them all.
+    fn update(&mut self, groups: &[u32], group_count: usize, values: &Column);
+    /// Takes in the `state` of other accumulators of this kind.
+    fn merge(&mut self, groups: &[u32], group_count: usize, states: &Column);
+    fn state(&mut self, group_count: usize) -> Column;
+    fn finish(&mut self, group_count: usize) -> Column {
+        self.state(group_count)
+    }
+}
+
+/// A function's arguments for a batch of rows, cast to its parameters' types.
+pub struct Call<'a> {
+    pub len: usize,
+    pub arguments: &'a [Column],
+    pub signature: &'a Signature,
+    pub task: &'a mut Task,
+    pub span: Span,
+    /// Tells this use of the function from others in the script.
+    pub site: u32,
+    /// The row being worked on, which an error or a warning is about.
+    pub row: usize,
+}
+
+impl<'a> Call<'a> {
+    /// The first text among the current row's arguments.
+    pub fn text_in_row(&self) -> Option<&'a [u8]> {
+        self.arguments.iter().find_map(|column| match &column.data {
+            Data::Chararray(strings) | Data::Bytearray(strings) if self.row < self.len => Some(strings.get(self.row)),
+            _ => None,
+        })
+    }
+
+    /// Notes that the current row gave null because of `problem`.
+    pub fn warn(&mut self, problem: &str) {
+        let example = self.text_in_row().unwrap_or_default();
+        self.task.warn(self.span, || format!("gave null because {problem}"), example, 1);
+    }
+
+    pub fn option(&self, index: usize) -> Option<&'a str> {
+        self.signature.options.get(index).map(String::as_str)
+    }
+
+    /// A constructor argument that Java reads as a boolean.
+    pub fn flag(&self, index: usize, default: bool) -> bool {
+        self.option(index).map_or(default, |option| option.eq_ignore_ascii_case("true"))
+    }
+}
+
+impl Overload {
+    pub fn scalar(
+        parameters: Vec<(&'static str, Type)>,
+        returns: Type,
+        kernel: impl Fn(&mut Call) -> Result<Column> + Send + Sync + 'static,
+    ) -> Overload {
+        Overload::new(parameters, returns, Kernel::Scalar(Arc::new(kernel)))
+    }
+
+    pub fn new(parameters: Vec<(&'static str, Type)>, returns: Type, kernel: Kernel) -> Overload {
+        Overload { parameters, is_variadic: false, returns, describe: None, kernel, effect: Effect::Pure }
+    }
+
+    /// A function of whole values, which costs an allocation or more for each row.
+    pub fn by_value(
+        parameters: Vec<(&'static str, Type)>,
+        returns: Type,
+        function: impl Fn(Vec<crate::types::Value>, &Call) -> Result<crate::types::Value> + Send + Sync + 'static,
+    ) -> Overload {
+        Overload::scalar(parameters, returns, move |call| {
+            let mut values = Vec::with_capacity(call.len);
+            for row in 0..call.len {
+                call.row = row;
+                values.push(function(call.arguments.iter().map(|column| column.value(row)).collect(), call)?);
+            }
+            Ok(Column::from_values(values))
+        })
+    }
+
+    pub fn variadic(self) -> Overload {
+        Overload { is_variadic: true, ..self }
+    }
+
+    pub fn can_fail(self) -> Overload {
+        Overload { effect: Effect::CanFail, ..self }
+    }
+
+    pub fn volatile(self) -> Overload {
+        Overload { effect: Effect::Volatile, ..self }
+    }
+
+    pub fn described_by(self, describe: fn(&Signature) -> Result<Field>) -> Overload {
+        Overload { describe: Some(describe), ..self }
+    }
+}

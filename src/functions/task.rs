@@ -1,0 +1,95 @@
+//! What functions and casts may know about the task that runs them, and the warnings that they leave.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::batch::{Column, Origin, SourceChunk};
+use crate::syntax::Span;
+use crate::types::{Value, Zone};
+
+pub struct Task {
+    /// The zone of datetimes that name none.
+    pub zone: Zone,
+    /// When the run started, in milliseconds since 1970.
+    pub started: i64,
+    /// Differs from run to run. A task that is run again draws the same random numbers.
+    pub seed: u64,
+    /// Differs between the tasks that feed one operator.
+    pub number: u64,
+    /// Relative paths start here.
+    pub folder: Arc<Path>,
+    pub chunk: Option<SourceChunk>,
+    pub warnings: Warnings,
+    /// A word for each call site that counts rows or draws numbers.
+    pub(super) site_states: BTreeMap<u32, u64>,
+    side_files: BTreeMap<String, Column>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Warning {
+    /// Completes "3 values …".
+    pub problem: String,
+    pub count: u64,
+    pub example: String,
+    pub origin: Option<Origin>,
+}
+
+/// At most one warning for each place in the script.
+#[derive(Clone, Debug, Default)]
+pub struct Warnings(pub BTreeMap<(Span, String), Warning>);
+
+impl Task {
+    pub fn new(zone: Zone, started: i64, seed: u64, folder: Arc<Path>) -> Task {
+        let (warnings, site_states, side_files) = Default::default();
+        Task { zone, started, seed, number: 0, folder, chunk: None, warnings, site_states, side_files }
+    }
+
+    pub fn restart(&mut self, number: u64) {
+        self.number = number;
+        self.site_states.clear();
+    }
+
+    /// The bytes of the first part file in a stored folder, as one row. It is read once.
+    pub(super) fn side_file(&mut self, folder: &str) -> Result<&Column> {
+        if !self.side_files.contains_key(folder) {
+            let files = std::fs::read_dir(self.folder.join(folder)).with_context(|| format!("cannot read {folder}"))?;
+            let parts = files.flatten().filter(|file| file.file_name().as_encoded_bytes().starts_with(b"part"));
+            let first = parts.map(|file| file.path()).min().with_context(|| format!("{folder} holds no part file"))?;
+            self.side_files.insert(folder.to_owned(), Column::constant(&Value::Bytearray(std::fs::read(first)?), 1));
+        }
+        Ok(&self.side_files[folder])
+    }
+
+    pub fn origin_of(&self, value: &[u8]) -> Option<Origin> {
+        self.chunk.as_ref()?.origin_of(value)
+    }
+
+    pub fn warn(&mut self, span: Span, problem: impl FnOnce() -> String, example: &[u8], count: u64) {
+        const LONGEST_EXAMPLE: usize = 60;
+        let (problem, chunk) = (problem(), &self.chunk);
+        let warning = self.warnings.0.entry((span, problem.clone())).or_insert_with(|| Warning {
+            problem,
+            count: 0,
+            example: String::from_utf8_lossy(&example[..example.len().min(LONGEST_EXAMPLE)]).into_owned(),
+            origin: chunk.as_ref().and_then(|chunk| chunk.origin_of(example)),
+        });
+        warning.count += count;
+    }
+}
+
+impl Warnings {
+    /// Keeps the earlier example of two, and joins their counts with `total`.
+    pub fn absorb(&mut self, others: Warnings, total: fn(u64, u64) -> u64) {
+        for (key, other) in others.0 {
+            let known = self.0.entry(key).or_insert_with(|| Warning { count: 0, ..other.clone() });
+            let count = total(known.count, other.count);
+            if other.origin.is_some() && (known.origin.is_none() || other.origin < known.origin) {
+                *known = other;
+            }
+            known.count = count;
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Apache Pig as a library. [`Session`] runs Pig Latin, and the `pig` command is built on it.
+//!
+//! ```text
+//! script ─ syntax ─► AST ─ plan ─► relation DAG ─ optimize ─► passes ─ exec ─► storage
+//! ```
+//!
+//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `plan`,
+//! `exec`, `session`, `shell`.
+
+mod batch;
+mod exec;
+mod expr;
+mod functions;
+mod plan;
+mod session;
+#[doc(hidden)]
+pub mod shell;
+mod storage;
+mod syntax;
+mod types;
+
+#[doc(hidden)]
+pub use functions::reference_page;
+pub use session::{Error, ErrorKind, Rows, Session, Totals};
+pub use types::{DateTime, Field, Schema, Type, Value};

@@ -1,0 +1,207 @@
+//! Resolves names and checks types, and turns each statement into nodes of the plan.
+
+mod calls;
+mod expressions;
+mod foreach;
+mod keyed;
+mod operators;
+mod scope;
+mod union;
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+use indexmap::IndexMap;
+pub use operators::MAX_PARALLEL;
+
+use super::{Layout, Node, NodeId, Operator, Plan, Store};
+use crate::expr::Expr;
+use crate::functions::Registry;
+use crate::storage::{self, Codec, Places};
+use crate::syntax::ast::{self, FunctionSpec, Name, Quoted, Using};
+use crate::syntax::{Diagnostic, Located, Sources, Span};
+use crate::types::{Field, Schema, Type};
+
+/// What an alias stands for.
+#[derive(Clone)]
+pub struct Relation {
+    pub node: NodeId,
+    pub name: Option<String>,
+    pub schema: Option<Schema>,
+    /// The aliases in a FOREACH block, for DESCRIBE.
+    pub nested: Vec<(String, Type)>,
+    /// The statement at which the schema was lost, and how.
+    schema_loss: Option<(Span, &'static str)>,
+    layout: Layout,
+    has_one_row_at_most: bool,
+}
+
+/// The names that a script has defined.
+#[derive(Clone, Default)]
+pub struct Aliases {
+    pub relations: IndexMap<String, Relation>,
+    /// What `@` stands for.
+    previous: Option<Relation>,
+    functions: HashMap<String, FunctionSpec>,
+}
+
+pub struct Planner<'a> {
+    pub plan: &'a mut Plan,
+    pub aliases: &'a mut Aliases,
+    pub registry: &'a Registry,
+    pub places: &'a Places,
+    pub sources: &'a Sources,
+    /// The number of function calls planned so far.
+    pub call_sites: &'a mut u32,
+    /// Where STOREs that have not run yet will write.
+    pub pending_outputs: Vec<std::path::PathBuf>,
+    /// Set, with an error, by a LOAD of one of those. The statement can be planned again once they have run.
+    pub waits_for_output: bool,
+}
+
+/// An expression with the name and type of its result.
+#[derive(Clone)]
+struct Typed {
+    expr: Expr,
+    field: Field,
+}
+
+impl Typed {
+    fn unnamed(expr: Expr, ty: Type) -> Typed {
+        Typed { expr, field: Field::unnamed(ty) }
+    }
+
+    fn ty(&self) -> &Type {
+        &self.field.ty
+    }
+}
+
+impl Relation {
+    fn width(&self) -> Option<usize> {
+        self.schema.as_ref().map(|schema| schema.len())
+    }
+
+    fn reduced(self, parts: Option<usize>) -> Relation {
+        Relation { layout: Layout::Reduced(parts), ..self }
+    }
+
+    /// Records why there is no schema, unless an earlier statement is the cause.
+    fn losing_schema(self, span: Span, how: &'static str) -> Relation {
+        Relation { schema_loss: self.schema_loss.or(Some((span, how))).filter(|_| self.schema.is_none()), ..self }
+    }
+}
+
+impl Planner<'_> {
+    pub fn relation(&mut self, relation: &ast::Relation) -> Result<Relation> {
+        match relation {
+            ast::Relation::Alias(name) => self.named(name),
+            ast::Relation::Previous(span) => match &self.aliases.previous {
+                Some(previous) => Ok(previous.clone()),
+                None => bail!(Diagnostic::new(*span, "no relation has been defined yet")),
+            },
+            ast::Relation::Operator(operator) => self.operator(operator).at(operator.span),
+        }
+    }
+
+    fn named(&self, name: &Name) -> Result<Relation> {
+        if let Some(relation) = self.aliases.relations.get(name.alias()) {
+            return Ok(relation.clone());
+        }
+        let known = || self.aliases.relations.keys().map(String::as_str);
+        let error = Diagnostic::new(name.span, format!("there is no relation named `{}`", name.text));
+        bail!(match name.masked {
+            Some(_) => error.help("a macro sees only the relations that it defines or is given as arguments"),
+            None if self.aliases.relations.is_empty() =>
+                error.help(format!("define it first: `{} = LOAD '…';`", name.text)),
+            None => {
+                let latest: Vec<&str> = known().skip(self.aliases.relations.len().saturating_sub(12)).collect();
+                error.note(format!("relations defined so far: {}", latest.join(", "))).suggest(&name.text, known())
+            }
+        })
+    }
+
+    pub fn assign(&mut self, alias: Option<&Name>, mut relation: Relation) {
+        if let Some(alias) = alias.map(|name| name.alias().to_owned()) {
+            self.plan.nodes[relation.node].alias.get_or_insert_with(|| alias.clone());
+            relation.name = Some(alias.clone());
+            self.aliases.relations.insert(alias, relation.clone());
+        }
+        self.aliases.previous = Some(relation);
+    }
+
+    pub fn define(&mut self, name: &Name, function: &Using) {
+        self.aliases.functions.insert(name.text.clone(), function.spec.clone());
+    }
+
+    /// What a name in USING or in a call stands for, after DEFINE.
+    fn defined(&self, spec: FunctionSpec) -> FunctionSpec {
+        self.aliases.functions.get(&spec.name).filter(|_| spec.arguments.is_empty()).cloned().unwrap_or(spec)
+    }
+
+    fn storage_function(&self, using: Option<&Using>, otherwise: Span) -> (FunctionSpec, Span) {
+        let usual = || (FunctionSpec { name: "PigStorage".to_owned(), arguments: Vec::new() }, otherwise);
+        using.map_or_else(usual, |using| (self.defined(using.spec.clone()), using.span))
+    }
+
+    pub fn store(&mut self, input: &ast::Relation, location: &Quoted, using: Option<&Using>) -> Result<NodeId> {
+        let input = self.relation(input)?;
+        let (storer, storer_span) = self.storage_function(using, location.span);
+        storage::storer(&storer, input.schema.as_ref()).at(storer_span)?;
+        let path = self.places.path(&location.text).at(location.span)?;
+        let store = Store { codec: Codec::of_name(&path), path, storer, schema: input.schema, layout: input.layout };
+        Ok(self.plan.add(Node::new(Operator::Store(Box::new(store)), vec![input.node], None, location.span)))
+    }
+
+    /// A relation that `operator` makes from `inputs`. It is laid out as the first is.
+    fn derive(&mut self, operator: Operator, inputs: &[&Relation], schema: Option<Schema>, span: Span) -> Relation {
+        let keeps_one_row = match &operator {
+            Operator::Foreach(items) => items.iter().all(|item| !matches!(item.shape, crate::expr::Shape::Rows(_))),
+            other => matches!(other, Operator::Filter(_) | Operator::Order(_) | Operator::Limit(_)),
+        };
+        let width = schema.as_ref().map(|schema| schema.len());
+        Relation {
+            node: self.plan.add(Node::new(operator, inputs.iter().map(|input| input.node).collect(), width, span)),
+            name: None,
+            schema_loss: inputs.iter().find_map(|input| input.schema_loss).filter(|_| schema.is_none()),
+            schema,
+            nested: Vec::new(),
+            layout: inputs.first().map_or(Layout::Mapped, |input| input.layout),
+            has_one_row_at_most: keeps_one_row && inputs[0].has_one_row_at_most,
+        }
+    }
+
+    fn filter(&mut self, input: &Relation, condition: Expr, span: Span) -> Relation {
+        self.derive(Operator::Filter(condition), &[input], input.schema.clone(), span)
+    }
+
+    /// The relation with these fields.
+    fn project(&mut self, input: &Relation, fields: Vec<Typed>, span: Span) -> Relation {
+        let schema: Schema = fields.iter().map(|typed| typed.field.clone()).collect();
+        if input.width() == Some(fields.len())
+            && fields.iter().enumerate().all(|(at, typed)| typed.expr.as_field() == Some(at))
+        {
+            return Relation { schema: Some(schema), ..input.clone() };
+        }
+        let items = fields.into_iter().map(|typed| crate::expr::Item::single(typed.expr)).collect();
+        self.derive(Operator::Foreach(items), &[input], Some(schema), span)
+    }
+
+    /// Several inputs of one operator, each of which must be a different alias.
+    fn distinct_inputs<'r>(&mut self, inputs: impl IntoIterator<Item = &'r ast::Relation>) -> Result<Vec<Relation>> {
+        let mut relations: Vec<Relation> = Vec::new();
+        for input in inputs {
+            let relation = self.relation(input)?;
+            if let (ast::Relation::Alias(name), true) =
+                (input, relations.iter().any(|other| other.name == relation.name))
+            {
+                let error = Diagnostic::new(
+                    name.span,
+                    format!("`{}` is given twice, and each input needs an alias of its own", name.text),
+                );
+                bail!(error.help(format!("copy it first: `{0}2 = FOREACH {0} GENERATE *;`", name.text)));
+            }
+            relations.push(relation);
+        }
+        Ok(relations)
+    }
+}

@@ -1,0 +1,218 @@
+//! Grunt's commands, other than those on files.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::{Failure, Session, in_script};
+use crate::expr::Expr;
+use crate::plan::{Node, Operator, Relation};
+use crate::syntax::ast::{self, Name, Quoted};
+use crate::syntax::{Diagnostic, Located, Span, read_text_file, unescape};
+use crate::types::Value;
+
+/// How each command is written, and what it does.
+pub const COMMANDS: [(&str, &str); 21] = [
+    ("DUMP alias", "print a relation (also \\d)"),
+    ("DESCRIBE alias", "print its schema (also \\de)"),
+    ("EXPLAIN alias", "print the passes that compute it (also \\e)"),
+    ("show alias [N]", "print its first rows as a table"),
+    ("aliases", "list the relations defined so far"),
+    ("history", "list the statements that defined them"),
+    ("clear", "clear the screen"),
+    ("help [FUNCTION]", "print this, or what a function takes"),
+    ("set [KEY [VALUE]]", "print or change a setting"),
+    ("run [-param K=V] FILE", "run a script in this session"),
+    ("exec [-param K=V] [FILE]", "run a script in a session of its own"),
+    ("sh COMMAND", "run a shell command"),
+    ("fs -COMMAND", "-ls -cat -text -mkdir -rm -cp -mv -put -get -getmerge -touchz -du -tail -test"),
+    ("ls [PATH]", "list a folder"),
+    ("cat PATH", "print files"),
+    ("cd [PATH]", "change the folder that paths start from; pwd prints it"),
+    ("cp FROM TO", "copy; mv moves"),
+    ("mkdir PATH", "make a folder"),
+    ("rm PATH", "delete a file or a folder"),
+    ("rmf PATH", "the same, if it exists"),
+    ("quit", "leave (also \\q or Ctrl-D)"),
+];
+
+const MAX_NESTED_SCRIPTS: usize = 50;
+const SHOWN_ROWS: usize = 10;
+
+/// A word without the quotes around it.
+pub(super) fn unquoted(word: &Quoted) -> &str {
+    ['\'', '"'].iter().find_map(|&quote| word.text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(&word.text)
+}
+
+fn named(word: Option<&Quoted>, span: Span) -> ast::Relation {
+    match word.filter(|word| word.text != "@") {
+        Some(word) => ast::Relation::Alias(Name { text: word.text.clone(), masked: None, span: word.span }),
+        None => ast::Relation::Previous(span),
+    }
+}
+
+impl Session {
+    pub(super) fn run_command(&mut self, name: &str, words: &[Quoted], span: Span) -> Result<(), Failure> {
+        let relation = |session: &mut Session| session.planned(|planner| planner.relation(&named(words.first(), span)));
+        match name {
+            "set" => self.set_command(words).map_err(in_script)?,
+            "run" | "exec" => self.run_script(name == "exec", words)?,
+            "quit" | "\\q" => self.has_quit = true,
+            "\\de" => self.describe(&named(words.first(), span))?,
+            // Every function that pig has is built in, so a jar matters only when a name is then not found.
+            "register" if words.len() == 1 => {}
+            "register" => return Err(in_script(anyhow!("this version of pig cannot run functions from a script"))),
+            "illustrate" | "\\i" | "sql" | "kill" => {
+                return Err(in_script(anyhow!("this version of pig has no `{name}` command")));
+            }
+            _ if self.options.only_checks => {}
+            "\\d" => relation(self).and_then(|relation| Ok(self.dump(&relation, span)?))?,
+            "show" => relation(self).and_then(|relation| Ok(self.show(&relation, words.get(1), span)?))?,
+            "explain" | "\\e" => {
+                let outputs = match words.is_empty() && !self.pending.is_empty() {
+                    true => self.pending.clone(),
+                    false => vec![relation(self).map(|relation| self.collector(&relation, span))?],
+                };
+                let plan = self.prepare(&outputs, &self.settings()?, false)?;
+                self.print(plan.explain().trim_end())?;
+            }
+            "aliases" => self.print(Expr::list(self.aliases.relations.keys(), "\n"))?,
+            "history" => self.print(Expr::list(
+                self.history.iter().zip(1..).map(|(text, number)| format!("{number:<4}{text};")),
+                "\n",
+            ))?,
+            "clear" => self
+                .output
+                .write_all(b"\x1b[2J\x1b[H")
+                .and_then(|()| self.output.flush())
+                .map_err(anyhow::Error::from)?,
+            "help" => self.help(words.first())?,
+            _ => {
+                self.run_pending()?;
+                if name == "sh" { self.shell(words) } else { self.file_command(name, words) }?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_command(&mut self, words: &[Quoted]) -> Result<()> {
+        let Some((key, values)) = words.split_first() else {
+            return self.print(Expr::list(self.properties.all().map(|(key, value)| format!("{key}={value}")), "\n"));
+        };
+        let value = |word: &Quoted| {
+            if word.text.starts_with('\'') {
+                unescape(unquoted(word)).unwrap_or(unquoted(word).to_owned())
+            } else {
+                unquoted(word).to_owned()
+            }
+        };
+        let key = unquoted(key);
+        match (values, key.split_once('=')) {
+            ([], Some((key, value))) => self.properties.set(key, value.trim_matches('\'')),
+            ([], None) => self.print(
+                self.properties.get(key).map_or(format!("{key} is not defined"), |value| format!("{key}={value}")),
+            ),
+            _ => self.properties.set(key, &Expr::list(values.iter().map(value), " ")),
+        }
+    }
+
+    /// `run` shares this session's aliases, and `exec` has its own. Neither lets its parameters out.
+    fn run_script(&mut self, is_separate: bool, words: &[Quoted]) -> Result<(), Failure> {
+        if is_separate {
+            self.run_pending()?;
+        }
+        let (mut parameters, mut words, mut script) = (self.parameters.clone(), words.iter(), None);
+        while let Some(word) = words.next() {
+            let mut value = || words.next().map(unquoted).context("this option needs a value").at(word.span);
+            match word.text.as_str() {
+                "-param" | "-p" => parameters.assign(value()?).at(word.span)?,
+                "-param_file" | "-m" => {
+                    let name = value()?;
+                    parameters.read_file(&self.sources.add(name, &read_text_file(&self.places.path(name)?)?))?;
+                }
+                _ => script = Some(unquoted(word)),
+            }
+        }
+        let Some(script) = script else { return Ok(is_separate.then_some(()).context("`run` needs a script")?) };
+        if self.script_folders.len() >= MAX_NESTED_SCRIPTS {
+            return Err(in_script(anyhow!("scripts run one another more than {MAX_NESTED_SCRIPTS} deep")));
+        }
+        let path = self.places.path(script)?;
+        let parameters = std::mem::replace(&mut self.parameters, parameters);
+        let names = is_separate.then(|| (std::mem::take(&mut self.aliases), std::mem::take(&mut self.macros)));
+        let outcome = self.run_script_file(Path::new(&path), script);
+        self.parameters = parameters;
+        if let Some(names) = names {
+            (self.aliases, self.macros, self.has_quit) = (names.0, names.1, false);
+            return outcome.and_then(|()| Ok(self.run_pending()?));
+        }
+        outcome
+    }
+
+    /// As in Apache Pig, words lose their single quotes before the shell sees them.
+    fn shell(&mut self, words: &[Quoted]) -> Result<()> {
+        let line = Expr::list(
+            words.iter().map(|word| if word.text.starts_with('\'') { unquoted(word) } else { &word.text }),
+            " ",
+        );
+        let mut child = Command::new("bash")
+            .args(["-c", &line])
+            .current_dir(&self.places.folder)
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start bash")?;
+        let copied = child.stdout.take().map(|mut output| std::io::copy(&mut output, &mut self.output));
+        let status = child.wait()?;
+        copied.transpose()?;
+        ensure!(status.success(), "the command failed ({status})");
+        Ok(self.output.flush()?)
+    }
+
+    fn help(&mut self, function: Option<&Quoted>) -> Result<()> {
+        let Some(name) = function else {
+            let commands = COMMANDS.iter().map(|(usage, purpose)| format!("  {usage:26}{purpose}"));
+            return self.print(format!(
+                "A statement ends with a semicolon:\n  rows = LOAD 'file' AS (name, age:int);\n\n{}",
+                Expr::list(commands, "\n")
+            ));
+        };
+        let any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(&name.text));
+        let definition = self.registry.find(any_case.unwrap_or(&name.text)).at(name.span)?;
+        self.print(format!("{}\n{}", definition.signatures().join("\n"), definition.summary).trim_end())
+    }
+
+    fn show(&mut self, relation: &Relation, count: Option<&Quoted>, span: Span) -> Result<()> {
+        const WIDEST_CELL: usize = 60;
+        let count: usize = match count {
+            Some(word) => word.text.parse().map_err(|_| Diagnostic::new(word.span, "this is not a number of rows"))?,
+            None => SHOWN_ROWS,
+        };
+        if count > 1 << 20 {
+            bail!("that is too many rows for a table; use DUMP");
+        }
+        let limit = Operator::Limit(Expr::constant(Value::Long(count as i64 + 1)));
+        let mut first = relation.clone();
+        first.node = self.plan.add(Node::new(limit, vec![relation.node], self.plan.nodes[relation.node].width, span));
+        let rows = super::Rows::new(self.collect(&first, span)?).collect::<Result<Vec<_>, _>>()?;
+        let heading = |at: usize| match relation.schema.as_ref().map(|schema| &schema[at]) {
+            Some(field) => format!("{}\n{}", field.name.clone().unwrap_or(format!("${at}")), field.ty.name()),
+            None => format!("${at}"),
+        };
+        let cell = |value: &Value| {
+            let text =
+                if value.is_null() { "null".to_owned() } else { value.to_string().replace(char::is_control, " ") };
+            text.char_indices().nth(WIDEST_CELL).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+        };
+        let width =
+            relation.schema.as_ref().map_or(rows.iter().map(Vec::len).max().unwrap_or(0), |schema| schema.len());
+        let mut table = comfy_table::Table::new();
+        table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header((0..width).map(heading));
+        table.add_rows(rows.iter().take(count).map(|row| row.iter().map(cell)));
+        self.print(format!(
+            "{table}{}",
+            if rows.len() > count { format!("\nthe first {count} rows") } else { String::new() }
+        ))
+    }
+}

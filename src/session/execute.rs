@@ -1,0 +1,151 @@
+//! Turns outputs of the plan into a run.
+
+use std::io::Write;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Result, ensure};
+
+use super::{Error, ErrorKind, Session, report};
+use crate::batch::{Batch, LargeBag, text};
+use crate::exec::{self, Outcome};
+use crate::plan::{self, Layout, Node, NodeId, Operator, Plan, Relation};
+use crate::storage::Codec;
+use crate::syntax::Span;
+use crate::types::Value;
+
+/// Rows are pushed through a chain of operators by recursion, and this many fit on a worker's stack.
+const MAX_OPERATORS: usize = 20_000;
+
+impl Session {
+    pub(super) fn check_cancelled(&self) -> Result<()> {
+        ensure!(!self.monitor.is_cancelled.load(Ordering::Relaxed), "the script was interrupted");
+        Ok(())
+    }
+
+    pub(super) fn run_pending(&mut self) -> Result<()> {
+        let stores = std::mem::take(&mut self.pending);
+        if stores.is_empty() || self.options.only_checks { Ok(()) } else { self.execute(&stores).map(drop) }
+    }
+
+    pub(super) fn collector(&mut self, relation: &Relation, span: Span) -> NodeId {
+        self.plan.add(Node::new(Operator::Collect, vec![relation.node], None, span))
+    }
+
+    pub(super) fn collect(&mut self, relation: &Relation, span: Span) -> Result<LargeBag> {
+        self.run_pending()?;
+        let collector = self.collector(relation, span);
+        Ok(self.execute(&[collector])?.collected.remove(0))
+    }
+
+    pub(super) fn dump(&mut self, relation: &Relation, span: Span) -> Result<()> {
+        if self.options.only_checks {
+            return Ok(());
+        }
+        let (rows, mut lines) = (self.collect(relation, span)?, Vec::new());
+        for batch in rows.pieces() {
+            let batch = batch?;
+            for row in 0..batch.len() {
+                text::write_tuple(&batch, row, &mut lines);
+                lines.push(b'\n');
+                if lines.len() >= 64 << 10 || row + 1 == batch.len() {
+                    self.check_cancelled()?;
+                    self.output.write_all(&lines)?;
+                    lines.clear();
+                }
+            }
+            self.totals.rows_dumped += batch.len() as u64;
+            if self.output.is_closed {
+                break;
+            }
+        }
+        Ok(self.output.flush()?)
+    }
+
+    /// The optimized plan for `outputs`, under the settings as they are now. EXPLAIN does without input files.
+    pub(super) fn prepare(&self, outputs: &[NodeId], settings: &exec::Settings, needs_inputs: bool) -> Result<Plan> {
+        let mut plan = self.plan.needed_by(outputs);
+        ensure!(
+            plan.nodes.len() <= MAX_OPERATORS,
+            "one run may have at most {MAX_OPERATORS} operators; STORE a result part of the way and LOAD it"
+        );
+        for node in &mut plan.nodes {
+            let Operator::Store(store) = &mut node.operator else { continue };
+            if store.codec == Codec::Plain {
+                store.codec = self.properties.output_codec()?;
+            }
+            if store.layout == Layout::Reduced(None) {
+                store.layout = Layout::Reduced(self.properties.default_parallel()?);
+            }
+        }
+        let found = exec::find_inputs(&mut plan, settings, self.properties.get("textinputformat.record.delimiter"));
+        if needs_inputs {
+            found?;
+        }
+        Ok(plan::optimize(plan, &self.properties.optimizer_options()?))
+    }
+
+    pub(super) fn settings(&self) -> Result<exec::Settings> {
+        self.properties.settings(&self.places.folder, self.monitor.clone())
+    }
+
+    fn execute(&mut self, outputs: &[NodeId]) -> Result<Outcome> {
+        let settings = self.settings()?;
+        let mut plan = self.prepare(outputs, &settings, true)?;
+        if cfg!(debug_assertions) {
+            // Every test thereby checks that a plan is plain data.
+            plan = postcard::from_bytes(&postcard::to_stdvec(&plan)?)?;
+        }
+        let run = || exec::run(&plan, &self.registry, &settings);
+        let outcome = if self.options.is_on_terminal { report::with_progress_bar(&self.monitor, run) } else { run() }?;
+        self.totals.runs += 1;
+        self.totals.rows_read += outcome.rows_read;
+        self.totals.spilled_bytes += outcome.spilled_bytes;
+        self.totals.stored.extend(outcome.stored.iter().cloned());
+        for ((span, _), warning) in &outcome.warnings.0 {
+            self.totals.warnings += warning.count;
+            // A job that has succeeded does not fail for want of a place to say so.
+            let _ = writeln!(
+                self.messages,
+                "{}",
+                report::describe(*span, warning).render_warning(&self.sources, self.options.is_on_terminal)
+            );
+        }
+        Ok(outcome)
+    }
+}
+
+/// The rows of a relation, from [`Session::rows`].
+pub struct Rows {
+    all: LargeBag,
+    next_piece: usize,
+    batch: Batch,
+    next_row: usize,
+}
+
+impl Rows {
+    pub(super) fn new(all: LargeBag) -> Rows {
+        Rows { all, next_piece: 0, batch: Batch::new(0, Vec::new()), next_row: 0 }
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<Vec<Value>, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.next_row == self.batch.len() {
+            self.next_piece += 1;
+            match self.all.pieces().nth(self.next_piece - 1)? {
+                Ok(batch) => (self.batch, self.next_row) = (batch, 0),
+                Err(error) => {
+                    return Some(Err(Error {
+                        kind: ErrorKind::Failure,
+                        message: format!("{error:#}"),
+                        report: format!("error: {error:#}"),
+                    }));
+                }
+            }
+        }
+        self.next_row += 1;
+        Some(Ok(self.batch.row(self.next_row - 1)))
+    }
+}

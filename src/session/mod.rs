@@ -1,0 +1,317 @@
+//! The library's public face: runs statements, and holds aliases and settings from one to the next.
+
+mod commands;
+mod execute;
+mod file_commands;
+mod properties;
+mod report;
+mod statements;
+
+use std::fmt;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use commands::COMMANDS;
+pub use execute::Rows;
+use properties::Properties;
+
+use crate::exec::Monitor;
+use crate::functions::{Definition, Overload, Registry};
+use crate::plan::{Aliases, NodeId, Plan, Relation};
+use crate::storage::Places;
+use crate::syntax::ast::{self, Name};
+use crate::syntax::{Diagnostic, Macros, Parameters, Sources, Span, read_text_file};
+use crate::types::{Schema, Type, Value, Zone, cast};
+
+/// A Pig Latin session.
+///
+/// ```
+/// use tamworth::{Session, Type, Value};
+///
+/// let mut session = Session::new();
+/// session.register_function("DOUBLED", &[Type::Long], Type::Long, |arguments| {
+///     Ok(arguments[0].as_long().map_or(Value::Null, |number| Value::Long(2 * number)))
+/// });
+/// session.run(
+///     "bids = LOAD 'examples/bids' AS (time, id, user, bidder:chararray, bid:int);
+///      totals = FOREACH (GROUP bids BY bidder) GENERATE group AS bidder, DOUBLED(SUM(bids.bid)) AS twice;",
+/// )?;
+///
+/// assert_eq!(session.schema("totals")?.unwrap().to_string(), "bidder: chararray,twice: long");
+/// let rows = session.rows("totals")?.collect::<Result<Vec<_>, _>>()?;
+/// assert_eq!(rows[0], [Value::text("DSP-1"), Value::Long(748)]);
+/// # Ok::<(), tamworth::Error>(())
+/// ```
+pub struct Session {
+    pub(crate) sources: Sources,
+    pub(crate) parameters: Parameters,
+    macros: Macros,
+    plan: Plan,
+    pub(crate) aliases: Aliases,
+    pub(crate) registry: Registry,
+    pub(crate) places: Places,
+    properties: Properties,
+    call_sites: u32,
+    /// The STOREs that wait to run together.
+    pending: Vec<NodeId>,
+    /// The folders of the scripts that are running, outermost first.
+    script_folders: Vec<PathBuf>,
+    history: Vec<String>,
+    pub(crate) options: Options,
+    pub(crate) monitor: Arc<Monitor>,
+    pub(crate) has_quit: bool,
+    totals: Totals,
+    output: Output,
+    messages: Box<dyn Write + Send>,
+}
+
+/// What the command line sets.
+#[derive(Default)]
+pub(crate) struct Options {
+    /// Statements are planned, and nothing is run.
+    pub only_checks: bool,
+    pub runs_each_store_alone: bool,
+    pub is_on_terminal: bool,
+}
+
+/// What a session has done so far.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Totals {
+    pub runs: u64,
+    pub rows_read: u64,
+    /// Each STORE's folder, and the number of rows in it.
+    pub stored: Vec<(PathBuf, u64)>,
+    pub rows_dumped: u64,
+    pub spilled_bytes: u64,
+    /// The number of values that warnings were about.
+    pub warnings: u64,
+}
+
+/// Its `Display` is the whole report, with the script's line.
+#[derive(Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    report: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The script could not be parsed, or a name or a type in it is wrong.
+    Script,
+    /// A command or a job failed.
+    Failure,
+    Interrupted,
+}
+
+impl Error {
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The cause, in one line.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.report)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// An error on its way out, with the exit status that it calls for.
+struct Failure(ErrorKind, anyhow::Error);
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        Failure(ErrorKind::Failure, error)
+    }
+}
+
+fn in_script(error: anyhow::Error) -> Failure {
+    Failure(ErrorKind::Script, error)
+}
+
+/// Where results go. When its reader leaves, as `head` does, the rest is dropped and the script goes on.
+struct Output {
+    writer: Box<dyn Write + Send>,
+    is_closed: bool,
+}
+
+impl Output {
+    fn unless_closed(&mut self, act: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let outcome = if self.is_closed { Ok(()) } else { act(&mut self.writer) };
+        self.is_closed |= outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        if self.is_closed { Ok(()) } else { outcome }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unless_closed(|writer| writer.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.unless_closed(|writer| writer.flush())
+    }
+}
+
+impl Default for Session {
+    fn default() -> Session {
+        Session::new()
+    }
+}
+
+impl Session {
+    /// Results go to standard output, and warnings to standard error.
+    pub fn new() -> Session {
+        Session {
+            sources: Sources::default(),
+            parameters: Parameters::default(),
+            macros: Macros::default(),
+            plan: Plan::default(),
+            aliases: Aliases::default(),
+            registry: Registry::default(),
+            places: Places { folder: std::env::current_dir().unwrap_or_default(), mapped: Vec::new() },
+            properties: Properties::default(),
+            call_sites: 0,
+            pending: Vec::new(),
+            script_folders: Vec::new(),
+            history: Vec::new(),
+            options: Options::default(),
+            monitor: Arc::default(),
+            has_quit: false,
+            totals: Totals::default(),
+            output: Output { writer: Box::new(io::stdout()), is_closed: false },
+            messages: Box::new(io::stderr()),
+        }
+    }
+
+    /// Sets where DUMP, DESCRIBE and commands write.
+    pub fn set_output(&mut self, writer: impl Write + Send + 'static) {
+        self.output = Output { writer: Box::new(writer), is_closed: false };
+    }
+
+    /// Sets where warnings go.
+    pub fn set_messages(&mut self, writer: impl Write + Send + 'static) {
+        self.messages = Box::new(writer);
+    }
+
+    /// Sets the folder that relative paths start from.
+    pub fn set_folder(&mut self, folder: impl AsRef<Path>) {
+        self.places.folder.push(folder);
+    }
+
+    /// As `SET key 'value'`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        self.properties.set(key, value).map_err(|error| self.error(in_script(error)))
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.properties.get(key)
+    }
+
+    pub(crate) fn is_output_closed(&self) -> bool {
+        self.output.is_closed
+    }
+
+    /// Gives `$name` a value.
+    pub fn set_parameter(&mut self, name: &str, value: &str) {
+        self.parameters.set(name, value);
+    }
+
+    /// Lets scripts call `function`. Its arguments are cast to `parameters`, and may be null. It is taken to give the
+    /// same result for the same arguments.
+    pub fn register_function(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        returns: Type,
+        function: impl Fn(&[Value]) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) {
+        let (parameters, declared) = (parameters.iter().map(|ty| ("value", ty.clone())).collect(), returns.clone());
+        let overload = Overload::by_value(parameters, returns, move |arguments, _| {
+            let result = function(&arguments).map_err(anyhow::Error::from_boxed)?;
+            let fits = result.is_null() || declared.is_untyped() || result.ty().same_kind(&declared);
+            let converted = if fits { Some(result.clone()) } else { cast::to_scalar(&result, &declared, Zone::UTC) };
+            converted
+                .ok_or_else(|| anyhow::anyhow!("the function gave {result}, which is not {}", declared.described()))
+        });
+        self.registry.add(Arc::new(Definition {
+            name: name.to_owned(),
+            family: "Registered",
+            summary: String::new(),
+            overloads: vec![overload.can_fail()],
+        }));
+    }
+
+    /// Runs statements. Their STOREs run together, and have finished when this returns.
+    pub fn run(&mut self, statements: &str) -> Result<(), Error> {
+        self.run_named("<script>", statements)
+    }
+
+    pub fn run_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let outcome = self.run_script_file(path.as_ref(), &path.as_ref().display().to_string());
+        self.finish(outcome)
+    }
+
+    pub(crate) fn run_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
+        let outcome = self.run_text(name, statements);
+        self.finish(outcome)
+    }
+
+    fn run_script_file(&mut self, path: &Path, name: &str) -> Result<(), Failure> {
+        let path = self.places.folder.join(path);
+        let text = read_text_file(&path)?;
+        self.script_folders.push(path.parent().unwrap_or(&path).to_owned());
+        let outcome = self.run_text(name, &text);
+        self.script_folders.pop();
+        outcome
+    }
+
+    fn finish(&mut self, outcome: Result<(), Failure>) -> Result<(), Error> {
+        let outcome = outcome.and_then(|()| Ok(self.run_pending()?));
+        self.pending.clear();
+        outcome.map_err(|failure| self.error(failure))
+    }
+
+    fn relation(&mut self, alias: &str) -> Result<Relation, Error> {
+        let alias = ast::Relation::Alias(Name { text: alias.to_owned(), masked: None, span: Span::default() });
+        self.planned(|planner| planner.relation(&alias)).map_err(|failure| self.error(failure))
+    }
+
+    /// `None` for a relation without a schema.
+    pub fn schema(&mut self, alias: &str) -> Result<Option<Schema>, Error> {
+        Ok(self.relation(alias)?.schema)
+    }
+
+    /// Computes a relation. Rows past the memory limit wait on disk.
+    pub fn rows(&mut self, alias: &str) -> Result<Rows, Error> {
+        let relation = self.relation(alias)?;
+        self.collect(&relation, Span::default()).map(Rows::new).map_err(|error| self.error(error.into()))
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    fn error(&self, Failure(kind, error): Failure) -> Error {
+        let is_interrupted = self.monitor.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
+        let diagnostic = Diagnostic::from_error(error, Span::default());
+        let diagnostic = if is_interrupted { Diagnostic { span: Span::default(), ..diagnostic } } else { diagnostic };
+        let report = diagnostic.render_error(&self.sources, self.options.is_on_terminal);
+        Error { kind: if is_interrupted { ErrorKind::Interrupted } else { kind }, message: diagnostic.message, report }
+    }
+
+    /// An error from outside any statement, such as one in a parameter file.
+    pub(crate) fn setup_error(&self, error: anyhow::Error) -> Error {
+        self.error(in_script(error))
+    }
+}

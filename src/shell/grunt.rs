@@ -1,0 +1,45 @@
+//! The `grunt>` prompt.
+
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::{CompletionType, Config, Editor};
+
+use super::editor::PigLatin;
+use super::say;
+use crate::Session;
+use crate::storage::shown;
+
+pub fn run(session: &mut Session) -> Result<()> {
+    let config =
+        Config::builder().completion_type(CompletionType::List).auto_add_history(true).max_history_size(2000)?.build();
+    let mut editor: Editor<PigLatin, FileHistory> = Editor::with_config(config)?;
+    let history = std::env::home_dir().map(|home| home.join(".pig_history"));
+    // A home folder that cannot be read or written costs only the history.
+    let _ = history.as_ref().map(|file| editor.load_history(file));
+    say(concat!(
+        "Tamworth ",
+        env!("CARGO_PKG_VERSION"),
+        ". Statements end with `;`. Tab completes, `help` lists commands, Ctrl-D quits."
+    ));
+    while !session.has_quit {
+        editor.set_helper(Some(PigLatin::of(session)));
+        let statements = match editor.readline("grunt> ") {
+            Ok(statements) => statements,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(error.into()),
+        };
+        let _ = history.as_ref().map(|file| editor.append_history(file));
+        let stored_before = session.totals().stored.len();
+        session.monitor.is_cancelled.store(false, Ordering::Relaxed);
+        session.run_named("grunt", &statements).unwrap_or_else(say);
+        session.monitor.is_cancelled.store(false, Ordering::Relaxed);
+        session.totals().stored[stored_before..]
+            .iter()
+            .for_each(|(path, rows)| say(format!("stored {rows} rows in {}", shown(path))));
+    }
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! The `pig` command: its options, and the grunt prompt.
+
+mod arguments;
+mod editor;
+mod grunt;
+
+use std::io::{IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::ArgMatches;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::syntax::read_text_file;
+use crate::{Error, ErrorKind, Session};
+
+// Apache Pig's exit codes, and the shell's for an interrupt.
+const FAILURE: u8 = 2;
+const PARTIAL_FAILURE: u8 = 3;
+const ILLEGAL_ARGUMENTS: u8 = 4;
+const SCRIPT_ERROR: u8 = 7;
+const INTERNAL_ERROR: u8 = 8;
+const INTERRUPTED: u8 = 130;
+
+/// Parsing and planning recurse as deep as the limits on nesting allow. Only the part that is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+pub fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
+    ExitCode::from(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(INTERNAL_ERROR))
+}
+
+/// Standard error may be closed, and that is no reason to stop.
+fn say(message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+fn run() -> u8 {
+    let (started, mut session) = (Instant::now(), Session::new());
+    let arguments = match arguments::parse() {
+        Ok(Some(arguments)) => arguments,
+        Ok(None) => return 0,
+        Err(error) => return if error.print().is_ok() && !error.use_stderr() { 0 } else { ILLEGAL_ARGUMENTS },
+    };
+    session.options.is_on_terminal = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let script = match configure(&mut session, &arguments).and_then(|()| Script::from_arguments(&arguments)) {
+        Ok(script) => script,
+        Err(error) => {
+            say(session.setup_error(error));
+            return ILLEGAL_ARGUMENTS;
+        }
+    };
+    let outcome = match script {
+        _ if arguments.get_flag("dryrun") => dry_run(&mut session, script).map_err(|error| session.setup_error(error)),
+        Script::Prompt => {
+            boot(&mut session).and_then(|()| grunt::run(&mut session).map_err(|error| session.setup_error(error)))
+        }
+        Script::File(path) => boot(&mut session)
+            .and_then(|()| session.run_file(&path))
+            .map(|()| conclude(&session, &path.display().to_string(), started)),
+        Script::Text(name, text) => {
+            boot(&mut session).and_then(|()| session.run_named(name, &text)).map(|()| conclude(&session, name, started))
+        }
+    };
+    let Err(error) = outcome else { return 0 };
+    say(&error);
+    if let Some(log) = arguments.get_one::<String>("logfile").map(PathBuf::from) {
+        let log =
+            if log.is_dir() { log.join(format!("pig_{}.log", jiff::Timestamp::now().as_millisecond())) } else { log };
+        let written = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&log)
+            .and_then(|mut file| writeln!(file, "{error}"));
+        written.unwrap_or_else(|cause| say(format!("warning: cannot write {}: {cause}", log.display())));
+    }
+    match error.kind() {
+        ErrorKind::Script => SCRIPT_ERROR,
+        ErrorKind::Interrupted => INTERRUPTED,
+        ErrorKind::Failure if session.totals().stored.is_empty() => FAILURE,
+        ErrorKind::Failure => PARTIAL_FAILURE,
+    }
+}
+
+enum Script {
+    File(PathBuf),
+    /// A name for messages, and the statements.
+    Text(&'static str, String),
+    Prompt,
+}
+
+impl Script {
+    fn from_arguments(arguments: &ArgMatches) -> Result<Script> {
+        if let Some(words) = arguments.get_many::<String>("execute") {
+            return Ok(Script::Text("<-e>", words.map(String::as_str).collect::<Vec<_>>().join(" ") + "\n;"));
+        }
+        match arguments.get_one::<String>("file").or(arguments.get_one("script")).map(PathBuf::from) {
+            Some(path) if path != Path::new("-") => {
+                path.metadata().with_context(|| format!("cannot read {}", path.display())).map(|_| Script::File(path))
+            }
+            None if std::io::stdin().is_terminal() => Ok(Script::Prompt),
+            _ => {
+                let mut text = Vec::new();
+                encoding_rs_io::DecodeReaderBytes::new(std::io::stdin())
+                    .read_to_end(&mut text)
+                    .context("cannot read standard input")?;
+                Ok(Script::Text("<stdin>", String::from_utf8_lossy(&text).into_owned()))
+            }
+        }
+    }
+}
+
+fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
+    let values = |name: &str| arguments.get_many::<String>(name).into_iter().flatten();
+    let mut settings: Vec<String> = Vec::new();
+    for file in values("propertyFile") {
+        let text = read_text_file(Path::new(file))?;
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
+        settings
+            .extend(lines.map(|line| {
+                if line.contains('=') { line.to_owned() } else { line.replacen([':', ' ', '\t'], "=", 1) }
+            }));
+    }
+    let java_options = std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default();
+    settings.extend(
+        java_options
+            .iter()
+            .filter_map(|option| option.strip_prefix("-D"))
+            .map(str::to_owned)
+            .chain(values("define").cloned()),
+    );
+    if arguments.contains_id("optimizer_off") {
+        settings.push(format!(
+            "pig.optimizer.rules.disabled={}",
+            values("optimizer_off").cloned().collect::<Vec<_>>().join(",")
+        ));
+    }
+    for setting in settings {
+        let (key, value) = setting.split_once('=').unwrap_or((&setting, ""));
+        session.set(key.trim(), value.trim_start()).map_err(|error| anyhow::anyhow!("{}", error.message()))?;
+    }
+    for file in values("param_file") {
+        session.parameters.read_file(&session.sources.add(file, &read_text_file(Path::new(file))?))?;
+    }
+    values("param").try_for_each(|assignment| session.parameters.assign(assignment))?;
+    for mapping in values("map-path") {
+        let (prefix, folder) = mapping
+            .split_once('=')
+            .with_context(|| format!("--map-path takes PREFIX=FOLDER, and `{mapping}` has no `=`"))?;
+        session.places.mapped.push((prefix.to_owned(), session.places.folder.join(folder)));
+    }
+    session.options.only_checks = arguments.get_flag("check");
+    session.options.runs_each_store_alone = arguments.get_flag("no_multiquery");
+    Ok(())
+}
+
+/// A first signal stops the job, so that its temporary files are removed. A second ends the process at once.
+fn boot(session: &mut Session) -> Result<(), Error> {
+    for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)) {
+        let flag = || session.monitor.is_cancelled.clone();
+        let handled = signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag())
+            .and_then(|_| signal_hook::flag::register(signal, flag()));
+        handled.map_err(|error| session.setup_error(error.into()))?;
+    }
+    let named = session.setting("pig.load.default.statements").map(PathBuf::from);
+    match named.or_else(|| Some(std::env::home_dir()?.join(".pigbootup"))).filter(|file| file.is_file()) {
+        Some(file) => session.run_file(file),
+        None => Ok(()),
+    }
+}
+
+/// `nohup` and `&` ask for a signal to be ignored, and a handler would undo that.
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with a null new action the call only fills in the old one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn conclude(session: &Session, name: &str, started: Instant) {
+    if session.options.only_checks {
+        say(format!("{name} syntax OK"));
+    } else if session.totals().runs > 0 && !session.is_output_closed() {
+        say(format!("{}, in {:.3} s", session.totals(), started.elapsed().as_secs_f64()));
+    }
+}
+
+/// Writes the script with its parameters filled in, beside itself.
+fn dry_run(session: &mut Session, script: Script) -> Result<()> {
+    let Script::File(path) = script else { anyhow::bail!("-dryrun needs a script file") };
+    let text = session.sources.add(&path.display().to_string(), &read_text_file(&path)?);
+    let target = path.with_added_extension("substituted");
+    std::fs::write(&target, session.parameters.expand(&text)?.as_str())
+        .with_context(|| format!("cannot write {}", target.display()))?;
+    say(format!("wrote {}", target.display()));
+    Ok(())
+}

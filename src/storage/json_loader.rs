@@ -1,0 +1,264 @@
+//! JsonLoader: an object on each line.
+//!
+//! The schema guides one pass that notes where each value's text is. The values stay slices of the input, and the
+//! plan casts those that it uses, as it does PigStorage's fields.
+
+use anyhow::{Result, bail};
+use arrow_buffer::{Buffer, NullBufferBuilder};
+
+use super::json_text::Scanner;
+use super::lines::{self, ChunkParser};
+use super::{Emit, InputFile, Loader, Location, Parts, Request, Split, schema_file, shown};
+use crate::batch::{Bags, Batch, Column, Data, Need, Slot, SourceChunk, Strings};
+use crate::syntax::parse_schema;
+use crate::types::{Schema, Type};
+
+pub struct JsonLoader {
+    schema: Option<Schema>,
+}
+
+impl JsonLoader {
+    pub fn new(arguments: &[String]) -> Result<JsonLoader> {
+        Ok(JsonLoader { schema: arguments.first().map(|text| parse_schema(text)).transpose()? })
+    }
+}
+
+impl Loader for JsonLoader {
+    fn schema(&self, location: &Location) -> Result<Option<Schema>> {
+        match self.schema.clone().map_or_else(|| schema_file::read(location), |schema| Ok(Some(schema)))? {
+            None => {
+                bail!("JsonLoader needs a schema, as in `JsonLoader('id:int, name:chararray')`, or a .pig_schema file")
+            }
+            schema => Ok(schema),
+        }
+    }
+
+    fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
+        lines::splits(files, request)
+    }
+
+    fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
+        lines::open(split, request, move || ObjectParser { request })
+    }
+}
+
+struct ObjectParser<'a> {
+    request: &'a Request,
+}
+
+impl ChunkParser for ObjectParser<'_> {
+    fn parse(&mut self, chunk: SourceChunk, is_file_start: bool, emit: Emit) -> Result<bool> {
+        let mut root = Collector::new(&Type::Tuple(self.request.data_schema.clone()), &self.request.need);
+        let mut scanner = Scanner::new(&chunk.text);
+        let (mut rows, mut malformed) = (0, Vec::new());
+        while !scanner.is_at_end() {
+            let start = scanner.position();
+            let is_object = scanner.peek() == b'{';
+            if !(is_object && root.read(&mut scanner).is_some() && scanner.ends_line()) {
+                let line = scanner.skip_line(start);
+                if is_file_start && rows == 0 && matches!(line.trim_ascii(), [b'[', ..] | [b'{']) {
+                    bail!(
+                        "{} is one JSON document, but JsonLoader reads an object from each line; `jq -c '.[]'` makes such lines of an array",
+                        shown(&chunk.start.file)
+                    );
+                }
+                malformed.extend(Some(line).filter(|line| !line.trim_ascii().is_empty()));
+                root.truncate(rows);
+                root.push_null();
+            }
+            rows += 1;
+        }
+        let unescaped = scanner.into_unescaped();
+        let text = if unescaped.is_empty() {
+            chunk.text.clone()
+        } else {
+            Buffer::from_vec([&chunk.text[..], &unescaped].concat())
+        };
+        let Data::Tuple(fields) = root.finish(&text).data else { unreachable!("the root is a tuple") };
+        let malformed = malformed.iter().map(|line| Slot::within(&chunk.text, line)).collect();
+        emit(fields, Some(&SourceChunk { malformed, ..chunk }))
+    }
+}
+
+/// Gathers the values at one place in the schema.
+struct Collector {
+    kind: Kind,
+    present: NullBufferBuilder,
+}
+
+enum Kind {
+    Unused,
+    /// The text of simple values, and of anything where the schema expects one.
+    Text(Vec<Slot>),
+    Tuple {
+        names: Vec<Vec<u8>>,
+        fields: Vec<Collector>,
+    },
+    /// Bags and maps. Each value ends at a row of `members`.
+    List {
+        is_map: bool,
+        ends: Vec<usize>,
+        members: Box<Collector>,
+    },
+}
+
+impl Collector {
+    fn new(ty: &Type, need: &Need) -> Collector {
+        let list = |is_map, members| Kind::List { is_map, ends: Vec::new(), members: Box::new(members) };
+        let of_kind = |kind| Collector { kind, present: NullBufferBuilder::new(0) };
+        let tuple = |fields: Vec<Collector>| of_kind(Kind::Tuple { names: vec![Vec::new(); fields.len()], fields });
+        let text = || of_kind(Kind::Text(Vec::new()));
+        of_kind(match ty {
+            _ if need.is_nothing() => Kind::Unused,
+            Type::Tuple(Some(schema)) => Kind::Tuple {
+                names: schema.iter().map(|field| field.name.clone().unwrap_or_default().into_bytes()).collect(),
+                fields: schema
+                    .iter()
+                    .enumerate()
+                    .map(|(at, field)| Collector::new(&field.ty, need.field(at)))
+                    .collect(),
+            },
+            Type::Bag(_) => match ty.inner_schema() {
+                Some(schema) => list(false, Collector::new(&Type::Tuple(Some(schema.clone())), need)),
+                None => list(false, tuple(vec![text()])),
+            },
+            Type::Map(_) => list(true, tuple(vec![text(), Collector::new(&ty.map_values(), &Need::All)])),
+            _ => Kind::Text(Vec::new()),
+        })
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.present.len()
+    }
+
+    fn push_null(&mut self) {
+        match &mut self.kind {
+            Kind::Unused => {}
+            Kind::Text(slots) => slots.push(Slot::default()),
+            Kind::Tuple { fields, .. } => fields.iter_mut().for_each(Collector::push_null),
+            Kind::List { ends, members, .. } => ends.push(members.len()),
+        }
+        self.present.append_null();
+    }
+
+    fn truncate(&mut self, len: usize) {
+        match &mut self.kind {
+            Kind::Unused => {}
+            Kind::Text(slots) => slots.truncate(len),
+            Kind::Tuple { fields, .. } => fields.iter_mut().for_each(|field| field.truncate(len)),
+            Kind::List { ends, members, .. } => {
+                ends.truncate(len);
+                members.truncate(ends.last().copied().unwrap_or(0));
+            }
+        }
+        self.present.truncate(len.min(self.present.len()));
+    }
+
+    /// Adds one value. `None` means that the text is not JSON.
+    #[inline(always)]
+    fn read(&mut self, scanner: &mut Scanner) -> Option<()> {
+        match (&mut self.kind, scanner.peek()) {
+            (Kind::Unused, _) => scanner.skip_value()?,
+            (_, b'n') => {
+                scanner.skip_value()?;
+                self.push_null();
+                return Some(());
+            }
+            (Kind::Text(slots), _) => slots.push(scanner.value_text()?),
+            _ => return self.read_nested(scanner),
+        }
+        self.present.append_non_null();
+        Some(())
+    }
+
+    fn read_nested(&mut self, scanner: &mut Scanner) -> Option<()> {
+        let row = self.len();
+        match (&mut self.kind, scanner.peek()) {
+            (Kind::Tuple { names, fields }, b'{') if !names[0].is_empty() => read_object(names, fields, row, scanner)?,
+            (Kind::Tuple { fields, .. }, _) if fields.len() == 1 => fields[0].read(scanner)?,
+            (Kind::Tuple { fields, .. }, b'[') => {
+                let mut unread = fields.iter_mut();
+                scanner.each_member(b']', |scanner| match unread.next() {
+                    Some(field) => field.read(scanner),
+                    None => scanner.skip_value(),
+                })?;
+                unread.for_each(Collector::push_null);
+            }
+            (Kind::List { is_map: false, ends, members }, b'[') => {
+                scanner.each_member(b']', |scanner| members.read(scanner))?;
+                ends.push(members.len());
+            }
+            (Kind::List { is_map: true, ends, members }, b'{') => {
+                let Collector { kind: Kind::Tuple { fields, .. }, present } = &mut **members else { return None };
+                scanner.each_member(b'}', |scanner| {
+                    present.append_non_null();
+                    (scanner.peek() == b'"').then(|| fields[0].read(scanner))??;
+                    scanner.expect(b':')?;
+                    fields[1].read(scanner)
+                })?;
+                ends.push(members.len());
+            }
+            _ => {
+                scanner.skip_value()?;
+                self.push_null();
+                return Some(());
+            }
+        }
+        self.present.append_non_null();
+        Some(())
+    }
+
+    fn finish(mut self, text: &Buffer) -> Column {
+        let len = self.len();
+        let data = match self.kind {
+            Kind::Unused => return Column::null(len),
+            Kind::Text(slots) => Data::Bytearray(Strings::new(text.clone(), slots)),
+            Kind::Tuple { fields, .. } => {
+                Data::Tuple(Batch::new(len, fields.into_iter().map(|field| field.finish(text)).collect()))
+            }
+            Kind::List { is_map, ends, members } => {
+                let Data::Tuple(rows) = members.finish(text).data else { unreachable!("members are tuples") };
+                let bags = Bags::from_sizes(
+                    ends.iter().scan(0, |start, &end| Some(end - std::mem::replace(start, end))),
+                    rows,
+                );
+                if is_map { Data::Map(bags.into_maps()) } else { Data::Bag(bags) }
+            }
+        };
+        Column::new(data, self.present.finish())
+    }
+}
+
+/// Keys find their fields by name. If none does, they go by position, as they always do in Apache Pig.
+#[inline(always)]
+fn read_object(names: &[Vec<u8>], fields: &mut [Collector], row: usize, scanner: &mut Scanner) -> Option<()> {
+    let (start, mut next, mut found) = (scanner.position(), 0, 0);
+    scanner.each_member(b'}', |scanner| {
+        // Keys mostly come in the schema's order.
+        let field = if names.get(next).is_some_and(|name| scanner.eat_key(name)) {
+            Some(next)
+        } else {
+            let key = scanner.key()?;
+            names.iter().position(|name| name == scanner.text(key))
+        };
+        let Some(field) = field.filter(|&field| fields[field].len() == row) else { return scanner.skip_value() };
+        (next, found) = (field + 1, found + 1);
+        fields[field].read(scanner)
+    })?;
+    if found == 0 {
+        let mut unread = fields.iter_mut();
+        scanner.rewind(start);
+        scanner.each_member(b'}', |scanner| {
+            scanner.key()?;
+            match unread.next() {
+                Some(field) => field.read(scanner),
+                None => scanner.skip_value(),
+            }
+        })?;
+    }
+    if found < fields.len() {
+        fields.iter_mut().filter(|field| field.len() == row).for_each(Collector::push_null);
+    }
+    Some(())
+}

@@ -1,0 +1,177 @@
+//! Steps through lines of JSON, giving the places of values and converting none.
+
+use crate::batch::Slot;
+
+const MAX_DEPTH: usize = 200;
+
+/// No value goes past a line end. `None` from a method means that the text is not JSON.
+pub struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    depth: usize,
+    /// Strings that had escapes. Their slots lie past the end of `text`.
+    unescaped: Vec<u8>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a [u8]) -> Scanner<'a> {
+        Scanner { text, at: 0, depth: 0, unescaped: Vec::new() }
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    pub fn rewind(&mut self, position: usize) {
+        self.at = position;
+    }
+
+    pub fn into_unescaped(self) -> Vec<u8> {
+        self.unescaped
+    }
+
+    pub fn text(&self, slot: Slot) -> &[u8] {
+        match slot.start().checked_sub(self.text.len()) {
+            Some(start) => &self.unescaped[start..][..slot.len()],
+            None => &self.text[slot.range()],
+        }
+    }
+
+    /// The next byte that is not a space.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            match self.text.get(self.at) {
+                Some(b' ' | b'\t') => self.at += 1,
+                byte => return byte.copied().unwrap_or(b'\n'),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn expect(&mut self, byte: u8) -> Option<()> {
+        (self.peek() == byte).then(|| self.at += 1)
+    }
+
+    /// Moves to the next line, if nothing but a comma is left of this one.
+    pub fn ends_line(&mut self) -> bool {
+        self.expect(b',');
+        self.expect(b'\n').is_some()
+    }
+
+    /// Returns the line that starts at `start`, and moves to the next.
+    pub fn skip_line(&mut self, start: usize) -> &'a [u8] {
+        let line = &self.text[start..][..memchr::memchr(b'\n', &self.text[start..]).unwrap_or(self.text.len() - start)];
+        (self.at, self.depth) = (start + line.len() + 1, 0);
+        line
+    }
+
+    /// Reads the object or array that comes next, calling `member` at each of its members.
+    #[inline(always)]
+    pub fn each_member(&mut self, closer: u8, mut member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.peek();
+        self.at += 1;
+        if self.expect(closer).is_some() {
+            return Some(());
+        }
+        loop {
+            member(self)?;
+            if self.expect(b',').is_none() {
+                return self.expect(closer);
+            }
+        }
+    }
+
+    /// Moves past `"name":` if that comes next.
+    #[inline(always)]
+    pub fn eat_key(&mut self, name: &[u8]) -> bool {
+        self.peek();
+        let is_next = match self.text.get(self.at..self.at + name.len() + 3) {
+            Some([b'"', key @ .., b'"', b':']) => key.iter().zip(name).all(|(a, b)| a == b),
+            _ => false,
+        };
+        self.at += if is_next { name.len() + 3 } else { 0 };
+        is_next
+    }
+
+    pub fn key(&mut self) -> Option<Slot> {
+        let key = (self.peek() == b'"').then(|| self.string())??;
+        self.expect(b':').map(|()| key)
+    }
+
+    /// A string without its quotes and escapes, or any other value as it is written.
+    #[inline(always)]
+    pub fn value_text(&mut self) -> Option<Slot> {
+        let (first, start) = (self.peek(), self.at);
+        match first {
+            b'"' => return self.string(),
+            b'{' | b'[' => self.skip_nested(first)?,
+            b'-' | b'0'..=b'9' => {
+                let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+                self.at += self.text[start..].iter().take_while(is_in_number).count();
+            }
+            _ => {
+                self.at +=
+                    ["true", "false", "null"].iter().find(|word| self.text[start..].starts_with(word.as_bytes()))?.len()
+            }
+        }
+        Some(Slot::new(start, self.at - start))
+    }
+
+    #[inline(always)]
+    pub fn skip_value(&mut self) -> Option<()> {
+        self.value_text().map(drop)
+    }
+
+    fn skip_nested(&mut self, opener: u8) -> Option<()> {
+        self.depth = Some(self.depth + 1).filter(|&depth| depth <= MAX_DEPTH)?;
+        match opener {
+            b'{' => self.each_member(b'}', |scanner| scanner.key().and_then(|_| scanner.skip_value()))?,
+            _ => self.each_member(b']', Scanner::skip_value)?,
+        }
+        self.depth -= 1;
+        Some(())
+    }
+
+    /// The place of the first quote, backslash or line end from `from` on. Most strings end within a word or two.
+    #[inline(always)]
+    fn special_byte(&self, from: usize) -> Option<usize> {
+        const ONES: u64 = 0x0101_0101_0101_0101;
+        for at in [from, from + 8] {
+            let Some(word) = self.text.get(at..).and_then(<[u8]>::first_chunk) else { break };
+            let zeros = |byte: u8| {
+                let different = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+                different.wrapping_sub(ONES) & !different & (ONES << 7)
+            };
+            let found = zeros(b'"') | zeros(b'\\') | zeros(b'\n');
+            if found != 0 {
+                return Some(at + found.trailing_zeros() as usize / 8);
+            }
+        }
+        Some(from + memchr::memchr3(b'"', b'\\', b'\n', self.text.get(from..)?)?)
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Option<Slot> {
+        let (start, end) = (self.at + 1, self.special_byte(self.at + 1)?);
+        if self.text[end] != b'"' {
+            return self.escaped_string(end);
+        }
+        self.at = end + 1;
+        Some(Slot::new(start, end - start))
+    }
+
+    fn escaped_string(&mut self, mut end: usize) -> Option<Slot> {
+        while self.text[end] == b'\\' {
+            end = self.special_byte(end + 2)?;
+        }
+        let decoded: String = serde_json::from_str(&String::from_utf8_lossy(&self.text[self.at..=end])).ok()?;
+        self.at = end + 1;
+        self.unescaped.extend_from_slice(decoded.as_bytes());
+        Some(Slot::new(self.text.len() + self.unescaped.len() - decoded.len(), decoded.len()))
+    }
+}

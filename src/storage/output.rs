@@ -1,0 +1,209 @@
+//! A STORE's folder. It is filled under a hidden name and renamed when whole, so it is never seen half written.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::codec::{Codec, Encoder};
+use super::shown;
+use crate::syntax::{Diagnostic, Span};
+
+/// A result under this size is one part file.
+const SMALL_RESULT_BYTES: u64 = 16 << 20;
+/// Pieces stay in memory while they come to less than this, and are written once, into their part.
+const HELD_BYTES: usize = 4 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub struct Output {
+    target: PathBuf,
+    /// Holds `result`, which becomes the target, and the pieces. Dropping it removes what a failed run wrote.
+    scratch: TempDir,
+    codec: Codec,
+    overwrites: bool,
+    held_bytes: AtomicUsize,
+    piece_count: AtomicUsize,
+}
+
+/// A stretch of the output, in the codec's format.
+#[derive(Default)]
+pub struct Piece {
+    held: Vec<u8>,
+    file: Option<PathBuf>,
+    size: u64,
+}
+
+impl Output {
+    pub fn refuse_existing(target: &Path, overwrites: bool) -> Result<()> {
+        if target.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        let error = Diagnostic::new(Span::default(), format!("the output `{}` already exists", shown(target)));
+        // Only what a STORE could have made is replaced, so a slip in a path cannot remove a tree of other files.
+        let is_part = |entry: fs::DirEntry| {
+            super::is_hidden(&entry.path()) || entry.file_name().as_encoded_bytes().starts_with(b"part")
+        };
+        match overwrites {
+            true if !target.is_dir() || fs::read_dir(target)?.flatten().all(is_part) => Ok(()),
+            true => bail!(error.note("`-overwrite` replaces only a folder of part files, and this one holds others")),
+            false => {
+                bail!(error.help(format!("store somewhere else, or remove it first with `rmf {}`", shown(target))))
+            }
+        }
+    }
+
+    pub fn create(target: &Path, codec: Codec, overwrites: bool) -> Result<Output> {
+        Output::refuse_existing(target, overwrites)?;
+        let nearest =
+            target.ancestors().skip(1).find(|folder| folder.exists()).context("the output has no parent folder")?;
+        let scratch = tempfile::Builder::new().prefix("._temporary-").tempdir_in(nearest);
+        let scratch = scratch.with_context(|| format!("cannot write in {}", shown(nearest)))?;
+        let (held_bytes, piece_count) = Default::default();
+        Ok(Output { target: target.to_owned(), scratch, codec, overwrites, held_bytes, piece_count })
+    }
+
+    pub fn writer(&self) -> PartWriter<'_> {
+        let sink = PieceSink { output: self, piece: Piece::default(), file: None };
+        PartWriter { buffer: Vec::new(), encoder: self.codec.encoder(sink) }
+    }
+
+    /// Joins the pieces, in order, into part files named `prefix-00000` and so on, and gets them onto the disk.
+    pub fn assemble(
+        &self,
+        mut pieces: Vec<Piece>,
+        prefix: &str,
+        part_count: Option<usize>,
+        side_files: &[(&str, Vec<u8>)],
+    ) -> Result<()> {
+        let result = self.scratch.path().join("result");
+        fs::create_dir(&result)?;
+        let total: u64 = pieces.iter().map(|piece| piece.size).sum();
+        let part_count = part_count.or((total < SMALL_RESULT_BYTES).then_some(1));
+        let mut parts: Vec<Vec<Piece>> = (0..part_count.unwrap_or(0)).map(|_| Vec::new()).collect();
+        let mut before = 0;
+        for piece in pieces.drain(..) {
+            let middle = before + piece.size / 2;
+            before += piece.size;
+            match (part_count, parts.last_mut()) {
+                (Some(count), _) => {
+                    parts[(middle as u128 * count as u128 / u128::from(total + 1)) as usize].push(piece)
+                }
+                (None, Some(last)) if piece.file.is_none() => last.push(piece),
+                _ => parts.push(vec![piece]),
+            }
+        }
+        let mut files = Vec::new();
+        for (number, mut part) in parts.into_iter().enumerate() {
+            if part.is_empty() {
+                part.push(self.writer().finish()?);
+            }
+            files.push(result.join(format!("{prefix}-{number:05}{}", self.codec.suffix())));
+            join_pieces(part, &files[number])?;
+        }
+        for (name, contents) in side_files {
+            files.push(result.join(name));
+            fs::write(result.join(name), contents)?;
+        }
+        files.iter().try_for_each(|path| File::open(path)?.sync_data())?;
+        Ok(fs::write(result.join("_SUCCESS"), "")?)
+    }
+
+    /// Gives the assembled folder its name.
+    pub fn commit(self) -> Result<()> {
+        Output::refuse_existing(&self.target, self.overwrites)?;
+        let (result, replaced) = (self.scratch.path().join("result"), self.scratch.path().join("replaced"));
+        self.target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let replaces = self.overwrites && self.target.symlink_metadata().is_ok();
+        if replaces {
+            fs::rename(&self.target, &replaced)?;
+        }
+        fs::rename(result, &self.target).or_else(|error| {
+            if replaces {
+                fs::rename(replaced, &self.target)?;
+            }
+            Err(error).with_context(|| format!("cannot create {}", shown(&self.target)))
+        })
+    }
+}
+
+fn join_pieces(mut pieces: Vec<Piece>, path: &Path) -> io::Result<()> {
+    if let Some(first) = pieces[0].file.take() {
+        fs::rename(first, path)?;
+    }
+    let mut part = File::options().create(true).append(true).open(path)?;
+    for piece in pieces {
+        part.write_all(&piece.held)?;
+        if let Some(file) = piece.file {
+            io::copy(&mut File::open(&file)?, &mut part)?;
+            fs::remove_file(file)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes one piece.
+pub struct PartWriter<'a> {
+    /// Append here, and call `flush_if_full` now and then.
+    pub buffer: Vec<u8>,
+    encoder: Encoder<PieceSink<'a>>,
+}
+
+impl PartWriter<'_> {
+    #[inline]
+    pub fn flush_if_full(&mut self) -> Result<()> {
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.encoder.write_all(&self.buffer)?;
+            self.buffer.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Piece> {
+        self.encoder.write_all(&self.buffer)?;
+        let sink = self.encoder.finish()?;
+        sink.file.iter().for_each(start_writeback);
+        Ok(sink.piece)
+    }
+}
+
+struct PieceSink<'a> {
+    output: &'a Output,
+    piece: Piece,
+    file: Option<File>,
+}
+
+impl Write for PieceSink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.file.is_none()
+            && self.output.held_bytes.fetch_add(bytes.len(), Ordering::Relaxed) + bytes.len() > HELD_BYTES
+        {
+            let path =
+                self.output.scratch.path().join(self.output.piece_count.fetch_add(1, Ordering::Relaxed).to_string());
+            self.file.insert(File::create(&path)?).write_all(&std::mem::take(&mut self.piece.held))?;
+            self.piece.file = Some(path);
+        }
+        match &mut self.file {
+            Some(file) => file.write_all(bytes)?,
+            None => self.piece.held.extend_from_slice(bytes),
+        }
+        self.piece.size += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Has the disk start on a finished piece, so that little is left to wait for at the end.
+fn start_writeback(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointers, and the descriptor is open.
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+    let _ = file;
+}

@@ -1,0 +1,234 @@
+//! PigStorage: a line for each tuple, with one character between its fields and no quoting.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
+use super::lines::{self, ChunkParser};
+use super::separators::Separators;
+use super::{Emit, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, schema_file, shown};
+use crate::batch::{Batch, Column, Data, Need, SourceChunk, Strings, text};
+use crate::syntax::{Diagnostic, Span};
+use crate::types::{Field, Schema, Type, Value, write_separated};
+
+const OPTIONS: [&str; 5] = ["-schema", "-noschema", "-tagFile", "-tagPath", "-overwrite"];
+
+pub struct PigStorage {
+    delimiter: Arc<[u8]>,
+    uses_schema_file: Option<bool>,
+    tag: Option<Tag>,
+    overwrites: bool,
+    stored_schema: Option<Schema>,
+}
+
+/// What is put before each row's fields.
+#[derive(Clone, Copy)]
+enum Tag {
+    FileName,
+    Path,
+}
+
+impl PigStorage {
+    pub fn new(arguments: &[String], stored_schema: Option<&Schema>) -> Result<PigStorage> {
+        ensure!(arguments.len() <= 2, "PigStorage takes a delimiter and one string of options");
+        let delimiter =
+            arguments.first().map_or(Ok('\t'), |text| parse_delimiter(text))?.to_string().into_bytes().into();
+        let mut storage = PigStorage {
+            delimiter,
+            uses_schema_file: None,
+            tag: None,
+            overwrites: false,
+            stored_schema: stored_schema.cloned(),
+        };
+        let mut options = arguments.get(1).into_iter().flat_map(|options| options.split_whitespace()).peekable();
+        while let Some(option) = options.next() {
+            match option.trim_start_matches('-') {
+                "schema" => storage.uses_schema_file = Some(true),
+                "noschema" => storage.uses_schema_file = Some(false),
+                "tagFile" | "tagsource" => storage.tag = Some(Tag::FileName),
+                "tagPath" => storage.tag = Some(Tag::Path),
+                "overwrite" => {
+                    storage.overwrites = options
+                        .next_if(|next| !next.starts_with('-'))
+                        .is_none_or(|flag| flag.eq_ignore_ascii_case("true"));
+                }
+                _ => bail!(
+                    Diagnostic::new(Span::default(), format!("PigStorage has no option `{option}`"))
+                        .note(format!("its options are {}", OPTIONS.join(", ")))
+                        .suggest(option, OPTIONS)
+                ),
+            }
+        }
+        Ok(storage)
+    }
+}
+
+/// Besides a character, Pig takes `\t`, `\x1F`, and `\u31`, whose number is decimal.
+fn parse_delimiter(text: &str) -> Result<char> {
+    let mut letters = text.chars();
+    let delimiter = match (letters.next(), letters.next(), letters.as_str()) {
+        (only, None, _) => only,
+        (Some('\\'), Some('t'), "") => Some('\t'),
+        (Some('\\'), Some('x'), digits) => u8::from_str_radix(digits, 16).ok().map(char::from),
+        (Some('\\'), Some('u'), digits) => digits.parse::<u8>().ok().map(char::from),
+        _ => None,
+    };
+    delimiter.with_context(|| format!("PigStorage's delimiter must be one character, and '{text}' is not"))
+}
+
+impl Loader for PigStorage {
+    fn schema(&self, location: &Location) -> Result<Option<Schema>> {
+        let stored = if self.uses_schema_file == Some(false) { None } else { schema_file::read(location)? };
+        ensure!(
+            stored.is_some() || self.uses_schema_file != Some(true),
+            "`-schema` needs a .pig_schema file, and `{}` has none",
+            location.written
+        );
+        let tag =
+            self.tag.map(|tag| Field::named(["INPUT_FILE_NAME", "INPUT_FILE_PATH"][tag as usize], Type::Chararray));
+        Ok(stored.map(|schema| tag.into_iter().chain(schema.iter().cloned()).collect()))
+    }
+
+    fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
+        lines::splits(files, request)
+    }
+
+    fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
+        lines::open(split, request, move || FieldParser { storage: self, request, separators: Separators::default() })
+    }
+}
+
+struct FieldParser<'a> {
+    storage: &'a PigStorage,
+    request: &'a Request,
+    separators: Separators,
+}
+
+impl ChunkParser for FieldParser<'_> {
+    fn parse(&mut self, mut chunk: SourceChunk, is_file_start: bool, emit: Emit) -> Result<bool> {
+        self.separators.find(
+            &chunk.text,
+            &self.storage.delimiter,
+            self.request.record_delimiter.as_deref().unwrap_or(b"\n"),
+        );
+        chunk.field_delimiter = Some(self.storage.delimiter.clone());
+        if is_file_start {
+            self.check_delimiter(&chunk)?;
+        }
+        self.emit_lines(&chunk, 0..self.separators.line_count(), emit)
+    }
+}
+
+impl FieldParser<'_> {
+    fn emit_lines(&self, chunk: &SourceChunk, lines: Range<usize>, emit: Emit) -> Result<bool> {
+        const MOST_CELLS: usize = 1 << 20;
+        let (need, tags) = (&self.request.need, usize::from(self.storage.tag.is_some()));
+        let widths = self.separators.widths(lines.clone()).map(|width| width + tags as u32);
+        let width = match need {
+            Need::Fields(fields) => self.request.width.unwrap_or(fields.len()),
+            _ => self.request.width.unwrap_or_else(|| widths.clone().max().unwrap_or(0) as usize),
+        };
+        if *need == Need::All && lines.len() > 1 && lines.len() * width > MOST_CELLS {
+            // One very wide line must not pad all the others.
+            let middle = lines.start.midpoint(lines.end);
+            return Ok(self.emit_lines(chunk, lines.start..middle, emit)?
+                && self.emit_lines(chunk, middle..lines.end, emit)?);
+        }
+        let column = |index: usize| match self.storage.tag {
+            _ if need.field(index).is_nothing() => Column::null(lines.len()),
+            Some(tag) if index == 0 => {
+                let path = &chunk.start.file;
+                let text = match tag {
+                    Tag::FileName => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                    Tag::Path => format!("file:{}", path.display()),
+                };
+                Column::constant(&Value::Bytearray(text.into()), lines.len())
+            }
+            _ => {
+                let slots = self.separators.field(lines.clone(), index - tags);
+                let has_empty = slots.iter().fold(false, |has_empty, slot| has_empty | slot.is_empty());
+                let nulls = has_empty
+                    .then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), |row| !slots[row].is_empty())));
+                Column::new(Data::Bytearray(Strings::new(chunk.text.clone(), slots)), nulls)
+            }
+        };
+        let columns = (0..width).map(column).collect();
+        let keeps_widths = *need == Need::All && self.request.width.is_none();
+        emit(
+            if keeps_widths { Batch::ragged(columns, widths.collect()) } else { Batch::new(lines.len(), columns) },
+            Some(chunk),
+        )
+    }
+
+    /// Refuses a file that would load as one long field and nulls, where another separator clearly fits the schema.
+    fn check_delimiter(&self, chunk: &SourceChunk) -> Result<()> {
+        let fields = self.request.width.unwrap_or(0).saturating_sub(self.storage.tag.is_some().into());
+        if fields < 2
+            || *self.storage.delimiter == *b"\n"
+            || self.separators.widths(0..self.separators.line_count()).any(|width| width > 1)
+        {
+            return Ok(());
+        }
+        let lines = || chunk.text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        let fitting =
+            |separator: u8| lines().filter(|line| memchr::memchr_iter(separator, line).count() + 1 >= fields).count();
+        let (count, separator) = [b',', b';', b'|', b'\t', 1]
+            .map(|separator| (fitting(separator), separator))
+            .into_iter()
+            .max()
+            .unwrap_or_default();
+        if count * 2 <= lines().count() {
+            return Ok(());
+        }
+        let written = |text: &[u8]| String::from_utf8_lossy(text).replace('\t', "\\t").replace('\u{1}', "\\u0001");
+        let (file, wanted, found) = (shown(&chunk.start.file), written(&self.storage.delimiter), written(&[separator]));
+        let message = format!("{file} has '{found}' between its fields, but it is loaded with '{wanted}'");
+        bail!(Diagnostic::new(Span::default(), message).help(format!("load it `USING PigStorage('{found}')`")))
+    }
+}
+
+impl Storer for PigStorage {
+    fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
+        let has_large_bag = rows.has_large_bag();
+        for row in 0..rows.len() {
+            for (at, column) in rows.columns()[..rows.width_of(row)].iter().enumerate() {
+                match &self.delimiter[..] {
+                    _ if at == 0 => {}
+                    &[byte] => out.buffer.push(byte),
+                    bytes => out.buffer.extend_from_slice(bytes),
+                }
+                match column.large_bag().filter(|_| has_large_bag) {
+                    Some(bag) => write_large_bag(bag, out)?,
+                    None => text::write_cell(column, row, &mut out.buffer),
+                }
+            }
+            out.buffer.push(b'\n');
+            out.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn side_files(&self) -> Vec<(&'static str, Vec<u8>)> {
+        let schema = self.stored_schema.as_ref().filter(|_| self.uses_schema_file == Some(true));
+        schema.map_or(Vec::new(), |schema| schema_file::side_files(schema, &self.delimiter))
+    }
+
+    fn overwrites(&self) -> bool {
+        self.overwrites
+    }
+}
+
+fn write_large_bag(bag: &crate::batch::LargeBag, out: &mut PartWriter) -> Result<()> {
+    let mut opener = b'{';
+    for piece in bag.pieces().filter(|piece| !piece.as_ref().is_ok_and(Batch::is_empty)) {
+        let piece = piece?;
+        write_separated(&[opener, 0], 0..piece.len(), &mut out.buffer, |row, out| text::write_tuple(&piece, row, out));
+        out.buffer.pop();
+        out.flush_if_full()?;
+        opener = b',';
+    }
+    out.buffer.extend_from_slice(if opener == b'{' { b"{}" } else { b"}" });
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! TextLoader: each line is one field.
+
+use anyhow::Result;
+
+use super::lines::{self, ChunkParser};
+use super::separators::Separators;
+use super::{Emit, InputFile, Loader, Parts, Request, Split};
+use crate::batch::{Batch, Column, Data, SourceChunk, Strings};
+
+pub struct TextLoader;
+
+impl Loader for TextLoader {
+    fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
+        lines::splits(files, request)
+    }
+
+    fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
+        lines::open(split, request, move || LineParser { request, separators: Separators::default() })
+    }
+}
+
+struct LineParser<'a> {
+    request: &'a Request,
+    separators: Separators,
+}
+
+impl ChunkParser for LineParser<'_> {
+    fn parse(&mut self, chunk: SourceChunk, _is_file_start: bool, emit: Emit) -> Result<bool> {
+        let line_end = self.request.record_delimiter.as_deref().unwrap_or(b"\n");
+        self.separators.find(&chunk.text, line_end, line_end);
+        let lines = Strings::new(chunk.text.clone(), self.separators.field(0..self.separators.line_count(), 0));
+        emit(Batch::of_column(Column::from(Data::Bytearray(lines))), Some(&chunk))
+    }
+}

@@ -1,0 +1,97 @@
+//! Errors that point into a script.
+
+use std::fmt;
+
+use annotate_snippets::{Level, Renderer, Snippet};
+
+use super::{Sources, Span};
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub message: String,
+    pub span: Span,
+    /// Facts that bear on the error, such as the schema in scope.
+    pub notes: Vec<String>,
+    /// The fix.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), span, notes: Vec::new(), help: None }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Diagnostic {
+        Diagnostic { help: Some(help.into()), ..self }
+    }
+
+    /// Offers the one of `known` that `wrong` most resembles, if any does.
+    pub fn suggest<'a>(self, wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+        match closest_name(wrong, known) {
+            Some(name) if name.eq_ignore_ascii_case(wrong) => {
+                self.help(format!("names are case-sensitive: write `{name}`"))
+            }
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
+    /// Any error as a diagnostic, at `span` unless it already has a place.
+    pub fn from_error(error: anyhow::Error, span: Span) -> Diagnostic {
+        match error.downcast::<Diagnostic>() {
+            Ok(found) if found.span == Span::default() => Diagnostic { span, ..found },
+            Ok(found) => found,
+            Err(other) => Diagnostic::new(span, format!("{other:#}")),
+        }
+    }
+
+    pub fn render_error(&self, sources: &Sources, in_colour: bool) -> String {
+        self.render(Level::Error, sources, in_colour)
+    }
+
+    pub fn render_warning(&self, sources: &Sources, in_colour: bool) -> String {
+        self.render(Level::Warning, sources, in_colour)
+    }
+
+    fn render(&self, level: Level, sources: &Sources, in_colour: bool) -> String {
+        let mut message = level.title(&self.message);
+        if let Some((name, text, mut range)) = sources.resolve(self.span) {
+            // One line is enough to show the place.
+            range.end = text[range.clone()].find(['\r', '\n']).map_or(range.end, |len| range.start + len);
+            message = message.snippet(Snippet::source(text).origin(name).fold(true).annotation(level.span(range)));
+        }
+        let notes = self.notes.iter().map(|note| Level::Note.title(note));
+        message = message.footers(notes.chain(self.help.iter().map(|help| Level::Help.title(help))));
+        if in_colour { Renderer::styled() } else { Renderer::plain() }.render(message).to_string()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+pub trait Located<T> {
+    /// Gives an error that has no place in the script this one.
+    fn at(self, span: Span) -> anyhow::Result<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> Located<T> for Result<T, E> {
+    fn at(self, span: Span) -> anyhow::Result<T> {
+        self.map_err(|error| Diagnostic::from_error(error.into(), span).into())
+    }
+}
+
+pub fn closest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wrong = wrong.to_lowercase();
+    let distances = known.into_iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name));
+    distances.min().filter(|&(distance, _)| distance * 3 <= wrong.len()).map(|(_, name)| name)
+}

@@ -1,0 +1,21 @@
+//! From a script's text to an AST whose spans point into the file that the user wrote.
+//!
+//! `parameters` fills in `$NAME`, `parser` runs the grammar, and `macros` expands IMPORT and macro calls.
+
+pub mod ast;
+mod diagnostic;
+mod expressions;
+mod literals;
+mod macros;
+mod parameters;
+mod parser;
+mod source;
+mod statements;
+mod syntax_error;
+
+pub use diagnostic::{Diagnostic, Located, closest_name};
+pub use literals::unescape;
+pub use macros::Macros;
+pub use parameters::{Parameters, Token, is_complete, tokens};
+pub use parser::{RESERVED_WORDS, parse_schema};
+pub use source::{Sources, Span, Text, read_text_file};

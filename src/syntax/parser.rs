@@ -1,0 +1,223 @@
+//! Runs the grammar, and holds what the builders of statements and expressions share.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use pest::Parser;
+
+use super::ast::{Name, Quoted, Statement};
+use super::parameters::check_nesting;
+use super::{Diagnostic, Located, Span, Text, literals, syntax_error};
+use crate::types::Schema;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammar/tokens.pest"]
+#[grammar = "../grammar/expressions.pest"]
+#[grammar = "../grammar/statements.pest"]
+struct Grammar;
+
+pub(super) type Pair<'a> = pest::iterators::Pair<'a, Rule>;
+
+/// The words that cannot name a relation or a field, in order.
+pub const RESERVED_WORDS: &[&str] = &[
+    "ALL",
+    "AND",
+    "AS",
+    "ASC",
+    "ASSERT",
+    "BAG",
+    "BIGDECIMAL",
+    "BIGINTEGER",
+    "BOOLEAN",
+    "BY",
+    "BYTEARRAY",
+    "CACHE",
+    "CASE",
+    "CHARARRAY",
+    "COGROUP",
+    "CROSS",
+    "DATETIME",
+    "DEFINE",
+    "DENSE",
+    "DESC",
+    "DISTINCT",
+    "DOUBLE",
+    "EQ",
+    "FALSE",
+    "FILTER",
+    "FLATTEN",
+    "FLOAT",
+    "FOREACH",
+    "FULL",
+    "GENERATE",
+    "GROUP",
+    "GT",
+    "GTE",
+    "IF",
+    "IMPORT",
+    "INNER",
+    "INPUT",
+    "INT",
+    "INTO",
+    "IS",
+    "JOIN",
+    "LEFT",
+    "LIMIT",
+    "LOAD",
+    "LONG",
+    "LT",
+    "LTE",
+    "MAP",
+    "MAPREDUCE",
+    "MATCHES",
+    "NEQ",
+    "NOT",
+    "NULL",
+    "ONSCHEMA",
+    "OR",
+    "ORDER",
+    "OTHERWISE",
+    "OUTER",
+    "OUTPUT",
+    "PARALLEL",
+    "PARTITION",
+    "REGISTER",
+    "RETURNS",
+    "RIGHT",
+    "ROLLUP",
+    "SAMPLE",
+    "SHIP",
+    "SPLIT",
+    "STDERR",
+    "STDIN",
+    "STDOUT",
+    "STORE",
+    "STREAM",
+    "THROUGH",
+    "TRUE",
+    "TUPLE",
+    "UNION",
+    "USING",
+    "VOID",
+];
+
+/// The length of the grunt command that `text` starts with, if it does.
+pub(super) fn command_length(text: &str) -> Option<usize> {
+    // The parser would look at the whole of `text` to report a miss.
+    let line = &text[..memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |end| end + 1)];
+    Some(Grammar::parse(Rule::command, line).ok()?.next()?.as_str().len())
+}
+
+/// In a macro's body, `call` is the macro's name and the number of the call.
+pub(super) fn parse(text: &Text, call: Option<(&str, usize)>) -> Result<Vec<Statement>> {
+    let script = run_grammar(Rule::script, text)?;
+    let mut builder = Builder { text, call, local_aliases: HashSet::new() };
+    if call.is_some() {
+        let aliases = script.clone().into_inner().flatten().filter(|pair| pair.as_rule() == Rule::alias);
+        builder.local_aliases = aliases.filter(|alias| builder.is_local(alias)).map(|alias| alias.as_str()).collect();
+    }
+    script.into_inner().filter_map(|statement| builder.statement(statement).transpose()).collect()
+}
+
+/// Reads a schema that was given as a string: `'id:int, tags:{(tag)}'`.
+pub fn parse_schema(text: &str) -> Result<Schema> {
+    let text = Text::unplaced(text);
+    Builder { text: &text, call: None, local_aliases: HashSet::new() }
+        .fields(Parts::of(run_grammar(Rule::schema_text, &text)?))
+}
+
+fn run_grammar(rule: Rule, text: &Text) -> Result<Pair<'_>> {
+    check_nesting(text)?;
+    match Grammar::parse(rule, text.as_str()) {
+        Ok(mut pairs) => Ok(pairs.next().expect("a parse has a root")),
+        Err(error) => bail!(syntax_error::explain(&error, text)),
+    }
+}
+
+/// The children of a node of the parse tree.
+pub(super) struct Parts<'a>(Vec<Pair<'a>>);
+
+impl<'a> Parts<'a> {
+    pub fn of(pair: Pair<'a>) -> Parts<'a> {
+        Parts(pair.into_inner().collect())
+    }
+
+    pub fn has(&self, rule: Rule) -> bool {
+        self.0.iter().any(|pair| pair.as_rule() == rule)
+    }
+
+    pub fn all<'s>(&'s self, rules: &'s [Rule]) -> impl Iterator<Item = Pair<'a>> + 's {
+        self.0.iter().filter(|pair| rules.contains(&pair.as_rule())).cloned()
+    }
+
+    pub fn find(&self, rule: Rule) -> Option<Pair<'a>> {
+        self.all(&[rule]).next()
+    }
+
+    /// The first child of one of these kinds, which the grammar guarantees.
+    pub fn one_of(&self, rules: &[Rule]) -> Pair<'a> {
+        self.all(rules).next().expect("the grammar requires this part")
+    }
+
+    pub fn one(&self, rule: Rule) -> Pair<'a> {
+        self.one_of(&[rule])
+    }
+
+    pub fn first(&self) -> Pair<'a> {
+        self.0[0].clone()
+    }
+}
+
+pub(super) struct Builder<'a> {
+    pub text: &'a Text,
+    call: Option<(&'a str, usize)>,
+    local_aliases: HashSet<&'a str>,
+}
+
+impl Builder<'_> {
+    pub fn span(&self, pair: &Pair) -> Span {
+        let start = pair.as_span().start();
+        self.text.span(start..start + pair.as_str().trim_end().len())
+    }
+
+    /// Whether a macro's author wrote the name, and not its caller.
+    fn is_local(&self, pair: &Pair) -> bool {
+        self.call.is_some() && !self.text.is_substitute(pair.as_span().start())
+    }
+
+    fn mask(&self, alias: &str) -> String {
+        self.call.map_or_else(|| alias.to_owned(), |(name, number)| format!("macro_{name}_{alias}_{number}"))
+    }
+
+    /// A name that may be a field's, or hold aliases: `near::city`.
+    pub fn name(&self, pair: &Pair) -> Result<Name> {
+        let (text, span) = (pair.as_str(), self.span(pair));
+        if !text.eq_ignore_ascii_case("group") {
+            refuse_reserved(text, span)?;
+        }
+        let mask = |part: &str| if self.local_aliases.contains(part) { self.mask(part) } else { part.to_owned() };
+        let masked = self.is_local(pair).then(|| text.split("::").map(mask).collect::<Vec<_>>().join("::"));
+        Ok(Name { text: text.to_owned(), masked: masked.filter(|masked| masked != text), span })
+    }
+
+    /// The name of a relation. A macro sees only those that it defines or is given.
+    pub fn alias(&self, pair: &Pair) -> Result<Name> {
+        let (text, span) = (pair.as_str(), self.span(pair));
+        refuse_reserved(text, span)?;
+        Ok(Name { text: text.to_owned(), masked: self.is_local(pair).then(|| self.mask(text)), span })
+    }
+
+    pub fn string(&self, pair: &Pair) -> Result<Quoted> {
+        let (text, span) = (pair.as_str(), self.span(pair));
+        Ok(Quoted { text: literals::unescape(&text[1..text.len() - 1]).at(span)?, span })
+    }
+}
+
+fn refuse_reserved(name: &str, span: Span) -> Result<()> {
+    if RESERVED_WORDS.binary_search(&name.to_ascii_uppercase().as_str()).is_ok() {
+        let error =
+            Diagnostic::new(span, format!("`{name}` is a reserved word, so it cannot name a relation or a field"));
+        bail!(error.help(format!("choose another name, such as `{name}_1`")));
+    }
+    Ok(())
+}

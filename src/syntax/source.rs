@@ -1,0 +1,128 @@
+//! The files that the user wrote, and text that remembers which part of them it came from.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+/// A stretch of a file in `Sources`. The default is no place at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Span {
+    /// Counts from one.
+    file: u32,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        if self.file == last.file && last.end >= self.start { Span { end: last.end, ..self } } else { self }
+    }
+}
+
+#[derive(Default)]
+pub struct Sources {
+    files: Vec<(String, String)>,
+}
+
+impl Sources {
+    pub fn add(&mut self, name: &str, text: &str) -> Text {
+        self.files.push((name.to_owned(), text.to_owned()));
+        let span = Span { file: self.files.len() as u32, start: 0, end: text.len() as u32 };
+        Text { text: text.to_owned(), pieces: vec![Piece { at: 0, span, is_substitute: false }] }
+    }
+
+    /// The name and text of the span's file, and the span's place in that text.
+    pub fn resolve(&self, span: Span) -> Option<(&str, &str, Range<usize>)> {
+        let (name, text) = self.files.get((span.file as usize).checked_sub(1)?)?;
+        Some((name, text, span.start as usize..span.end as usize))
+    }
+
+    pub fn text_of(&self, span: Span) -> &str {
+        self.resolve(span).map_or("", |(_, text, range)| &text[range])
+    }
+
+    /// `script.pig:12`.
+    pub fn file_and_line(&self, span: Span) -> Option<String> {
+        self.resolve(span)
+            .map(|(name, text, range)| format!("{name}:{}", text[..range.start].matches('\n').count() + 1))
+    }
+}
+
+/// Reads a script or settings file, with or without a byte-order mark.
+pub fn read_text_file(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Text pieced together from files and the values of parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    text: String,
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Piece {
+    at: usize,
+    span: Span,
+    /// The piece stands in for the `$NAME` at `span`, and is no copy of it.
+    is_substitute: bool,
+}
+
+impl Text {
+    /// Text from no file.
+    pub fn unplaced(text: &str) -> Text {
+        let mut whole = Text::default();
+        whole.push_substitute(text, Span::default());
+        whole
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    fn piece_at(&self, at: usize) -> usize {
+        self.pieces.partition_point(|piece| piece.at <= at).saturating_sub(1)
+    }
+
+    pub fn is_substitute(&self, at: usize) -> bool {
+        self.pieces.get(self.piece_at(at)).is_some_and(|piece| piece.is_substitute)
+    }
+
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let within = |at: usize| match self.pieces.get(self.piece_at(at)) {
+            None => Span::default(),
+            Some(piece) if piece.is_substitute => piece.span,
+            Some(piece) => {
+                let place = |at: usize| (piece.span.start + at.saturating_sub(piece.at) as u32).min(piece.span.end);
+                Span { start: place(range.start), end: place(range.end), ..piece.span }
+            }
+        };
+        within(range.start).to(within(range.end.saturating_sub(1).max(range.start)))
+    }
+
+    pub fn push_copy(&mut self, from: &Text, range: Range<usize>) {
+        let mut start = range.start;
+        while start < range.end {
+            let end = from.pieces.get(from.piece_at(start) + 1).map_or(range.end, |next| next.at.min(range.end));
+            let is_substitute = from.is_substitute(start);
+            self.pieces.push(Piece { at: self.text.len(), span: from.span(start..end), is_substitute });
+            self.text.push_str(&from.text[start..end]);
+            start = end;
+        }
+    }
+
+    pub fn push_substitute(&mut self, value: &str, span: Span) {
+        if !value.is_empty() {
+            self.pieces.push(Piece { at: self.text.len(), span, is_substitute: true });
+            self.text.push_str(value);
+        }
+    }
+}

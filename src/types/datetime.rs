@@ -1,0 +1,142 @@
+//! An instant with its own time zone.
+
+use std::sync::{LazyLock, OnceLock};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::calendar::{Date, MAX_YEAR, MILLIS_PER_DAY};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct DateTime {
+    /// Since 1970-01-01T00:00Z.
+    pub millis: i64,
+    pub zone: Zone,
+}
+
+impl DateTime {
+    /// `None` outside the calendar's range of years.
+    pub fn new(millis: i64, zone: Zone) -> Option<DateTime> {
+        (millis.unsigned_abs() <= (MAX_YEAR * 365 * MILLIS_PER_DAY) as u64).then_some(DateTime { millis, zone })
+    }
+
+    /// The instant at which clocks in `zone` show this time: the first, if they show it twice. A time that they skip
+    /// is read with the offset from before the change.
+    pub fn from_local(local_millis: i64, zone: Zone) -> Option<DateTime> {
+        DateTime::new(local_millis, zone)?;
+        let before = zone.offset_millis(local_millis - MILLIS_PER_DAY);
+        let fits = |offset: &i64| zone.offset_millis(local_millis - offset) == *offset;
+        let after = || Some(zone.offset_millis(local_millis + MILLIS_PER_DAY)).filter(fits);
+        DateTime::new(local_millis - Some(before).filter(fits).or_else(after).unwrap_or(before), zone)
+    }
+
+    /// As `from_local`, but `None` for a time that clocks skip.
+    pub fn from_exact_local(local_millis: i64, zone: Zone) -> Option<DateTime> {
+        DateTime::from_local(local_millis, zone).filter(|moment| moment.local_millis() == local_millis)
+    }
+
+    pub fn offset_millis(self) -> i64 {
+        self.zone.offset_millis(self.millis)
+    }
+
+    pub fn local_millis(self) -> i64 {
+        self.millis + self.offset_millis()
+    }
+
+    pub fn date(self) -> Date {
+        Date::from_epoch_day(self.local_millis().div_euclid(MILLIS_PER_DAY))
+    }
+
+    pub fn millis_of_day(self) -> i64 {
+        self.local_millis().rem_euclid(MILLIS_PER_DAY)
+    }
+
+    /// One integer, as columns hold it.
+    pub fn pack(self) -> i128 {
+        i128::from(self.millis) << 32 | i128::from(self.zone.0 as u32)
+    }
+
+    pub fn unpack(packed: i128) -> DateTime {
+        DateTime { millis: (packed >> 32) as i64, zone: Zone(packed as i32) }
+    }
+}
+
+/// A fixed offset in seconds or, from `FIRST_NAMED` up, a place in the zone database built into the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Zone(i32);
+
+const FIRST_NAMED: i32 = 100_000;
+
+struct NamedZone {
+    name: String,
+    rules: OnceLock<TimeZone>,
+}
+
+static NAMED: LazyLock<Vec<NamedZone>> = LazyLock::new(|| {
+    let mut names: Vec<String> = jiff::tz::db().available().map(|name| name.as_str().to_owned()).collect();
+    names.sort();
+    names.into_iter().map(|name| NamedZone { name, rules: OnceLock::new() }).collect()
+});
+
+impl Zone {
+    pub const UTC: Zone = Zone(0);
+
+    pub fn from_offset_seconds(seconds: i64) -> Option<Zone> {
+        (seconds.abs() < 86_400).then_some(Zone(seconds as i32))
+    }
+
+    /// Reads `Europe/Oslo` or `+05:30`.
+    pub fn parse(id: &[u8]) -> Option<Zone> {
+        match id {
+            b"UTC" | b"Etc/UTC" => Some(Zone::UTC),
+            [b'+' | b'-', ..] => {
+                let mut cursor = super::iso8601::Cursor(id);
+                cursor.offset().filter(|_| cursor.0.is_empty())
+            }
+            _ => {
+                NAMED.binary_search_by(|zone| zone.name.as_bytes().cmp(id)).ok().map(|at| Zone(FIRST_NAMED + at as i32))
+            }
+        }
+    }
+
+    pub fn of_system() -> Zone {
+        static SYSTEM: LazyLock<Zone> = LazyLock::new(|| {
+            let rules = TimeZone::system();
+            let by_name = rules.iana_name().and_then(|name| Zone::parse(name.as_bytes()));
+            by_name.unwrap_or_else(|| Zone(rules.to_offset(Timestamp::now()).seconds()))
+        });
+        *SYSTEM
+    }
+
+    fn named(self) -> Option<&'static NamedZone> {
+        (self.0 >= FIRST_NAMED).then(|| &NAMED[(self.0 - FIRST_NAMED) as usize])
+    }
+
+    fn rules_at(self, millis: i64) -> Option<(&'static TimeZone, Timestamp)> {
+        let zone = self.named()?;
+        let rules = zone.rules.get_or_init(|| TimeZone::get(&zone.name).unwrap_or(TimeZone::UTC));
+        let nearest = if millis < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        Some((rules, Timestamp::from_second(millis.div_euclid(1000)).unwrap_or(nearest)))
+    }
+
+    #[inline]
+    pub fn offset_millis(self, millis: i64) -> i64 {
+        if self.0 < FIRST_NAMED {
+            return i64::from(self.0) * 1000;
+        }
+        self.rules_at(millis).map_or(0, |(rules, instant)| i64::from(rules.to_offset(instant).seconds()) * 1000)
+    }
+
+    /// `UTC` or `Europe/Oslo`; other fixed offsets have no name.
+    pub fn name(self) -> Option<&'static str> {
+        if self == Zone::UTC { Some("UTC") } else { self.named().map(|zone| zone.name.as_str()) }
+    }
+
+    pub fn abbreviation(self, millis: i64) -> Option<String> {
+        match self.rules_at(millis) {
+            Some((rules, instant)) => Some(rules.to_offset_info(instant).abbreviation().to_owned()),
+            None => self.name().map(str::to_owned),
+        }
+    }
+}

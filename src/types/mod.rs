@@ -1,0 +1,15 @@
+//! Pig's types, schemas and values: order, equality, casts and text form.
+
+pub mod calendar;
+pub mod cast;
+pub mod datetime;
+pub mod iso8601;
+pub mod number;
+mod schema;
+mod value;
+
+pub use bigdecimal::BigDecimal;
+pub use datetime::{DateTime, Zone};
+pub use num_bigint::BigInt;
+pub use schema::{Field, Lookup, Schema, Type};
+pub use value::{Map, Value, compare_doubles, write_separated};

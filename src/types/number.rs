@@ -1,0 +1,196 @@
+//! Numbers to and from text, as Java reads and writes them.
+
+use std::str::FromStr;
+
+use super::{BigDecimal, BigInt};
+
+/// A bigdecimal's exponent is refused past this, since adding 1 to it would write out every digit.
+pub const MAX_DECIMAL_SCALE: i64 = 100_000;
+
+/// Java's `trim`: drops spaces and control characters from both ends.
+pub fn trim(mut text: &[u8]) -> &[u8] {
+    while let [0..=b' ', rest @ ..] | [rest @ .., 0..=b' '] = text {
+        text = rest;
+    }
+    text
+}
+
+/// The value of the first `len` bytes of `word`, if they are all digits. `len` is 1 to 8.
+#[inline(always)]
+pub fn eight_digits(word: u64, len: usize) -> Option<u64> {
+    let digits = (word ^ 0x3030_3030_3030_3030) << (64 - 8 * len);
+    if (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    let pairs = (digits.wrapping_mul(2561) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let quads = (pairs.wrapping_mul(6_553_601) >> 16) & 0x0000_FFFF_0000_FFFF;
+    Some(quads.wrapping_mul(42_949_672_960_001) >> 32)
+}
+
+fn parse_plain<T: FromStr>(text: &[u8]) -> Option<T> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
+/// A fraction is cut off; a number out of range is `None`.
+pub fn parse_long(text: &[u8]) -> Option<i64> {
+    let text = trim(text);
+    parse_plain(text).or_else(|| {
+        let is_whole = text.iter().skip(1).all(u8::is_ascii_digit) && text.first() != Some(&b'.');
+        let number = parse_double(text).filter(|_| !is_whole)?;
+        (i64::MIN as f64..i64::MAX as f64).contains(&number).then_some(number as i64)
+    })
+}
+
+pub fn parse_int(text: &[u8]) -> Option<i32> {
+    parse_long(text)?.try_into().ok()
+}
+
+#[inline]
+pub fn parse_double(text: &[u8]) -> Option<f64> {
+    parse_floating(text, |number| number)
+}
+
+#[inline]
+pub fn parse_float(text: &[u8]) -> Option<f32> {
+    parse_floating(text, |number| number as f32)
+}
+
+#[inline]
+fn parse_floating<T: fast_float2::FastFloat>(text: &[u8], narrow: fn(f64) -> T) -> Option<T> {
+    // The library also takes `nan` and `inf`, which Java does not.
+    let decimal = |text: &[u8]| match text.last() {
+        Some(b'0'..=b'9' | b'.') => fast_float2::parse(text).ok(),
+        _ => None,
+    };
+    decimal(text).or_else(|| {
+        let text = trim(text);
+        let (sign, unsigned) = match text {
+            [b'-', rest @ ..] => (-1.0, rest),
+            [b'+', rest @ ..] | rest => (1.0, rest),
+        };
+        match unsigned {
+            b"NaN" => Some(narrow(f64::NAN)),
+            b"Infinity" => Some(narrow(sign * f64::INFINITY)),
+            [b'0', b'x' | b'X', rest @ ..] => Some(narrow(sign * parse_hexadecimal(without_suffix(rest))?)),
+            _ => decimal(without_suffix(text)),
+        }
+    })
+}
+
+fn without_suffix(text: &[u8]) -> &[u8] {
+    match text {
+        [rest @ .., b'f' | b'F' | b'd' | b'D'] | rest => rest,
+    }
+}
+
+/// The part of `0x1.8p3` after `0x`.
+fn parse_hexadecimal(text: &[u8]) -> Option<f64> {
+    let (digits, exponent) = str::from_utf8(text).ok()?.split_once(['p', 'P'])?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
+    Some(mantissa as f64 * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
+}
+
+pub fn parse_big_integer(text: &[u8]) -> Option<BigInt> {
+    let text = trim(text);
+    parse_plain(text).filter(|_| !text.contains(&b'_'))
+}
+
+pub fn parse_big_decimal(text: &[u8]) -> Option<BigDecimal> {
+    let text = str::from_utf8(trim(text)).ok()?;
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    if !fraction.bytes().all(|byte| byte.is_ascii_digit()) || digits.contains(['_', ' ']) {
+        return None;
+    }
+    let scale = fraction.len() as i64 - i64::from(exponent.parse::<i32>().ok()?);
+    let unscaled = format!("{whole}{fraction}").parse().ok()?;
+    (scale.abs() <= MAX_DECIMAL_SCALE).then(|| BigDecimal::new(unscaled, scale))
+}
+
+pub fn parse_boolean(text: &[u8]) -> Option<bool> {
+    let is_true = text.eq_ignore_ascii_case(b"true");
+    (is_true || text.eq_ignore_ascii_case(b"false")).then_some(is_true)
+}
+
+/// The decimal that prints as this double does; `None` for NaN and the infinities.
+pub fn double_to_decimal(number: f64) -> Option<BigDecimal> {
+    let mut text = Vec::new();
+    write_double(number, &mut text);
+    parse_big_decimal(&text)
+}
+
+/// An integer that sorts as Java sorts doubles.
+#[inline]
+pub fn ordered_bits(number: f64) -> i64 {
+    let bits = if number.is_nan() { f64::NAN.abs().to_bits() } else { number.to_bits() } as i64;
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+#[inline]
+pub fn write_long(number: i64, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+pub fn write_double(number: f64, out: &mut Vec<u8>) {
+    write_floating(number, zmij::Buffer::new().format(number), out);
+}
+
+pub fn write_float(number: f32, out: &mut Vec<u8>) {
+    write_floating(number.into(), zmij::Buffer::new().format(number), out);
+}
+
+/// Java writes plain digits from 0.001 up to ten million, and `1.0E7` elsewhere.
+fn write_floating(number: f64, shortest: &str, out: &mut Vec<u8>) {
+    if (1e-3..1e7).contains(&number.abs()) || number == 0.0 || number.is_nan() {
+        return out.extend_from_slice(shortest.as_bytes());
+    }
+    if number < 0.0 {
+        out.push(b'-');
+    }
+    if number.is_infinite() {
+        return out.extend_from_slice(b"Infinity");
+    }
+    let shortest = shortest.trim_start_matches('-');
+    let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let zeros = whole.bytes().chain(fraction.bytes()).take_while(|&digit| digit == b'0').count();
+    let mut digits = whole.bytes().chain(fraction.bytes()).skip(zeros);
+    out.extend(digits.next());
+    out.push(b'.');
+    let least = out.len() + 1;
+    out.extend(digits);
+    while out.last() == Some(&b'0') {
+        out.pop();
+    }
+    out.resize(out.len().max(least), b'0');
+    out.push(b'E');
+    write_long(exponent.parse::<i64>().unwrap_or(0) + whole.len() as i64 - zeros as i64 - 1, out);
+}
+
+/// Java's `BigDecimal.toString`, which keeps the scale.
+pub fn write_decimal(number: &BigDecimal, out: &mut Vec<u8>) {
+    let (unscaled, scale) = number.as_bigint_and_scale();
+    let digits = unscaled.magnitude().to_string();
+    let sign = if *unscaled < BigInt::ZERO { "-" } else { "" };
+    let exponent = digits.len() as i64 - 1 - scale;
+    let text = if scale == 0 {
+        format!("{sign}{digits}")
+    } else if scale > 0 && exponent >= 0 {
+        let (whole, fraction) = digits.split_at(exponent as usize + 1);
+        format!("{sign}{whole}.{fraction}")
+    } else if scale > 0 && exponent >= -6 {
+        format!("{sign}0.{}{digits}", "0".repeat((-exponent - 1) as usize))
+    } else {
+        let (first, rest) = digits.split_at(1);
+        format!("{sign}{first}{}{rest}E{exponent:+}", if rest.is_empty() { "" } else { "." })
+    };
+    out.extend_from_slice(text.as_bytes());
+}
+
+/// Java's sum, whose scale is the larger of the two even when one is zero.
+pub fn add_decimals(left: &BigDecimal, right: &BigDecimal) -> BigDecimal {
+    let scale = left.fractional_digit_count().max(right.fractional_digit_count());
+    let digits = |number: &BigDecimal| number.with_scale(scale).into_bigint_and_scale().0;
+    BigDecimal::new(digits(left) + digits(right), scale)
+}
