@@ -107,7 +107,11 @@ impl Bags {
     /// Turns dense bags of (key, value) into maps. Of a repeated key, the last entry stays.
     pub fn into_maps(self) -> Bags {
         const COMPARED_IN_PAIRS: usize = 8;
-        let keys = self.rows.field(0).strings();
+        let keys = self.rows.field(0);
+        let text = |row: usize, out: &mut Vec<u8>| {
+            if keys.is_null(row) { out.extend(b"null") } else { super::text::write_cell(&keys, row, out) }
+        };
+        let keys = if keys.validity().is_some() { super::Strings::build(keys.len(), text) } else { keys.strings() };
         let (mut kept, mut seen) =
             (Vec::with_capacity(keys.len()), hashbrown::HashSet::with_hasher(foldhash::fast::RandomState::default()));
         for slot in self.slots() {

@@ -1,10 +1,10 @@
-//! The six comparisons, in the order that ORDER uses. The caller adds the nulls.
+//! The six comparisons. The caller adds the nulls.
 
 use std::cmp::Ordering;
 
 use arrow_buffer::BooleanBuffer;
 
-use crate::batch::{Column, Data};
+use crate::batch::{Column, Data, Strings};
 use crate::syntax::ast::Comparison;
 use crate::types::{DateTime, compare_doubles};
 
@@ -19,12 +19,28 @@ pub fn apply(operator: Comparison, left: &Column, right: &Column) -> BooleanBuff
         (Data::DateTime(a), Data::DateTime(b)) => {
             in_pairs(operator, a, b, |a, b| DateTime::unpack(a).millis.cmp(&DateTime::unpack(b).millis))
         }
+        (Data::Chararray(a), Data::Chararray(b)) if !operator.is_equality() && may_differ_in_utf16(a, b) => {
+            by_row(operator, len, |row| a.get(row).iter().map(utf16_rank).cmp(b.get(row).iter().map(utf16_rank)))
+        }
         (Data::Chararray(a) | Data::Bytearray(a), Data::Chararray(b) | Data::Bytearray(b)) => {
             let (a_data, b_data) = (a.data(), b.data());
             in_pairs(operator, a.slots(), b.slots(), |a, b| crate::batch::compare_bytes(a_data, a, b_data, b))
         }
         _ => by_row(operator, len, |row| left.value(row).cmp(&right.value(row))),
     }
+}
+
+/// Bytes and UTF-16 give the same order unless both sides go beyond ASCII. The right is most often a short constant.
+fn may_differ_in_utf16(left: &Strings, right: &Strings) -> bool {
+    let is_ascii = |strings: &Strings| {
+        strings.data().len() <= 256 && strings.data().is_ascii() || strings.iter().all(<[u8]>::is_ascii)
+    };
+    !is_ascii(right) && !is_ascii(left)
+}
+
+/// Java compares UTF-16 units, in which U+E000 to U+FFFF come after all the letters beyond them.
+fn utf16_rank(&byte: &u8) -> u16 {
+    u16::from(byte) + if matches!(byte, 0xEE | 0xEF) { 0x100 } else { 0 }
 }
 
 #[inline(always)]

@@ -146,7 +146,7 @@ impl Evaluator<'_> {
             match operator {
                 Nested::Filter(condition) => out.push(rows.filter(&self.matching(condition, &rows)?))?,
                 Nested::Generate(items) => {
-                    drop(self.generate(items, &rows, &mut |_, rows, _| out.push(rows).map(|()| true))?)
+                    self.generate(items, &rows, &mut |_, rows, _| out.push(rows).map(|()| true))?;
                 }
                 Nested::Distinct => {
                     let keys = self.sort_keys(&whole_row, &rows)?;

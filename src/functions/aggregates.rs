@@ -53,8 +53,7 @@ pub fn register(builtins: &mut Builtins) {
     ];
     let (mut sums, mut averages) = (Vec::new(), Vec::new());
     for ((prefix, ty), (total, sum, average)) in NUMBERS.iter().zip(starts) {
-        // Pig declares the average of bigintegers to be one, though it is a bigdecimal.
-        let mean = if prefix.starts_with("Big") { ty.clone() } else { Type::Double };
+        let mean = if prefix.starts_with("Big") { Type::BigDecimal } else { Type::Double };
         sums.push((format!("{prefix}Sum"), over_values(ty, total, sum)));
         averages.push((format!("{prefix}Avg"), over_values(ty, mean, average)));
     }

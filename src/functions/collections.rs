@@ -217,6 +217,7 @@ fn subtotals(call: &mut Call, variants: usize, is_total: fn(usize, usize, usize)
             call.signature.arguments.get(at).map(|field| &field.ty),
             Some(Type::Chararray | Type::Bytearray) | None
         ) {
+            call.row = row;
             let row = Value::Tuple(call.arguments.iter().map(|column| column.value(row)).collect());
             bail!(
                 "dimension {} of {row} is null, which would read as a subtotal; filter it out or give it a value",

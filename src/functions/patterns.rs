@@ -31,8 +31,8 @@ pub fn register(builtins: &mut Builtins) {
     ]);
     let search = typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text) -> BagOfSlices {
         let mut found = None;
-        patterns.get(pattern)?.for_each_match(text, |pattern, _| {
-            out.add_optional(pattern.group(text, 1.min(pattern.group_count() - 1)));
+        patterns.get(pattern)?.for_each_match(text, |pattern, whole| {
+            out.add_optional(if pattern.group_count() > 1 { pattern.group(text, 1) } else { Some(&text[whole]) });
             found = Some(());
             true
         })?;

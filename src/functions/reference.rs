@@ -36,7 +36,7 @@ impl Definition {
 pub fn reference_page() -> String {
     let mut page = String::from(
         "# Functions\n\n\
-         Generated from the registry by `UPDATE_EXPECTED=1 cargo test --test docs`.\n\n\
+         Generated from the registry by `UPDATE_DOCS=1 cargo test docs`.\n\n\
          Names are case-sensitive, and each may follow `org.apache.pig.builtin.`. A bytearray is cast to the first \
          signature that fits, and a number is widened. A null argument gives null unless the entry says otherwise. \
          Options are constructor arguments: `DEFINE bottom TOP('ASC');`.\n",

@@ -102,14 +102,13 @@ pub fn register(builtins: &mut Builtins) {
         "A bag of the words between any of the `delimiters`, which are space and `\",()*` unless given.",
         tokenizers.map(|overload| overload.described_by(describe_tokens)),
     );
-    let sprintf = Overload::by_value(
-        vec![("format", Type::Chararray), ("values", ANY)],
-        Type::Chararray,
-        |values, _| match values[0].as_bytes().filter(|_| !values.iter().any(Value::is_null)) {
-            Some(template) => format::format(template, &values[1..]).map(Value::Chararray),
-            None => Ok(Value::Null),
-        },
-    );
+    let sprintf =
+        Overload::by_value(vec![("format", Type::Chararray), ("values", ANY)], Type::Chararray, |values, call| {
+            match values[0].as_bytes().filter(|_| !values.iter().any(Value::is_null)) {
+                Some(template) => format::format(template, &values[1..], call.task.zone).map(Value::Chararray),
+                None => Ok(Value::Null),
+            }
+        });
     builtins.add("SPRINTF", "The values laid out as by Java's `String.format`.", [sprintf.variadic().can_fail()]);
     let unique_id = typed!([call, out] () -> Text {
         let count = call.task.site_states.entry(call.site).or_default();

@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub use commands::COMMANDS;
 pub use execute::Rows;
 use properties::Properties;
+pub use report::describe_store;
 
 use crate::exec::Monitor;
 use crate::functions::{Definition, Overload, Registry};
@@ -40,7 +41,7 @@ use crate::types::{Schema, Type, Value, Zone, cast};
 ///
 /// assert_eq!(session.schema("totals")?.unwrap().to_string(), "bidder: chararray,twice: long");
 /// let rows = session.rows("totals")?.collect::<Result<Vec<_>, _>>()?;
-/// assert_eq!(rows[0], [Value::text("DSP-1"), Value::Long(748)]);
+/// assert_eq!(rows[0], [Value::text("DSP-1"), Value::Long(1060)]);
 /// # Ok::<(), tamworth::Error>(())
 /// ```
 pub struct Session {

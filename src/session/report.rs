@@ -71,11 +71,15 @@ pub fn with_progress_bar<T>(monitor: &Monitor, run: impl FnOnce() -> T) -> T {
     })
 }
 
+pub fn describe_store(path: &std::path::Path, rows: u64) -> String {
+    format!("stored {} in {}", counted(rows, "row"), shown(path))
+}
+
 /// A line for each STORE, and one for the rest.
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (path, rows) in &self.stored {
-            writeln!(f, "stored {} in {}", counted(*rows, "row"), shown(path))?;
+            writeln!(f, "{}", describe_store(path, *rows))?;
         }
         let written = self.stored.iter().map(|(_, rows)| rows).sum::<u64>() + self.rows_dumped;
         write!(f, "read {}, wrote {written}, {}", counted(self.rows_read, "row"), counted(self.warnings, "warning"))?;

@@ -94,16 +94,19 @@ impl Session {
                 unreachable!("macros are expanded first")
             }
         }
-        self.history.push(self.sources.text_of(span).to_owned());
+        self.history.push(self.sources.text_of(span).trim_end_matches(';').to_owned());
         Ok(())
     }
 
     pub(super) fn describe(&mut self, written: &ast::Relation) -> Result<(), Failure> {
         let (name, schema) = match self.nested_alias(written) {
             Some(nested) => nested,
-            None => self
-                .planned(|planner| planner.relation(written))
-                .map(|relation| (relation.name.unwrap_or("@".to_owned()), relation.schema))?,
+            None => {
+                let relation = self.planned(|planner| planner.relation(written))?;
+                let name =
+                    if let ast::Relation::Alias(alias) = written { Some(alias.text.clone()) } else { relation.name };
+                (name.unwrap_or("@".to_owned()), relation.schema)
+            }
         };
         let line =
             schema.map_or_else(|| format!("Schema for {name} unknown."), |schema| format!("{name}: {{{schema}}}"));

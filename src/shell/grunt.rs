@@ -10,7 +10,7 @@ use rustyline::{CompletionType, Config, Editor};
 use super::editor::PigLatin;
 use super::say;
 use crate::Session;
-use crate::storage::shown;
+use crate::session::describe_store;
 
 pub fn run(session: &mut Session) -> Result<()> {
     let config =
@@ -37,9 +37,7 @@ pub fn run(session: &mut Session) -> Result<()> {
         session.monitor.is_cancelled.store(false, Ordering::Relaxed);
         session.run_named("grunt", &statements).unwrap_or_else(say);
         session.monitor.is_cancelled.store(false, Ordering::Relaxed);
-        session.totals().stored[stored_before..]
-            .iter()
-            .for_each(|(path, rows)| say(format!("stored {rows} rows in {}", shown(path))));
+        session.totals().stored[stored_before..].iter().for_each(|(path, rows)| say(describe_store(path, *rows)));
     }
     Ok(())
 }

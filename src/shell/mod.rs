@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Session};
 const FAILURE: u8 = 2;
 const PARTIAL_FAILURE: u8 = 3;
 const ILLEGAL_ARGUMENTS: u8 = 4;
-const SCRIPT_ERROR: u8 = 7;
+const SCRIPT_ERROR: u8 = 6;
 const INTERNAL_ERROR: u8 = 8;
 const INTERRUPTED: u8 = 130;
 
@@ -118,10 +118,13 @@ fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
     for file in values("propertyFile") {
         let text = read_text_file(Path::new(file))?;
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
-        settings
-            .extend(lines.map(|line| {
-                if line.contains('=') { line.to_owned() } else { line.replacen([':', ' ', '\t'], "=", 1) }
-            }));
+        settings.extend(
+            lines.map(
+                |line| {
+                    if line.contains('=') { line.to_owned() } else { line.replacen([':', ' ', '\t'], "=", 1) }
+                },
+            ),
+        );
     }
     let java_options = std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default();
     settings.extend(

@@ -17,19 +17,13 @@ struct Members(Vec<(Vec<u8>, Members)>);
 
 impl Members {
     fn of(schema: &Schema) -> Members {
-        let member = |(name, ty): (String, &Type)| {
+        let member = |(name, ty): (&str, &Type)| {
             let mut label = Vec::new();
             write_string(name.as_bytes(), &mut label);
             label.push(b':');
             (label, ty.inner_schema().map(Members::of).unwrap_or_default())
         };
-        Members(
-            schema_file::field_names(schema)
-                .into_iter()
-                .zip(schema.iter().map(|field| &field.ty))
-                .map(member)
-                .collect(),
-        )
+        Members(schema.fully_named().names().zip(schema.iter().map(|field| &field.ty)).map(member).collect())
     }
 
     fn write_object(&self, rows: &Batch, row: usize, out: &mut Vec<u8>) {

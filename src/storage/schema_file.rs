@@ -94,22 +94,9 @@ pub fn read(location: &Location) -> Result<Option<Schema>> {
     Ok(Some(from_stored(stored.with_context(|| format!("{} is not a schema", shown(&path)))?)))
 }
 
-/// The fields' names, with `val_0`, `tuple_0` and so on for those that have none.
-pub fn field_names(schema: &Schema) -> Vec<String> {
-    let mut unnamed = 0..;
-    let invent =
-        |field: &Field, number| format!("{}_{number}", if field.ty.is_complex() { field.ty.name() } else { "val" });
-    schema
-        .iter()
-        .map(|field| field.name.clone().unwrap_or_else(|| invent(field, unnamed.next().unwrap_or(0))))
-        .collect()
-}
-
 pub fn side_files(schema: &Schema, delimiter: &[u8]) -> Vec<(&'static str, Vec<u8>)> {
-    let names = field_names(schema);
-    let named: Vec<Field> =
-        names.iter().zip(schema.iter()).map(|(name, field)| Field::named(name, field.ty.clone())).collect();
-    let header = names.iter().map(String::as_bytes).collect::<Vec<_>>().join(delimiter);
+    let named = schema.fully_named();
+    let header = named.names().map(str::as_bytes).collect::<Vec<_>>().join(delimiter);
     let json = serde_json::to_vec(&to_stored(&named)).unwrap_or_default();
     vec![(SCHEMA_FILE, [&json[..], b"\n"].concat()), (".pig_header", [&header[..], b"\n"].concat())]
 }

@@ -201,25 +201,19 @@ impl Builder<'_> {
 
     /// In a schema, but not in a cast, a field without a name gets one.
     fn fields_of(&self, parts: &Parts, gives_names: bool) -> Result<Schema> {
-        let (mut fields, mut unnamed) = (Vec::<Field>::new(), 0);
+        let mut fields = Vec::new();
         let mut seen = std::collections::HashSet::new();
         for field in parts.all(&[Rule::field]) {
             let (span, field) = (self.span(&field), Parts::of(field));
             let ty = field.all(DATA_TYPE).next().map_or(Ok(Type::Bytearray), |ty| self.data_type(ty, gives_names))?;
-            let name = match field.find(Rule::name) {
-                Some(name) => Some(self.name(&name)?.text),
-                None if gives_names => {
-                    unnamed += 1;
-                    Some(format!("{}_{}", if ty.is_complex() { ty.name() } else { "val" }, unnamed - 1))
-                }
-                None => None,
-            };
+            let name = field.find(Rule::name).map(|name| self.name(&name)).transpose()?.map(|name| name.text);
             if let Some(name) = name.as_ref().filter(|&name| !seen.insert(name.clone())) {
                 bail!(Diagnostic::new(span, format!("the schema has two fields named `{name}`")));
             }
             fields.push(Field { name, ty });
         }
-        Ok(fields.into_iter().collect())
+        let schema: Schema = fields.into_iter().collect();
+        Ok(if gives_names { schema.fully_named() } else { schema })
     }
 
     fn data_type(&self, pair: Pair, gives_names: bool) -> Result<Type> {

@@ -215,6 +215,18 @@ impl Schema {
         }
     }
 
+    /// The schema with `val_0`, `val_1`, `tuple_0` and so on for the fields that have no name.
+    pub fn fully_named(&self) -> Schema {
+        let mut counts = std::collections::HashMap::new();
+        let mut invent = |ty: &Type| {
+            let kind = if ty.is_complex() { ty.name() } else { "val" };
+            format!("{kind}_{}", counts.entry(kind).and_modify(|count| *count += 1).or_insert(0))
+        };
+        self.iter()
+            .map(|field| Field::named(field.name.clone().unwrap_or_else(|| invent(&field.ty)), field.ty.clone()))
+            .collect()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.iter().filter_map(|field| field.name.as_deref())
     }

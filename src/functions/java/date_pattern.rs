@@ -261,7 +261,7 @@ impl Found {
         let year = self.year.or(self.week_year).unwrap_or(if has_day { 2000 } else { 1970 });
         let year = if self.is_before_christ { 1 - year } else { year };
         let date = match (self.week, self.ordinal) {
-            (Some(week), _) => Date::from_week(self.week_year.unwrap_or(year), week, 4)?,
+            (Some(week), _) => Date::from_week(self.week_year.unwrap_or(year), week, 1)?,
             (_, Some(ordinal)) => Date::from_ordinal(year, ordinal)?,
             _ => Date::new(year, self.month.unwrap_or(1), self.day.unwrap_or(1))?,
         };

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 use bigdecimal::{RoundingMode, Signed, Zero};
 
+use super::date_pattern::DatePatterns;
 use super::utf16;
 use crate::types::iso8601::Cursor;
-use crate::types::{BigDecimal, Value, number};
+use crate::types::{BigDecimal, Type, Value, Zone, cast, number};
 
 /// Widths and precisions past this are surely mistakes, and would fill memory.
 const MAX_WIDTH: usize = 1 << 20;
@@ -17,7 +18,8 @@ struct Specifier<'a> {
     conversion: u8,
 }
 
-pub fn format(template: &[u8], values: &[Value]) -> Result<Vec<u8>> {
+/// `%t` shows times in `zone`.
+pub fn format(template: &[u8], values: &[Value], zone: Zone) -> Result<Vec<u8>> {
     let (mut out, mut cursor) = (Vec::with_capacity(template.len() + 32), Cursor(template));
     let (mut next, mut last) = (0, usize::MAX);
     while let Some(&byte) = cursor.0.split_off_first() {
@@ -43,13 +45,37 @@ pub fn format(template: &[u8], values: &[Value]) -> Result<Vec<u8>> {
                     next += usize::from(index.is_none());
                     last = index.map_or(next, |index| index as usize).wrapping_sub(1);
                 }
-                specifier.convert(values.get(last).context("the format needs more values than it is given")?)?
+                let value = values.get(last).context("the format needs more values than it is given")?;
+                match specifier.conversion {
+                    b't' | b'T' => {
+                        let text = time_text(cursor.0.split_off_first().copied(), value, zone)?;
+                        if specifier.conversion == b'T' { text.to_ascii_uppercase() } else { text }
+                    }
+                    _ => specifier.convert(value)?,
+                }
             }
         };
         let padding = std::iter::repeat_n(b' ', specifier.width.saturating_sub(utf16::len(&text)));
         if specifier.has(b'-') { out.extend(text.into_iter().chain(padding)) } else { out.extend(padding.chain(text)) }
     }
     Ok(out)
+}
+
+/// The Joda-Time pattern for each letter that may follow `%t`.
+const TIME_FIELDS: &str = "H=HH I=hh k=H l=h M=mm S=ss L=SSS N=SSSSSSSSS z=Z Z=z B=MMMM b=MMM h=MMM A=EEEE a=EEE C=CC Y=yyyy y=yy \
+                           j=DDD m=MM d=dd e=d R=HH:mm T=HH:mm:ss D=MM/dd/yy F=yyyy-MM-dd";
+
+fn time_text(field: Option<u8>, value: &Value, zone: Zone) -> Result<Vec<u8>> {
+    let pattern = TIME_FIELDS
+        .split(' ')
+        .find(|entry| entry.bytes().next() == field)
+        .context("SPRINTF does not know this `%t` field")?;
+    let Some(Value::DateTime(moment)) = cast::to_scalar(value, &Type::DateTime, zone) else {
+        bail!("`%t` takes milliseconds or a datetime, and {value} is neither");
+    };
+    let mut text = Vec::new();
+    DatePatterns::default().get(&pattern.as_bytes()[2..])?.write(moment, &mut text);
+    Ok(text)
 }
 
 impl<'a> Specifier<'a> {

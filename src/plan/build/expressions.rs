@@ -79,14 +79,14 @@ fn boolean(op: Op, args: impl Into<Vec<Expr>>, span: Span) -> Typed {
 impl Planner<'_> {
     pub(super) fn condition(&mut self, condition: &ast::Expr, scope: &Scope) -> Result<Expr> {
         let typed = unwrapped(self.expression(condition, scope)?, &Type::Boolean);
-        if *typed.ty() != Type::Boolean && !typed.ty().is_untyped() {
+        if !matches!(typed.ty(), Type::Boolean | Type::Null) {
             let error = Diagnostic::new(
                 condition.span,
                 format!("a condition must be true or false, and this is {}", typed.ty().described()),
             );
             bail!(error.help("compare it with something, as in `x > 0` or `x IS NOT NULL`"));
         }
-        Ok(cast_to(typed, &Type::Boolean).expr)
+        Ok(typed.expr)
     }
 
     /// Expressions among which `*` and ranges stand for several. A range of unknown width is one tuple.
@@ -262,9 +262,21 @@ impl Planner<'_> {
             };
             ty = met;
         }
-        let (field, mut conditions) = (values[0].field.retyped(ty.clone()), conditions.into_iter());
+        // Pig describes the result by the first branch alone, which may say less than is known.
+        let first = Some(without_null_types(values[0].ty()))
+            .filter(|first| first.is_complex() && cast::is_identity(&ty, first));
+        let (field, mut conditions) = (values[0].field.retyped(first.unwrap_or(ty.clone())), conditions.into_iter());
         let args = values.into_iter().flat_map(|value| conditions.next().into_iter().chain([cast_to(value, &ty).expr]));
         Ok(Typed { expr: Expr::new(Op::Case, args.collect::<Vec<_>>()).at(span), field })
+    }
+}
+
+fn without_null_types(ty: &Type) -> Type {
+    match (ty, ty.inner_schema()) {
+        (Type::Null, _) => Type::Bytearray,
+        (_, Some(fields)) => ty
+            .with_inner_schema(Some(fields.iter().map(|field| field.retyped(without_null_types(&field.ty))).collect())),
+        _ => ty.clone(),
     }
 }
 
@@ -304,14 +316,8 @@ fn arithmetic(operator: Arithmetic, [left, right]: [Typed; 2], span: Span) -> Re
     let refusal =
         || format!("`{}` cannot take {} and {}", operator.symbol(), left.ty().described(), right.ty().described());
     let ty = match cast::common_type(left.ty(), right.ty()) {
-        Some(Type::Null | Type::Bytearray) => {
-            if is_remainder {
-                Type::Long
-            } else {
-                Type::Double
-            }
-        }
-        Some(Type::Float | Type::Double | Type::BigDecimal) if is_remainder => {
+        Some(Type::Null | Type::Bytearray) if !is_remainder => Type::Double,
+        Some(Type::Null | Type::Bytearray | Type::Float | Type::Double | Type::BigDecimal) if is_remainder => {
             bail!(Diagnostic::new(span, refusal()).help("`%` takes whole numbers: cast with `(long)`"))
         }
         Some(number) if number.is_numeric() => number,

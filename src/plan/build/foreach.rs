@@ -99,7 +99,7 @@ impl Planner<'_> {
                 let flattened = flattened_fields(&field)
                     .filter(|_| !field.ty.is_untyped() || item.schema.is_none())
                     .or_else(from_as);
-                let width = flattened.as_ref().map(Vec::len);
+                let width = flattened.as_ref().map(Vec::len).or(matches!(field.ty, Type::Map(_)).then_some(2));
                 items.push(Item {
                     value: expr,
                     shape: if matches!(field.ty, Type::Tuple(_)) { Shape::Fields(width) } else { Shape::Rows(width) },
@@ -149,11 +149,16 @@ impl Planner<'_> {
         let apply = |operator: Nested, args: Vec<Expr>| Expr::new(Op::Nested(operator), args).at(name.span);
         let bag = match operator {
             ast::Nested::Value(value) => {
-                let mut typed = self.expression(value, scope)?;
-                if matches!((&value.kind, &typed.expr.op), (ExprKind::Project(..), Op::Project(_))) {
-                    typed.field.name = Some(name.text.clone());
-                }
-                return Ok(typed);
+                let typed = self.expression(value, scope)?;
+                // `x = bag.field;` is an operator, not an expression: it has the alias's name, and is never null.
+                let (ExprKind::Project(..), Op::Project(fields)) = (&value.kind, &typed.expr.op) else {
+                    return Ok(typed);
+                };
+                let items = fields.iter().map(|&index| Item::single(Expr::field(index))).collect();
+                return Ok(Typed {
+                    expr: apply(Nested::Generate(items), typed.expr.args),
+                    field: Field::named(&name.text, typed.field.ty),
+                });
             }
             ast::Nested::Cross(bags) => {
                 let bags = bags.iter().map(|bag| self.bag(bag, scope)).collect::<Result<Vec<Typed>>>()?;

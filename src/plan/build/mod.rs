@@ -123,7 +123,8 @@ impl Planner<'_> {
     pub fn assign(&mut self, alias: Option<&Name>, mut relation: Relation) {
         if let Some(alias) = alias.map(|name| name.alias().to_owned()) {
             self.plan.nodes[relation.node].alias.get_or_insert_with(|| alias.clone());
-            relation.name = Some(alias.clone());
+            // After `b = a;`, GROUP and JOIN still name their fields after `a`, as in Apache Pig.
+            relation.name.get_or_insert_with(|| alias.clone());
             self.aliases.relations.insert(alias, relation.clone());
         }
         self.aliases.previous = Some(relation);

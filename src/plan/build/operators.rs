@@ -243,8 +243,8 @@ impl Planner<'_> {
         let message = message.map(|message| Typed::unnamed(Expr::constant(Value::text(message)), Type::Chararray));
         let check = self.builtin_call("Assert", std::iter::once(condition).chain(message).collect(), span)?;
         let checked = self.filter(&input, check.expr, span);
-        let alias = input.name.map(|text| Name { text, masked: None, span });
-        self.assign(alias.as_ref(), checked);
+        let named = input.name.map(|text| Name { text, masked: None, span });
+        self.assign(if let ast::Relation::Alias(alias) = written { Some(alias) } else { named.as_ref() }, checked);
         Ok(())
     }
 }

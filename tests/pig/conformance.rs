@@ -1,0 +1,74 @@
+//! The cases recorded from Apache Pig, in each of the engine's modes. `CASE=join/` runs only those so named.
+
+use crate::cases::{Case, all_cases};
+use crate::sandbox::{TINY_BATCHES, TINY_MEMORY};
+
+/// The cases that need something that is not built yet. One that passes must be taken off, and none may be added.
+const NOT_YET_PASSING: &str = include_str!("../conformance/not-yet-passing.txt");
+const MOST_NOT_YET_PASSING: usize = 128;
+
+fn check(cases: Vec<Case>, options: impl Fn(usize) -> Vec<String>) {
+    let (wanted, mut failures) = (std::env::var("CASE").unwrap_or_default(), Vec::new());
+    for (index, case) in cases.iter().enumerate().filter(|(_, case)| case.name.contains(&wanted)) {
+        match (
+            case.run(&options(index).iter().map(String::as_str).collect::<Vec<_>>()),
+            NOT_YET_PASSING.lines().any(|name| name == case.name),
+        ) {
+            (Err(problem), false) => failures.push(format!("{}: {problem}", case.name)),
+            (Ok(()), true) => failures.push(format!("{} passes: take it off not-yet-passing.txt", case.name)),
+            _ => {}
+        }
+    }
+    assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
+}
+
+fn owned(options: &[&str]) -> Vec<String> {
+    options.iter().map(|&option| option.to_owned()).collect()
+}
+
+#[test]
+fn by_default() {
+    check(all_cases(), |_| Vec::new());
+}
+
+#[test]
+fn without_the_optimizer() {
+    check(all_cases(), |_| owned(&["-t", "all"]));
+}
+
+#[test]
+fn in_batches_of_one_to_three_rows() {
+    check(all_cases(), |index| vec![format!("-Dpig.exec.batch.rows={}", 1 + index % 3)]);
+}
+
+#[test]
+fn when_everything_spills() {
+    check(all_cases(), |_| owned(&["-Dpig.memory.limit=0"]));
+}
+
+/// The cases whose results depend on the input being small, and so on its being one task or sorted by key.
+fn as_if_large() -> Vec<Case> {
+    let mut cases = all_cases();
+    cases.retain(|case| !case.name.contains("uniqueid") && !case.name.contains("random_with_seed"));
+    cases.iter_mut().filter(|case| case.name.starts_with("group/key_order")).for_each(|case| case.flags.clear());
+    cases
+}
+
+#[test]
+fn in_many_tasks() {
+    check(as_if_large(), |_| owned(TINY_BATCHES));
+}
+
+#[test]
+fn in_many_partitions_with_every_bag_on_disk() {
+    check(as_if_large(), |index| {
+        owned(&[TINY_MEMORY, if index % 2 == 0 { &[] } else { &["-t", "Combiner"] }].concat())
+    });
+}
+
+#[test]
+fn the_list_of_failing_cases_only_shrinks() {
+    let cases = all_cases();
+    assert!(NOT_YET_PASSING.lines().count() <= MOST_NOT_YET_PASSING);
+    assert!(NOT_YET_PASSING.lines().all(|name| cases.iter().any(|case| case.name == name)));
+}

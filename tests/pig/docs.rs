@@ -1,0 +1,45 @@
+//! The docs and the example say what the program does.
+
+use std::fs;
+
+use crate::sandbox::{Sandbox, project_path};
+
+#[test]
+fn the_function_reference_is_current() {
+    let path = project_path("docs/functions.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, tamworth::reference_page()).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == tamworth::reference_page(), "run `UPDATE_DOCS=1 cargo test docs`");
+}
+
+fn with_examples() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy_from_project("examples", "examples");
+    sandbox
+}
+
+#[test]
+fn the_example_adds_up_the_bids_and_can_run_twice() {
+    let sandbox = with_examples();
+    let bids: String =
+        sandbox.list("examples/bids").iter().map(|name| sandbox.read(&format!("examples/bids/{name}"))).collect();
+    let total: i64 = bids.lines().map(|line| line.rsplit('\t').next().unwrap().parse::<i64>().unwrap()).sum();
+    for _ in 0..2 {
+        let output = sandbox.pig(&["examples/bids.pig"]).output();
+        assert!(output.ends_with(&format!("({},{total})\n", sandbox.stored("out/bids").lines().count())), "{output}");
+    }
+}
+
+/// A page's `pig` blocks run as one script, and its `output` blocks are what that prints.
+#[test]
+fn the_scripts_in_the_docs_print_what_they_show() {
+    for page in ["README.md", "docs/language.md"] {
+        let text = fs::read_to_string(project_path(page)).unwrap();
+        let blocks = |kind: &str| {
+            text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(kind)).collect::<String>()
+        };
+        assert_ne!(blocks("output\n"), "");
+        assert_eq!(with_examples().run(&blocks("pig\n")).output(), blocks("output\n"), "in {page}");
+    }
+}

@@ -1,0 +1,102 @@
+//! The prompt, through a real pseudo-terminal.
+
+use rexpect::process::WaitStatus;
+use rexpect::session::{PtySession, spawn_command};
+
+use crate::sandbox::{PIG, Sandbox};
+
+struct Grunt(PtySession);
+
+impl Grunt {
+    fn start(sandbox: &Sandbox) -> Grunt {
+        std::fs::create_dir_all(sandbox.path("home")).unwrap();
+        let mut command = sandbox.command_for(PIG);
+        command.env("TERM", "xterm").env_remove("NO_COLOR").stdin(std::process::Stdio::inherit());
+        let mut grunt = Grunt(spawn_command(command, Some(60_000)).unwrap());
+        grunt.sees("grunt> ");
+        grunt
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) {
+        self.0.exp_string(text).unwrap();
+    }
+
+    fn types(&mut self, keys: &str) {
+        self.0.send(keys).unwrap();
+        self.0.flush().unwrap();
+    }
+
+    /// Types a statement, and waits for `reply` and then for the editor to take the terminal again.
+    #[track_caller]
+    fn enters(&mut self, keys: &str, reply: &str) {
+        self.types(&format!("{keys}\r"));
+        self.sees("\x1b[?2004l");
+        self.sees(reply);
+        self.sees("\x1b[?2004h");
+    }
+
+    fn quits(mut self) {
+        self.types("\x04");
+        self.0.exp_eof().unwrap();
+        assert!(matches!(self.0.process().wait(), Ok(WaitStatus::Exited(_, 0))));
+    }
+}
+
+const STAFF: &str = "staff = LOAD 'data/staff.tsv' AS (id:int, name:chararray, dept:int);";
+
+#[test]
+fn a_statement_may_take_several_lines_and_a_failed_one_changes_nothing() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters(STAFF, "");
+    grunt.enters("n = FOREACH (GROUP staff ALL) {\rsales = FILTER staff BY dept == 10;\rGENERATE COUNT(sales);\r}", "");
+    grunt.enters("n = FILTER staff BY nme == 'Bo';", "did you mean `name`?");
+    grunt.enters("dump n", "(3)");
+    grunt.enters("STORE n INTO 'out';", "stored 1 row in out");
+    assert_eq!(sandbox.stored("out"), "3\n");
+    grunt.quits();
+}
+
+#[test]
+fn keywords_are_coloured_and_tab_completes_each_kind_of_name() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.types("staff = LOAD ");
+    grunt.sees("\x1b[1;34mLOAD\x1b[0m");
+    grunt.enters("'da\tst\t' AS (id:int, name:chara\t);", "");
+    grunt.enters("loud = FOREA\t sta\t GENERATE UPP\t(na\t);", "");
+    grunt.enters("DUMP lo\t;", "(FLO)");
+    grunt.quits();
+}
+
+#[test]
+fn ctrl_c_stops_a_job_that_shows_progress_and_keeps_the_session() {
+    let sandbox = Sandbox::with("n", "1\n".repeat(5000));
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters(
+        &format!("{STAFF} a = LOAD 'n'; b = LOAD 'n'; c = LOAD 'n'; x = FILTER (CROSS a, b, c) BY $0 != $2;"),
+        "",
+    );
+    grunt.types("STORE x INTO 'out';\r");
+    grunt.sees(" tasks");
+    grunt.types("\x03");
+    grunt.sees("interrupted");
+    grunt.sees("\x1b[?2004h");
+    grunt.types("half a statement\x03");
+    grunt.sees("\x1b[?2004h");
+    grunt.enters("DUMP staff;", "(9,ada,50)");
+    grunt.quits();
+    assert_eq!(sandbox.list(""), ["data", "home", "n"]);
+}
+
+#[test]
+fn history_lasts_from_one_session_to_the_next() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters(&format!("{STAFF} DESCRIBE staff;"), "staff: {id: int");
+    grunt.quits();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters("\x1b[A", "staff: {id: int");
+    grunt.quits();
+}
