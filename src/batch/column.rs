@@ -187,6 +187,7 @@ impl Column {
     pub fn strings(&self) -> Strings {
         match &self.data {
             Data::Bytearray(strings) | Data::Chararray(strings) => strings.clone(),
+            Data::Null(len) => Strings::build(*len, |_, _| ()),
             _ => Strings::build(self.len(), |row, out| super::text::write_cell(self, row, out)),
         }
     }

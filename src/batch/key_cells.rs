@@ -3,10 +3,13 @@
 //! A number or a string of up to fifteen bytes is its own cell. Anything longer is stood for by a number that the
 //! caller gives it.
 
-use super::{Column, Data, Slot, sort_keys};
+use super::column::gather;
+use super::{Column, Data, Slot, rows_where, sort_keys};
 use crate::types::{DateTime, Value, number};
 
 pub type Cell = [u64; 2];
+
+pub const SHORT_BYTES: usize = 15;
 
 /// A cell's last byte is a short string's length, or one of these.
 #[derive(Clone, Copy)]
@@ -26,7 +29,7 @@ fn cell(kind: Kind, word: i64) -> Cell {
 }
 
 /// For each length, the bits of that many bytes.
-const MASKS: [u128; 16] = {
+pub const MASKS: [u128; 16] = {
     let mut masks = [0; 16];
     let mut len = 0;
     while len < 16 {
@@ -36,37 +39,73 @@ const MASKS: [u128; 16] = {
     masks
 };
 
+/// The cell of the fifteen bytes or fewer that `slot` starts with.
 #[inline(always)]
-fn string_cell(data: &[u8], slot: Slot, number_for: &mut impl FnMut(&[u8]) -> u64) -> Cell {
-    if slot.len() > 15 {
-        return cell(Kind::LongString, number_for(&data[slot.range()]) as i64);
-    }
-    let bytes = match data.get(slot.start()..).and_then(<[u8]>::first_chunk::<16>) {
-        Some(padded) => u128::from_le_bytes(*padded) & MASKS[slot.len()],
-        None => data[slot.range()].iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
+fn short_cell(data: &[u8], slot: Slot) -> Cell {
+    let len = slot.len().min(SHORT_BYTES);
+    let bytes = match data.get(slot.start()..slot.start() + 16).and_then(<[u8]>::first_chunk::<16>) {
+        Some(padded) => u128::from_le_bytes(*padded) & MASKS[len],
+        None => data[slot.start()..][..len].iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
     };
-    [bytes as u64, (bytes >> 64) as u64 | (slot.len() as u64) << 56]
+    [bytes as u64, (bytes >> 64) as u64 | (len as u64) << 56]
 }
 
-/// Writes the cells of `columns`, row after row.
-pub fn fill(len: usize, columns: &[Column], cells: &mut Vec<Cell>, mut number_for: impl FnMut(&[u8]) -> u64) {
+/// The two cells of a string that is at most twice as long as a short one.
+#[inline(always)]
+pub fn cell_pair(data: &[u8], slot: Slot) -> [Cell; 2] {
+    let first = slot.len().min(SHORT_BYTES);
+    [short_cell(data, slot), short_cell(data, Slot::new(slot.start() + first, slot.len() - first))]
+}
+
+/// Writes the cells of `columns`, row after row. `numbers_for` is given the values that do not fit in a cell.
+pub fn fill(
+    len: usize,
+    columns: &[Column],
+    cells: &mut Vec<Cell>,
+    mut numbers_for: impl FnMut(&[u8], &[Slot]) -> Vec<u64>,
+) {
     let width = columns.len();
     cells.resize(len * width, Cell::default());
     for (at, column) in columns.iter().enumerate() {
         let out = cells.chunks_exact_mut(width).map(|row| &mut row[at]);
+        let mut number_rows = |cells: &mut [Cell], rows: &[u32], data: &[u8], slots: &[Slot], kind: Option<Kind>| {
+            for (&row, number) in rows.iter().zip(numbers_for(data, slots)) {
+                let out = &mut cells[row as usize * width + at];
+                *out = kind.map_or([number, out[1]], |kind| cell(kind, number as i64));
+            }
+        };
         match &column.data {
+            Data::Null(_) => out.for_each(|out| *out = cell(Kind::Null, 0)),
             Data::Int(values) => out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value.into())),
             Data::Long(values) => out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value)),
+            Data::Double(values) => {
+                out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Double, number::ordered_bits(value)));
+            }
             Data::DateTime(values) => {
                 out.zip(values).for_each(|(out, &value)| *out = cell(Kind::DateTime, DateTime::unpack(value).millis));
             }
             Data::Bytearray(strings) | Data::Chararray(strings) => {
-                let data = strings.data();
-                out.zip(strings.slots()).for_each(|(out, &slot)| *out = string_cell(data, slot, &mut number_for));
+                let (data, slots, mut lengths) = (strings.data(), strings.slots(), 0);
+                for (out, &slot) in out.zip(slots) {
+                    *out = short_cell(data, slot);
+                    lengths |= slot.len();
+                }
+                if lengths > SHORT_BYTES {
+                    let rows = rows_where(slots, |slot| slot.len() > SHORT_BYTES);
+                    number_rows(cells, &rows, data, &gather(slots, &rows), Some(Kind::LongString));
+                }
             }
             _ => {
-                let mut encoded = Vec::new();
-                out.enumerate().for_each(|(row, out)| *out = rare_cell(column, row, &mut encoded, &mut number_for));
+                let (mut rows, mut slots, mut encoded) = (Vec::new(), Vec::new(), Vec::new());
+                for (row, out) in out.enumerate() {
+                    let start = encoded.len();
+                    *out = rare_cell(column, row, &mut encoded);
+                    if encoded.len() > start {
+                        rows.push(row as u32);
+                        slots.push(Slot::new(start, encoded.len() - start));
+                    }
+                }
+                number_rows(cells, &rows, &encoded, &slots, None);
             }
         }
         if let Some(nulls) = &column.nulls {
@@ -75,7 +114,8 @@ pub fn fill(len: usize, columns: &[Column], cells: &mut Vec<Cell>, mut number_fo
     }
 }
 
-fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>, number_for: &mut impl FnMut(&[u8]) -> u64) -> Cell {
+/// A value that does not fit is appended to `encoded`, and its cell is left without a number.
+fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
     if !matches!(column.data, Data::Tuple(_) | Data::Bag(_) | Data::Map(_)) {
         match column.value(row) {
             Value::Null => return cell(Kind::Null, 0),
@@ -85,15 +125,18 @@ fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>, number_for: &mu
             Value::Float(number) => return cell(Kind::Double, number::ordered_bits(number.into())),
             Value::Double(number) => return cell(Kind::Double, number::ordered_bits(number)),
             Value::DateTime(moment) => return cell(Kind::DateTime, moment.millis),
+            Value::Bytearray(bytes) | Value::Chararray(bytes) if bytes.len() <= SHORT_BYTES => {
+                return short_cell(&bytes, Slot::new(0, bytes.len()));
+            }
             Value::Bytearray(bytes) | Value::Chararray(bytes) => {
-                return string_cell(&bytes, Slot::new(0, bytes.len()), number_for);
+                encoded.extend_from_slice(&bytes);
+                return cell(Kind::LongString, 0);
             }
             _ => {}
         }
     }
-    encoded.clear();
     sort_keys::write_key(column, row, encoded);
-    cell(Kind::Encoded, number_for(encoded) as i64)
+    cell(Kind::Encoded, 0)
 }
 
 /// Fractions of pi.
@@ -126,7 +169,7 @@ pub fn hash_bytes(seed: u64, bytes: &[u8]) -> u64 {
     let hash = blocks.iter().fold(seed ^ bytes.len() as u64, |hash, block| mix(hash, words(block)));
     let last = match bytes.last_chunk::<16>() {
         Some(block) => words(block),
-        None => string_cell(rest, Slot::new(0, rest.len()), &mut |_| 0),
+        None => short_cell(rest, Slot::new(0, rest.len())),
     };
     fold(mix(hash, last), MIXERS[2])
 }
@@ -139,6 +182,12 @@ pub fn partitions(len: usize, columns: &[Column], count: usize, round: u32) -> V
     }
     let seed = MIXERS[2].wrapping_mul(u64::from(round) + 1);
     let mut cells = Vec::new();
-    fill(len, columns, &mut cells, |bytes| hash_bytes(seed, bytes));
-    cells.chunks_exact(columns.len()).map(|key| (((hash_cells(seed, key) >> 32) * count as u64) >> 32) as u32).collect()
+    let hash_all =
+        |data: &[u8], slots: &[Slot]| slots.iter().map(|slot| hash_bytes(seed, &data[slot.range()])).collect();
+    let partition = |key: &[Cell]| (((hash_cells(seed, key) >> 32) * count as u64) >> 32) as u32;
+    if let [Column { data: Data::Long(values), nulls: None }] = columns {
+        return values.iter().map(|&value| partition(&[cell(Kind::Integer, value)])).collect();
+    }
+    fill(len, columns, &mut cells, hash_all);
+    cells.chunks_exact(columns.len()).map(partition).collect()
 }

@@ -6,6 +6,7 @@ mod bags;
 pub mod codec;
 mod concat;
 pub mod key_cells;
+mod key_index;
 mod key_table;
 mod need;
 mod origin;
@@ -21,20 +22,32 @@ pub use key_table::KeyTable;
 pub use need::Need;
 pub use origin::{Origin, SourceChunk};
 pub use rows::Batch;
-pub use strings::{Slot, Strings, StringsBuilder, append_bytes, compare_bytes};
+pub use strings::{COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes};
 
 /// In a list of row numbers, stands for a row of nulls.
 pub const NO_ROW: u32 = u32::MAX;
 
-/// Asks for `value`'s cache line ahead of its use.
+/// Asks for a cache line ahead of its use.
 #[inline(always)]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch changes nothing that a program can see, and every x86-64 has SSE.
+    // SAFETY: a prefetch changes nothing that a program can see, whatever the address, and every x86-64 has SSE.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(std::ptr::from_ref(value).cast(), std::arch::x86_64::_MM_HINT_T0);
+        std::arch::x86_64::_mm_prefetch(value.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
     let _ = value;
+}
+
+/// The numbers of the values that pass `test`, found without a branch for each.
+#[inline(always)]
+pub fn rows_where<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Vec<u32> {
+    let (mut rows, mut count) = (vec![0; values.len()], 0);
+    for (row, &value) in values.iter().enumerate() {
+        rows[count] = row as u32;
+        count += usize::from(test(value));
+    }
+    rows.truncate(count);
+    rows
 }
 
 /// Orders row numbers by group, keeping each group's rows in order. Returns where each group starts, and the rows.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use arrow_buffer::{Buffer, ScalarBuffer};
 
 use super::column::gather;
+use super::key_cells::{MASKS, SHORT_BYTES};
 
 const LEN_BITS: u32 = 30;
 const MAX_VALUE_BYTES: usize = (1 << LEN_BITS) - 1;
@@ -72,17 +73,36 @@ pub fn append_bytes(data: &[u8], slot: Slot, out: &mut Vec<u8>) {
     }
 }
 
-/// Orders two strings. Most differ in their first eight bytes, or end there, and need no call to memcmp.
+/// What `copy_bytes` may write however short the string.
+pub const COPY_BYTES: usize = 32;
+
+/// As `append_bytes`, at `out[at..]`, which must have `COPY_BYTES` to spare.
+#[inline(always)]
+pub fn copy_bytes(data: &[u8], slot: Slot, out: &mut [u8], at: usize) {
+    #[inline(never)]
+    fn copy_exactly(bytes: &[u8], out: &mut [u8]) {
+        out[..bytes.len()].copy_from_slice(bytes);
+    }
+    match data.get(slot.start()..slot.start() + COPY_BYTES) {
+        Some(padded) if slot.len() <= COPY_BYTES => out[at..at + COPY_BYTES].copy_from_slice(padded),
+        _ => copy_exactly(&data[slot.range()], &mut out[at..]),
+    }
+}
+
+/// Orders two strings. Most differ in their first fifteen bytes, or end there, and need no call to memcmp.
 #[inline(always)]
 pub fn compare_bytes(left_data: &[u8], left: Slot, right_data: &[u8], right: Slot) -> Ordering {
-    let head = |data: &[u8], slot: Slot| {
-        let word = u64::from_be_bytes(*data.get(slot.start()..)?.first_chunk()?);
-        Some(word & !u64::MAX.checked_shr(8 * slot.len().min(8) as u32).unwrap_or(0))
-    };
     match (head(left_data, left), head(right_data, right)) {
-        (Some(a), Some(b)) if a != b || left.len().min(right.len()) <= 8 => (a, left.len()).cmp(&(b, right.len())),
+        (Some(a), Some(b)) if left.len().min(right.len()) <= SHORT_BYTES || a >> 8 != b >> 8 => a.cmp(&b),
         _ => left_data[left.range()].cmp(&right_data[right.range()]),
     }
+}
+
+/// The first fifteen bytes and then the length, up to sixteen.
+#[inline(always)]
+fn head(data: &[u8], slot: Slot) -> Option<u128> {
+    let bytes = u128::from_le_bytes(*data.get(slot.start()..slot.start() + 16)?.first_chunk()?);
+    Some((bytes & MASKS[slot.len().min(SHORT_BYTES)]).swap_bytes() | slot.len().min(16) as u128)
 }
 
 impl Strings {
@@ -171,25 +191,39 @@ impl Strings {
     }
 
     pub(super) fn copy_of(parts: &[&Strings]) -> Strings {
+        let (mut data, slots) = Strings::packed(parts);
+        data.extend([0; COPY_BYTES]);
+        Strings::new(Buffer::from_vec(data), slots)
+    }
+
+    /// The strings end to end in new bytes.
+    pub fn packed(parts: &[&Strings]) -> (Vec<u8>, Vec<Slot>) {
         let extents: Vec<_> = parts.iter().map(|part| part.dense_extent()).collect();
         let bytes = extents.iter().map(|extent| extent.as_ref().map_or_else(|&total| total, Range::len)).sum::<usize>();
-        let mut data = Vec::with_capacity(bytes + 32);
+        let mut data = Vec::with_capacity(bytes + COPY_BYTES);
         let mut slots = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
         for (part, extent) in parts.iter().zip(extents) {
-            let source = part.data();
-            if let Ok(extent) = extent {
-                let base = data.len();
-                slots.extend(part.slots().iter().map(|slot| Slot::new(slot.start() - extent.start + base, slot.len())));
-                data.extend_from_slice(&source[extent]);
-            } else {
-                slots.extend(part.slots().iter().map(|&slot| {
-                    let start = data.len();
-                    append_bytes(source, slot, &mut data);
-                    Slot::new(start, slot.len())
-                }));
+            let (source, base) = (part.data(), data.len());
+            match extent {
+                Ok(extent) => {
+                    let moved = |slot: &Slot| Slot::new(slot.start() - extent.start + base, slot.len());
+                    slots.extend(part.slots().iter().map(moved));
+                    data.extend_from_slice(&source[extent]);
+                }
+                Err(total) => {
+                    let (first, mut end) = (slots.len(), base);
+                    slots.extend_from_slice(part.slots());
+                    data.resize(base + total + COPY_BYTES, 0);
+                    let out = &mut data[..];
+                    for slot in &mut slots[first..] {
+                        copy_bytes(source, *slot, out, end);
+                        (*slot, end) = (Slot::new(end, slot.len()), end + slot.len());
+                    }
+                    data.truncate(end);
+                }
             }
         }
-        Strings::new(Buffer::from_vec(data), slots)
+        (data, slots)
     }
 }
 
@@ -203,7 +237,11 @@ pub struct StringsBuilder {
 
 impl StringsBuilder {
     pub fn with_capacity(values: usize, bytes: usize) -> StringsBuilder {
-        StringsBuilder { data: Vec::with_capacity(bytes), slots: Vec::with_capacity(values), value_start: 0 }
+        StringsBuilder {
+            data: Vec::with_capacity(bytes + COPY_BYTES),
+            slots: Vec::with_capacity(values),
+            value_start: 0,
+        }
     }
 
     #[inline]
@@ -214,7 +252,9 @@ impl StringsBuilder {
         self.value_start = self.data.len();
     }
 
-    pub fn finish(self) -> Strings {
+    pub fn finish(mut self) -> Strings {
+        // Short strings are read at a fixed size where the buffer goes on for long enough.
+        self.data.extend([0; COPY_BYTES]);
         Strings::new(Buffer::from_vec(self.data), self.slots)
     }
 }

@@ -89,7 +89,7 @@ impl<'a> AggregateStage<'a> {
 
     fn reduce(&self, unit: Unit) -> Result<Batch> {
         let row_count: usize = unit.shuffles.iter().map(|shuffle| shuffle.row_count(&unit.partitions)).sum();
-        let (mut table, mut first) = (self.table(self.inputs, (row_count / 2).min(1 << 15))?, 0);
+        let (mut table, mut first) = (self.table(self.inputs, units::likely_keys(row_count))?, 0);
         for (input, shuffles) in self.inputs.iter().zip(unit.shuffles.chunks(2)) {
             for (is_partial, shuffle) in [true, false].into_iter().zip(shuffles) {
                 for rows in shuffle.blocks(unit.partitions.clone(), UNIT_BYTES / 4) {

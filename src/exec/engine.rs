@@ -49,7 +49,7 @@ pub(super) enum State<'a> {
     /// It holds nothing, or nothing reads it any more.
     Empty,
     Stage(Box<dyn Stage + 'a>),
-    Join(JoinStage<'a>),
+    Join(Box<JoinStage<'a>>),
     Store(StoreStage<'a>),
     /// A LIMIT, or the rows of a scalar or a `Collect`.
     Limit(LimitStage<'a>),
@@ -59,7 +59,7 @@ impl State<'_> {
     pub fn stage(&self) -> &dyn Stage {
         match self {
             State::Stage(stage) => &**stage,
-            State::Join(stage) => stage,
+            State::Join(stage) => &**stage,
             State::Store(stage) => stage,
             State::Limit(stage) => stage,
             State::Empty => unreachable!("the schedule reads and fills only stages"),
@@ -158,7 +158,7 @@ impl<'a> Engine<'a> {
             Operator::Rank { keys, is_dense } => {
                 State::Stage(Box::new(rank::RankStage::new(node, keys, *is_dense, self)))
             }
-            Operator::Join(join) => State::Join(JoinStage::new(node, join, self)),
+            Operator::Join(join) => State::Join(Box::new(JoinStage::new(node, join, self))),
             Operator::Store(store) => State::Store(StoreStage::new(store)?),
             Operator::Limit(_) | Operator::Scalar | Operator::Collect => State::Limit(LimitStage::new(node, self)),
         })

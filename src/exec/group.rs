@@ -41,6 +41,16 @@ impl<'a> GroupStage<'a> {
         GroupStage { node, keys, is_sorted, shuffled, tasks: Vec::new() }
     }
 
+    /// The keys as the script gives them.
+    fn own_keys(&self, side: usize, shuffled: &Batch) -> Vec<Column> {
+        let key = |(at, key): (usize, &Expr)| match (key.as_field(), key.as_constant()) {
+            (Some(field), _) => shuffled.field(0).member(field),
+            (_, Some(constant)) => Column::constant(constant, shuffled.len()),
+            _ => shuffled.field(at + 1),
+        };
+        self.keys[side].iter().enumerate().map(key).collect()
+    }
+
     /// The `group` field, from what `Reducer::keys` gave.
     fn group_field(&self, len: usize, mut keys: Vec<Column>) -> Column {
         keys.truncate(self.keys[0].len());
@@ -48,10 +58,16 @@ impl<'a> GroupStage<'a> {
     }
 
     fn emit_groups(&self, unit: Unit, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
-        let (mut table, mut new_keys, mut sides) = (KeyTable::default(), Vec::new(), Vec::new());
-        for (side, shuffle) in unit.shuffles.iter().enumerate() {
-            let shuffled = shuffle.read(unit.partitions.clone())?;
-            let keys = Batch::new(shuffled.len(), Reducer::keys(self, side, &shuffled));
+        let inputs = unit.shuffles.iter().map(|shuffle| shuffle.read(unit.partitions.clone()));
+        let inputs = inputs.collect::<Result<Vec<Batch>>>()?;
+        let has_null_keys = (inputs.iter().enumerate())
+            .any(|(side, rows)| !rows.is_empty() && units::keys_with_nulls(&self.own_keys(side, rows)).is_some());
+        let mut table = KeyTable::with_capacity(units::likely_keys(inputs.iter().map(Batch::len).sum()));
+        let (mut new_keys, mut sides) = (Vec::new(), Vec::new());
+        for (side, shuffled) in inputs.into_iter().enumerate() {
+            let keys =
+                if has_null_keys { Reducer::keys(self, side, &shuffled) } else { self.own_keys(side, &shuffled) };
+            let keys = Batch::new(shuffled.len(), keys);
             let (groups, new_rows) = table.insert(keys.len(), keys.columns());
             new_keys.push(keys.take(&new_rows));
             sides.push((groups, self.node.need.field(side + 1).prune(&input_rows(&shuffled))));
@@ -105,12 +121,7 @@ impl<'a> GroupStage<'a> {
 
 impl Reducer for GroupStage<'_> {
     fn keys(&self, side: usize, shuffled: &Batch) -> Vec<Column> {
-        let key = |(at, key): (usize, &Expr)| match (key.as_field(), key.as_constant()) {
-            (Some(field), _) => shuffled.field(0).member(field),
-            (_, Some(constant)) => Column::constant(constant, shuffled.len()),
-            _ => shuffled.field(at + 1),
-        };
-        let mut keys: Vec<Column> = self.keys[side].iter().enumerate().map(key).collect();
+        let mut keys = self.own_keys(side, shuffled);
         if self.keys.len() > 1 {
             keys.push(units::side_of_null_keys(shuffled.len(), &keys, side));
         }
@@ -176,7 +187,7 @@ impl Step for Sink<'_> {
         };
         columns.extend(exprs.iter().zip(evaluator.evaluate_all(exprs, &rows)?).map(stored));
         let shuffled = Batch::new(rows.len(), columns);
-        units::push_by_key(&mut self.writer, &shuffled, &Reducer::keys(stage, self.side, &shuffled)).map(|()| true)
+        units::push_by_key(&mut self.writer, &shuffled, &stage.own_keys(self.side, &shuffled)).map(|()| true)
     }
 
     fn end_task(&mut self) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Emit;
 use super::units::keys_with_nulls;
-use crate::batch::{Batch, Column, KeyTable, NO_ROW, Need, Slot, rows_by_group};
+use crate::batch::{Batch, Column, KeyTable, NO_ROW, Need, Slot, rows_by_group, rows_where};
 use crate::expr::{Evaluator, product_rows};
 use crate::plan::Join;
 
@@ -117,9 +117,7 @@ impl JoinTable {
         if pads || !found.contains(&NO_ROW) {
             return emit_rows(rows, found);
         }
-        let matched: Vec<u32> = arrow_buffer::BooleanBuffer::collect_bool(found.len(), |row| found[row] != NO_ROW)
-            .set_indices_u32()
-            .collect();
+        let matched = rows_where(found, |key| key != NO_ROW);
         emit_rows(rows.take(&matched), &matched.iter().map(|&row| found[row as usize]).collect::<Vec<u32>>())
     }
 }

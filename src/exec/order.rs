@@ -150,15 +150,8 @@ impl<'a> Sorter<'a> {
             return Ok(Ranges { rows: self.unsorted.clone(), boundaries: Vec::new() });
         }
         let boundaries = self.boundaries((bytes / self.range_bytes()).clamp(2, MAX_RANGES));
-        let heads: Vec<u128> = boundaries.iter().map(|key| SortKeys::head(key)).collect();
-        let partition_of = |keys: &SortKeys, row: usize| {
-            let head = keys.window(row, 0);
-            let below = heads.partition_point(|&boundary| boundary < head);
-            if heads.get(below) != Some(&head) {
-                return below as u32;
-            }
-            (below + boundaries[below..].partition_point(|boundary| &boundary[..] <= keys.get(row))) as u32
-        };
+        let mut heads: Vec<u128> = boundaries.iter().map(|key| SortKeys::head(key)).collect();
+        heads.resize((heads.len() + 1).next_power_of_two(), u128::MAX);
         let rows = Arc::new(Shuffle::new(boundaries.len() + 1, &self.engine.memory));
         let runs: Vec<_> = self.unsorted.take_runs().into_iter().map(|run| Mutex::new(Some(run))).collect();
         self.engine.workers.for_each(runs.len(), |index| {
@@ -167,9 +160,13 @@ impl<'a> Sorter<'a> {
                 return Ok(());
             };
             let (mut evaluator, mut partitions) = (self.engine.evaluator(), Vec::with_capacity(unsorted.len()));
-            for block in unsorted.chunks(4096) {
-                let keys = evaluator.sort_keys(self.keys, &block)?;
-                partitions.extend((0..block.len()).map(|row| partition_of(&keys, row)));
+            for block in unsorted.chunks(1024) {
+                partitions.extend(ranges_of(
+                    &evaluator.sort_keys(self.keys, &block)?,
+                    block.len(),
+                    &boundaries,
+                    &heads,
+                ));
             }
             let mut writer = rows.writer();
             writer.position.split = index as u32;
@@ -204,6 +201,25 @@ impl<'a> Sorter<'a> {
         }
         Ok(true)
     }
+}
+
+/// The number of boundaries that are at or below each key. `heads` has their first bytes, padded to a power of two.
+fn ranges_of(keys: &SortKeys, len: usize, boundaries: &[Vec<u8>], heads: &[u128]) -> Vec<u32> {
+    let (own_heads, mut places) = ((0..len).map(|row| keys.window(row, 0)).collect::<Vec<u128>>(), vec![0u32; len]);
+    // All the binary searches take each step together, so that none waits for the step before.
+    for step in (0..heads.len().ilog2()).rev().map(|power| 1 << power) {
+        for (place, &head) in places.iter_mut().zip(&own_heads) {
+            *place += step * u32::from(heads[(*place + step - 1) as usize] < head);
+        }
+    }
+    for (row, (place, &head)) in places.iter_mut().zip(&own_heads).enumerate() {
+        let rest = &heads[*place as usize..boundaries.len()];
+        if rest.first() == Some(&head) {
+            let tied = &boundaries[*place as usize..][..rest.partition_point(|&boundary| boundary == head)];
+            *place += tied.partition_point(|boundary| &boundary[..] <= keys.get(row)) as u32;
+        }
+    }
+    places
 }
 
 struct Sink<'a> {

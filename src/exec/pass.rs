@@ -203,7 +203,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-impl Routes<'_> {
+impl<'a> Routes<'a> {
     fn has_open_edge(&self, node: NodeId) -> bool {
         self.leaving.get(&node).is_some_and(|edges| edges.iter().any(|&edge| self.is_open[edge]))
     }
@@ -217,10 +217,10 @@ impl Routes<'_> {
         self.has_open_edge(self.pass.source)
     }
 
-    fn for_each_step(&mut self, mut visit: impl FnMut(&mut dyn Step) -> Result<()>) -> Result<()> {
+    fn for_each_step(&mut self, mut visit: impl FnMut(&mut (dyn Step + 'a)) -> Result<()>) -> Result<()> {
         let mut steps = self.steps.iter_mut().zip(&self.pass.edges);
         steps.try_for_each(|(step, edge)| {
-            step.as_deref_mut().map_or(Ok(()), |step| visit(step)).at(self.engine.plan.nodes[edge.to].span)
+            step.as_deref_mut().map_or(Ok(()), &mut visit).at(self.engine.plan.nodes[edge.to].span)
         })
     }
 

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::memory::Memory;
 use super::{Emit, Position, Step};
-use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Batch, KeyTable};
+use crate::batch::{Batch, KeyTable, prefetch, rows_where};
 use crate::expr::{Evaluator, Expr, SortKey};
 
 /// What a kept key costs besides its bytes.
@@ -27,13 +26,21 @@ pub struct Shortlist<'a> {
 #[derive(Default)]
 struct Lists {
     groups: KeyTable,
-    /// Each group's best keys, the worst on top, with the numbers of their rows.
-    best: Vec<BinaryHeap<(Vec<u8>, u64)>>,
+    /// Each group's best rows, the worst on top.
+    best: Vec<BinaryHeap<Entry>>,
     /// The first bytes of the key that a row must beat, in one place for the cache's sake.
     bars: Vec<u128>,
     bytes: usize,
     rows_seen: u64,
     rows_passed: u64,
+}
+
+/// A row's key and number. Most keys fit in `head`, and need no memory of their own.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    head: u128,
+    rest: Option<Box<[u8]>>,
+    row: u64,
 }
 
 impl<'a> Shortlist<'a> {
@@ -71,26 +78,30 @@ impl Step for Shortlist<'_> {
         lists.best.resize_with(lists.groups.len(), BinaryHeap::new);
         lists.bars.resize(lists.groups.len(), u128::MAX);
         let (first, mut is_listed) = (lists.rows_seen, vec![false; rows.len()]);
-        for (row, &group) in groups.iter().enumerate() {
-            if keys.window(row, 0) > lists.bars[group as usize] {
-                continue;
-            }
-            let (best, key) = (&mut lists.best[group as usize], keys.get(row));
+        let bars = &mut lists.bars[..];
+        let is_hopeful: Vec<bool> =
+            groups.iter().enumerate().map(|(row, &group)| keys.window(row, 0) <= bars[group as usize]).collect();
+        let hopeful = rows_where(&is_hopeful, |is_hopeful| is_hopeful);
+        hopeful.iter().for_each(|&row| prefetch(lists.best[groups[row as usize] as usize].as_slice().as_ptr()));
+        for row in hopeful.into_iter().map(|row| row as usize) {
+            let (group, key) = (groups[row] as usize, keys.get(row));
+            let rest = key.get(16..).filter(|rest| !rest.is_empty()).map(Box::from);
+            let (best, entry) =
+                (&mut lists.best[group], Entry { head: keys.window(row, 0), rest, row: first + row as u64 });
             if best.len() < self.count {
                 best.reserve_exact(self.count.min(4).saturating_sub(best.len()));
-                best.push((key.to_vec(), first + row as u64));
+                best.push(entry);
                 lists.bytes += ENTRY_BYTES + key.len();
-            } else if let Some(mut worst) = best.peek_mut().filter(|worst| key < &worst.0[..]) {
-                if let Some(displaced) = std::mem::replace(&mut worst.1, first + row as u64).checked_sub(first) {
+            } else if let Some(mut worst) = best.peek_mut().filter(|worst| entry < **worst) {
+                if let Some(displaced) = std::mem::replace(&mut *worst, entry).row.checked_sub(first) {
                     is_listed[displaced as usize] = false;
                 }
-                key.clone_into(&mut worst.0);
             } else {
                 continue;
             }
             is_listed[row] = true;
-            if let Some((worst, _)) = best.peek().filter(|_| best.len() == self.count) {
-                lists.bars[group as usize] = SortKeys::head(worst);
+            if let Some(worst) = best.peek().filter(|_| best.len() == self.count) {
+                bars[group] = worst.head;
             }
         }
         let listed = rows.filter(&arrow_buffer::BooleanBuffer::collect_bool(rows.len(), |row| is_listed[row]));

@@ -122,7 +122,8 @@ impl Shuffle {
 
     /// The rows of some partitions, a run at a time.
     pub fn slices(&self, partitions: Range<usize>) -> impl Iterator<Item = Result<Batch>> {
-        self.runs().iter().filter_map(move |run| (!run.rows_in(&partitions).is_empty()).then(|| run.read(&partitions)))
+        let wanted = partitions.clone();
+        self.runs().iter().filter(move |run| !run.rows_in(&wanted).is_empty()).map(move |run| run.read(&partitions))
     }
 
     /// As `slices`, joined into batches of about `bytes` each.

@@ -22,6 +22,11 @@ pub fn partition_count(input_bytes: u64, is_sorted: bool, settings: &Settings) -
     if is_sorted { 1 } else { (input_bytes / bytes_each).clamp(16, 1024) as usize }
 }
 
+/// The size to start a unit's table at.
+pub fn likely_keys(rows: usize) -> usize {
+    (rows / 2).min(1 << 15)
+}
+
 pub fn push_by_key(writer: &mut ShuffleWriter, rows: &Batch, keys: &[Column]) -> Result<()> {
     writer.push(rows, &key_cells::partitions(rows.len(), keys, writer.partition_count(), 0))
 }

@@ -44,9 +44,7 @@ impl Cast<'_> {
             (Data::Double(values), Type::Long) => convert(values, |value| value as i64),
             (Data::Bytearray(text), Type::Long) => parse(text, plain_long, cast::raw_to_long),
             (Data::Chararray(text), Type::Long) => parse(text, plain_long, number::parse_long),
-            (Data::Bytearray(text) | Data::Chararray(text), Type::Int) => {
-                parse(text, |data, slot| plain_long(data, slot)?.try_into().ok(), number::parse_int)
-            }
+            (Data::Bytearray(text) | Data::Chararray(text), Type::Int) => parse(text, plain_int, number::parse_int),
             (Data::Bytearray(text) | Data::Chararray(text), Type::Double) => {
                 parse(text, plain_double, number::parse_double)
             }
@@ -134,24 +132,30 @@ impl Cast<'_> {
 #[inline(always)]
 fn parse<T: Primitive>(
     text: &Strings,
-    quick: impl Fn(&[u8], Slot) -> Option<T>,
+    quick: fn(&[u8], Slot) -> Option<T>,
     general: impl Fn(&[u8]) -> Option<T>,
 ) -> Column {
-    let (data, mut present) = (text.data(), NullBufferBuilder::new_with_len(text.len()));
-    let values = text.slots().iter().enumerate().map(|(row, &slot)| {
-        quick(data, slot)
-            .or_else(|| Some(&data[slot.range()]).filter(|text| !text.is_empty()).and_then(&general))
-            .unwrap_or_else(|| {
-                present.set_bit(row, false);
-                T::default()
-            })
-    });
-    Column::from(values.collect::<Vec<T>>()).with_nulls(present.finish().as_ref())
+    let (data, slots) = (text.data(), text.slots());
+    let (mut values, mut declined) = (vec![T::default(); slots.len()], Vec::new());
+    for (row, (value, &slot)) in values.iter_mut().zip(slots).enumerate() {
+        match quick(data, slot) {
+            Some(parsed) => *value = parsed,
+            None => declined.push(row),
+        }
+    }
+    let mut present = NullBufferBuilder::new_with_len(slots.len());
+    for row in declined {
+        match Some(&data[slots[row].range()]).filter(|text| !text.is_empty()).and_then(&general) {
+            Some(parsed) => values[row] = parsed,
+            None => present.set_bit(row, false),
+        }
+    }
+    Column::from(values).with_nulls(present.finish().as_ref())
 }
 
 #[inline(always)]
 fn word_at(data: &[u8], at: usize) -> Option<u64> {
-    Some(u64::from_le_bytes(*data.get(at..)?.first_chunk()?))
+    Some(u64::from_le_bytes(*data.get(at..at + 8)?.first_chunk()?))
 }
 
 /// Up to sixteen digits.
@@ -169,9 +173,16 @@ fn digits(data: &[u8], start: usize, len: usize) -> Option<u64> {
 
 #[inline(always)]
 fn plain_long(data: &[u8], slot: Slot) -> Option<i64> {
-    let sign = usize::from(data.get(slot.start()) == Some(&b'-'));
-    let magnitude = digits(data, slot.start() + sign, slot.len().wrapping_sub(sign))? as i64;
-    Some(if sign == 1 { -magnitude } else { magnitude })
+    if let Some(number) = digits(data, slot.start(), slot.len()) {
+        return Some(number as i64);
+    }
+    let len = slot.len().checked_sub(1).filter(|_| data.get(slot.start()) == Some(&b'-'))?;
+    Some(-(digits(data, slot.start() + 1, len)? as i64))
+}
+
+#[inline(always)]
+fn plain_int(data: &[u8], slot: Slot) -> Option<i32> {
+    plain_long(data, slot)?.try_into().ok()
 }
 
 /// Up to eight digits and a point. They and the power of ten are exact doubles, so one division rounds rightly.

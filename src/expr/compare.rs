@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use arrow_buffer::BooleanBuffer;
+use arrow_buffer::{BooleanBuffer, Buffer};
 
-use crate::batch::{Column, Data, Strings};
+use crate::batch::{Column, Data, Strings, compare_bytes};
 use crate::syntax::ast::Comparison;
 use crate::types::{DateTime, compare_doubles};
 
@@ -24,7 +24,13 @@ pub fn apply(operator: Comparison, left: &Column, right: &Column) -> BooleanBuff
         }
         (Data::Chararray(a) | Data::Bytearray(a), Data::Chararray(b) | Data::Bytearray(b)) => {
             let (a_data, b_data) = (a.data(), b.data());
-            in_pairs(operator, a.slots(), b.slots(), |a, b| crate::batch::compare_bytes(a_data, a, b_data, b))
+            in_pairs(
+                operator,
+                a.slots(),
+                b.slots(),
+                #[inline(always)]
+                |a, b| compare_bytes(a_data, a, b_data, b),
+            )
         }
         _ => by_row(operator, len, |row| left.value(row).cmp(&right.value(row))),
     }
@@ -45,20 +51,25 @@ fn utf16_rank(&byte: &u8) -> u16 {
 
 #[inline(always)]
 fn in_pairs<T: Copy>(operator: Comparison, left: &[T], right: &[T], order: impl Fn(T, T) -> Ordering) -> BooleanBuffer {
-    by_row(operator, left.len(), |row| order(left[row], right[row]))
+    #[inline(always)]
+    fn bits<T: Copy>(left: &[T], right: &[T], is_inverted: bool, test: impl Fn(T, T) -> bool) -> BooleanBuffer {
+        // A byte for each row lets the compiler test many at once. A product then gathers eight bytes into bits.
+        let mut bytes = vec![0u8; left.len().next_multiple_of(8)];
+        for (byte, (&left, &right)) in bytes.iter_mut().zip(left.iter().zip(right)) {
+            *byte = u8::from(test(left, right) != is_inverted);
+        }
+        let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        BooleanBuffer::new(Buffer::from_vec(bytes.as_chunks().0.iter().map(pack).collect()), 0, left.len())
+    }
+    use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    match operator {
+        Equal | NotEqual => bits(left, right, operator == NotEqual, |a, b| order(a, b).is_eq()),
+        Less | GreaterOrEqual => bits(left, right, operator == GreaterOrEqual, |a, b| order(a, b).is_lt()),
+        Greater | LessOrEqual => bits(left, right, operator == LessOrEqual, |a, b| order(a, b).is_gt()),
+    }
 }
 
-#[inline(always)]
 fn by_row(operator: Comparison, len: usize, order: impl Fn(usize) -> Ordering) -> BooleanBuffer {
-    match operator {
-        Comparison::Equal | Comparison::NotEqual => {
-            BooleanBuffer::collect_bool(len, |row| order(row).is_eq() == (operator == Comparison::Equal))
-        }
-        Comparison::Less | Comparison::GreaterOrEqual => {
-            BooleanBuffer::collect_bool(len, |row| order(row).is_lt() == (operator == Comparison::Less))
-        }
-        Comparison::Greater | Comparison::LessOrEqual => {
-            BooleanBuffer::collect_bool(len, |row| order(row).is_gt() == (operator == Comparison::Greater))
-        }
-    }
+    let rows: Vec<usize> = (0..len).collect();
+    in_pairs(operator, &rows, &rows, |row, _| order(row))
 }

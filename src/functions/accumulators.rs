@@ -75,6 +75,11 @@ impl<In: Primitive + Into<Total>, Total: Primitive, Combine: Fn(Total, Total) ->
     fn fold<T: Primitive + Into<Total>>(&mut self, groups: &[u32], group_count: usize, column: &Column) {
         self.grow(group_count);
         let (totals, seen) = (&mut self.totals[..], &mut self.seen[..]);
+        if let ([total], None, false) = (&mut *totals, column.validity(), groups.is_empty()) {
+            *total = column.primitives::<T>().iter().fold(*total, |total, &value| (self.combine)(total, value.into()));
+            seen[0] = true;
+            return;
+        }
         for_each_present(groups, column, column.primitives::<T>().iter(), |group, &value| {
             totals[group] = (self.combine)(totals[group], value.into());
             seen[group] = true;

@@ -9,7 +9,7 @@ use bigdecimal::RoundingMode;
 use super::accumulators::{Count, Derived, ExtremeText, Fold, ValueFold};
 use super::registry::Builtins;
 use super::{Accumulator, Aggregate, Kernel, Overload, Reads, Signature};
-use crate::batch::Column;
+use crate::batch::{Column, Data, Primitive};
 use crate::types::{BigDecimal, Field, Type, Value, Zone, cast};
 
 type Start = fn(&Signature) -> Result<Box<dyn Accumulator>>;
@@ -63,11 +63,11 @@ pub fn register(builtins: &mut Builtins) {
     builtins.add_with_variants("MAX", "The greatest value that is not null.", extremes::<true>());
 }
 
-fn long_sum<In: crate::batch::Primitive + Into<i64>>() -> Box<dyn Accumulator> {
+fn long_sum<In: Primitive + Into<i64>>() -> Box<dyn Accumulator> {
     Fold::<In, i64, _>::boxed(0, i64::wrapping_add)
 }
 
-fn double_sum<In: crate::batch::Primitive + Into<f64>>() -> Box<dyn Accumulator> {
+fn double_sum<In: Primitive + Into<f64>>() -> Box<dyn Accumulator> {
     Fold::<In, f64, _>::boxed(0.0, |total, value| total + value)
 }
 
@@ -88,13 +88,18 @@ fn to_decimal(value: &Value) -> BigDecimal {
 fn average(sum: Box<dyn Accumulator>) -> Box<dyn Accumulator> {
     Derived::boxed(vec![sum, Box::<Count>::default()], |parts| {
         let counts = parts[1].primitives::<i64>();
-        let mean = |(total, &count): (Value, &i64)| match total {
-            Value::Null => Value::Null,
-            Value::Long(total) => Value::Double(total as f64 / count as f64),
-            Value::Double(total) => Value::Double(total / count as f64),
-            total => decimal_mean(&to_decimal(&total), count).into(),
+        let means = |totals: &mut dyn Iterator<Item = f64>| {
+            let means: Vec<f64> = totals.zip(&counts).map(|(total, &count)| total / count as f64).collect();
+            Column::from(means).with_nulls(parts[0].nulls.as_ref())
         };
-        Column::from_values(parts[0].values().zip(&counts).map(mean).collect())
+        let decimal = |(total, &count): (Value, &i64)| {
+            if total.is_null() { Value::Null } else { decimal_mean(&to_decimal(&total), count).into() }
+        };
+        match &parts[0].data {
+            Data::Long(totals) => means(&mut totals.iter().map(|&total| total as f64)),
+            Data::Double(totals) => means(&mut totals.iter().copied()),
+            _ => Column::from_values(parts[0].values().zip(&counts).map(decimal).collect()),
+        }
     })
 }
 

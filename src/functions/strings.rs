@@ -51,20 +51,8 @@ pub fn register(builtins: &mut Builtins) {
         "Whether the two differ only in case.",
         [typed!((left: Text, right: Text) -> bool { Some(equals_ignoring_case(left, right)) })],
     );
-    builtins.add(
-        "UPPER",
-        "The text in upper case.",
-        [typed!([call, out] (text: Text) -> Text {
-            change_case(text, u8::to_ascii_uppercase, str::to_uppercase, &mut out.data)
-        })],
-    );
-    builtins.add(
-        "LOWER",
-        "The text in lower case.",
-        [typed!([call, out] (text: Text) -> Text {
-            change_case(text, u8::to_ascii_lowercase, str::to_lowercase, &mut out.data)
-        })],
-    );
+    builtins.add("UPPER", "The text in upper case.", [change_case(<[u8]>::make_ascii_uppercase, str::to_uppercase)]);
+    builtins.add("LOWER", "The text in lower case.", [change_case(<[u8]>::make_ascii_lowercase, str::to_lowercase)]);
     builtins.add(
         "UCFIRST",
         "The text with its first letter in upper case.",
@@ -141,7 +129,7 @@ fn concat(ty: Type, wrap: fn(Strings) -> Data) -> Overload {
 fn substring(text: &[u8], start: i32, stop: i32) -> Option<&[u8]> {
     let (start, stop) = (usize::try_from(start).ok()?, usize::try_from(stop).ok()?);
     let head = &text[..stop.min(text.len())];
-    if head.is_ascii() {
+    if utf16::is_ascii(head) {
         return head.get(start..);
     }
     text.get(
@@ -157,15 +145,22 @@ fn index_of(text: &[u8], search: &[u8], start: i32) -> i32 {
     found.map_or(-1, |at| utf16::len(&text[..from + at]) as i32)
 }
 
-#[inline(always)]
-fn change_case(text: &[u8], ascii: fn(&u8) -> u8, unicode: fn(&str) -> String, out: &mut Vec<u8>) -> Option<()> {
-    if text.is_ascii() {
-        out.extend(text.iter().map(ascii));
-    } else {
-        text.utf8_chunks()
-            .for_each(|chunk| out.extend(unicode(chunk.valid()).as_bytes().iter().chain(chunk.invalid())));
-    }
-    Some(())
+fn change_case(ascii: fn(&mut [u8]), unicode: fn(&str) -> String) -> Overload {
+    Overload::scalar(vec![("text", Type::Chararray)], Type::Chararray, move |call| {
+        let texts = call.arguments[0].strings();
+        let (mut bytes, slots) = Strings::packed(&[&texts]);
+        let changed = if bytes.is_ascii() {
+            ascii(&mut bytes);
+            Strings::new(arrow_buffer::Buffer::from_vec(bytes), slots)
+        } else {
+            Strings::build(call.len, |row, out| {
+                for chunk in texts.get(row).utf8_chunks() {
+                    out.extend(unicode(chunk.valid()).as_bytes().iter().chain(chunk.invalid()));
+                }
+            })
+        };
+        Ok(Column::new(Data::Chararray(changed), Column::nulls_of_any(call.arguments)))
+    })
 }
 
 /// A letter whose other case is several letters stays as it is.

@@ -22,7 +22,7 @@ macro_rules! typed {
             $(let $arg = <$kind as typed::Argument>::read($arg);)*
             $($($setup)+)?
             let nulls = $crate::batch::Column::nulls_of_any($call.arguments);
-            let mut present = arrow_buffer::NullBufferBuilder::new($call.len);
+            let mut present = arrow_buffer::NullBufferBuilder::new_with_len($call.len);
             let mut $out = <$returns as typed::Output>::start($call.len, $call.arguments);
             for row in 0..$call.len {
                 $call.row = row;
@@ -32,7 +32,9 @@ macro_rules! typed {
                     $(let $arg = <$kind as typed::Argument>::get(&$arg, row);)*
                     $body
                 };
-                present.append(result.is_some());
+                if result.is_none() {
+                    present.set_bit(row, false);
+                }
                 <$returns as typed::Output>::push(&mut $out, result);
             }
             Ok(<$returns as typed::Output>::finish($out).with_nulls(present.finish().as_ref()))

@@ -100,7 +100,7 @@ pub fn open_decoded(path: &Path) -> Result<Box<dyn Read + Send>> {
     let mut file = BufReader::with_capacity(32 << 10, File::open(path)?);
     Ok(match Codec::of_content(path, file.fill_buf()?)? {
         Codec::Plain => Box::new(file),
-        Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+        Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(512 << 10, file))),
         Codec::Bzip2 => Box::new(ParallelDecoder::new(file)),
     })
 }

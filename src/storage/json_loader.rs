@@ -83,7 +83,8 @@ impl ChunkParser for ObjectParser<'_> {
 /// Gathers the values at one place in the schema.
 struct Collector {
     kind: Kind,
-    present: NullBufferBuilder,
+    len: usize,
+    null_rows: Vec<usize>,
 }
 
 enum Kind {
@@ -105,7 +106,7 @@ enum Kind {
 impl Collector {
     fn new(ty: &Type, need: &Need) -> Collector {
         let list = |is_map, members| Kind::List { is_map, ends: Vec::new(), members: Box::new(members) };
-        let of_kind = |kind| Collector { kind, present: NullBufferBuilder::new(0) };
+        let of_kind = |kind| Collector { kind, len: 0, null_rows: Vec::new() };
         let tuple = |fields: Vec<Collector>| of_kind(Kind::Tuple { names: vec![Vec::new(); fields.len()], fields });
         let text = || of_kind(Kind::Text(Vec::new()));
         of_kind(match ty {
@@ -127,19 +128,15 @@ impl Collector {
         })
     }
 
-    #[inline]
-    fn len(&self) -> usize {
-        self.present.len()
-    }
-
     fn push_null(&mut self) {
         match &mut self.kind {
             Kind::Unused => {}
             Kind::Text(slots) => slots.push(Slot::default()),
             Kind::Tuple { fields, .. } => fields.iter_mut().for_each(Collector::push_null),
-            Kind::List { ends, members, .. } => ends.push(members.len()),
+            Kind::List { ends, members, .. } => ends.push(members.len),
         }
-        self.present.append_null();
+        self.null_rows.push(self.len);
+        self.len += 1;
     }
 
     fn truncate(&mut self, len: usize) {
@@ -152,7 +149,8 @@ impl Collector {
                 members.truncate(ends.last().copied().unwrap_or(0));
             }
         }
-        self.present.truncate(len.min(self.present.len()));
+        self.len = self.len.min(len);
+        self.null_rows.truncate(self.null_rows.partition_point(|&row| row < len));
     }
 
     /// Adds one value. `None` means that the text is not JSON.
@@ -168,12 +166,12 @@ impl Collector {
             (Kind::Text(slots), _) => slots.push(scanner.value_text()?),
             _ => return self.read_nested(scanner),
         }
-        self.present.append_non_null();
+        self.len += 1;
         Some(())
     }
 
     fn read_nested(&mut self, scanner: &mut Scanner) -> Option<()> {
-        let row = self.len();
+        let row = self.len;
         match (&mut self.kind, scanner.peek()) {
             (Kind::Tuple { names, fields }, b'{') if !names[0].is_empty() => read_object(names, fields, row, scanner)?,
             (Kind::Tuple { fields, .. }, _) if fields.len() == 1 => fields[0].read(scanner)?,
@@ -187,17 +185,17 @@ impl Collector {
             }
             (Kind::List { is_map: false, ends, members }, b'[') => {
                 scanner.each_member(b']', |scanner| members.read(scanner))?;
-                ends.push(members.len());
+                ends.push(members.len);
             }
             (Kind::List { is_map: true, ends, members }, b'{') => {
-                let Collector { kind: Kind::Tuple { fields, .. }, present } = &mut **members else { return None };
+                let Collector { kind: Kind::Tuple { fields, .. }, len, .. } = &mut **members else { return None };
                 scanner.each_member(b'}', |scanner| {
-                    present.append_non_null();
+                    *len += 1;
                     (scanner.peek() == b'"').then(|| fields[0].read(scanner))??;
                     scanner.expect(b':')?;
                     fields[1].read(scanner)
                 })?;
-                ends.push(members.len());
+                ends.push(members.len);
             }
             _ => {
                 scanner.skip_value()?;
@@ -205,12 +203,12 @@ impl Collector {
                 return Some(());
             }
         }
-        self.present.append_non_null();
+        self.len += 1;
         Some(())
     }
 
-    fn finish(mut self, text: &Buffer) -> Column {
-        let len = self.len();
+    fn finish(self, text: &Buffer) -> Column {
+        let len = self.len;
         let data = match self.kind {
             Kind::Unused => return Column::null(len),
             Kind::Text(slots) => Data::Bytearray(Strings::new(text.clone(), slots)),
@@ -226,7 +224,9 @@ impl Collector {
                 if is_map { Data::Map(bags.into_maps()) } else { Data::Bag(bags) }
             }
         };
-        Column::new(data, self.present.finish())
+        let mut present = NullBufferBuilder::new_with_len(len);
+        self.null_rows.iter().for_each(|&row| present.set_bit(row, false));
+        Column::new(data, present.finish())
     }
 }
 
@@ -242,7 +242,7 @@ fn read_object(names: &[Vec<u8>], fields: &mut [Collector], row: usize, scanner:
             let key = scanner.key()?;
             names.iter().position(|name| name == scanner.text(key))
         };
-        let Some(field) = field.filter(|&field| fields[field].len() == row) else { return scanner.skip_value() };
+        let Some(field) = field.filter(|&field| fields[field].len == row) else { return scanner.skip_value() };
         (next, found) = (field + 1, found + 1);
         fields[field].read(scanner)
     })?;
@@ -258,7 +258,7 @@ fn read_object(names: &[Vec<u8>], fields: &mut [Collector], row: usize, scanner:
         })?;
     }
     if found < fields.len() {
-        fields.iter_mut().filter(|field| field.len() == row).for_each(Collector::push_null);
+        fields.iter_mut().filter(|field| field.len == row).for_each(Collector::push_null);
     }
     Some(())
 }

@@ -1,6 +1,7 @@
 //! Steps through lines of JSON, giving the places of values and converting none.
 
 use crate::batch::Slot;
+use crate::types::number;
 
 const MAX_DEPTH: usize = 200;
 
@@ -112,7 +113,8 @@ impl<'a> Scanner<'a> {
             b'{' | b'[' => self.skip_nested(first)?,
             b'-' | b'0'..=b'9' => {
                 let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
-                self.at += self.text[start..].iter().take_while(is_in_number).count();
+                self.at += self.leading_digits();
+                self.at += self.text[self.at..].iter().take_while(is_in_number).count();
             }
             _ => {
                 self.at +=
@@ -125,6 +127,14 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn skip_value(&mut self) -> Option<()> {
         self.value_text().map(drop)
+    }
+
+    /// How many of the next eight bytes are digits in a row, found without a branch for each.
+    #[inline(always)]
+    fn leading_digits(&self) -> usize {
+        self.text[self.at..].first_chunk().map_or(0, |word| {
+            number::non_digits(u64::from_le_bytes(*word) ^ 0x3030_3030_3030_3030).trailing_zeros() as usize / 8
+        })
     }
 
     fn skip_nested(&mut self, opener: u8) -> Option<()> {

@@ -12,6 +12,7 @@ mod paths;
 mod pig_storage;
 mod schema_file;
 mod separators;
+mod syncer;
 mod text_loader;
 
 use std::ops::Range;

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::codec::{Codec, Encoder};
 use super::shown;
+use super::syncer::Syncer;
 use crate::syntax::{Diagnostic, Span};
 
 /// A result under this size is one part file.
@@ -20,12 +21,13 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 pub struct Output {
     target: PathBuf,
-    /// Holds `result`, which becomes the target, and the pieces. Dropping it removes what a failed run wrote.
+    /// Holds the pieces, then the parts, and becomes the target. Dropping it removes what a failed run wrote.
     scratch: TempDir,
     codec: Codec,
     overwrites: bool,
     held_bytes: AtomicUsize,
     piece_count: AtomicUsize,
+    syncer: Syncer,
 }
 
 /// A stretch of the output, in the codec's format.
@@ -59,10 +61,16 @@ impl Output {
         Output::refuse_existing(target, overwrites)?;
         let nearest =
             target.ancestors().skip(1).find(|folder| folder.exists()).context("the output has no parent folder")?;
-        let scratch = tempfile::Builder::new().prefix("._temporary-").tempdir_in(nearest);
-        let scratch = scratch.with_context(|| format!("cannot write in {}", shown(nearest)))?;
-        let (held_bytes, piece_count) = Default::default();
-        Ok(Output { target: target.to_owned(), scratch, codec, overwrites, held_bytes, piece_count })
+        let (held_bytes, piece_count, syncer) = Default::default();
+        Ok(Output {
+            target: target.to_owned(),
+            scratch: hidden_folder_in(nearest)?,
+            codec,
+            overwrites,
+            held_bytes,
+            piece_count,
+            syncer,
+        })
     }
 
     pub fn writer(&self) -> PartWriter<'_> {
@@ -78,8 +86,8 @@ impl Output {
         part_count: Option<usize>,
         side_files: &[(&str, Vec<u8>)],
     ) -> Result<()> {
-        let result = self.scratch.path().join("result");
-        fs::create_dir(&result)?;
+        self.syncer.wait()?;
+        let result = self.scratch.path();
         let total: u64 = pieces.iter().map(|piece| piece.size).sum();
         let part_count = part_count.or((total < SMALL_RESULT_BYTES).then_some(1));
         let mut parts: Vec<Vec<Piece>> = (0..part_count.unwrap_or(0)).map(|_| Vec::new()).collect();
@@ -95,43 +103,48 @@ impl Output {
                 _ => parts.push(vec![piece]),
             }
         }
-        let mut files = Vec::new();
         for (number, mut part) in parts.into_iter().enumerate() {
             if part.is_empty() {
                 part.push(self.writer().finish()?);
             }
-            files.push(result.join(format!("{prefix}-{number:05}{}", self.codec.suffix())));
-            join_pieces(part, &files[number])?;
+            join_pieces(part, &result.join(format!("{prefix}-{number:05}{}", self.codec.suffix())))?;
         }
         for (name, contents) in side_files {
-            files.push(result.join(name));
-            fs::write(result.join(name), contents)?;
+            join_pieces(vec![Piece { held: contents.clone(), ..Piece::default() }], &result.join(name))?;
         }
-        files.iter().try_for_each(|path| File::open(path)?.sync_data())?;
         Ok(fs::write(result.join("_SUCCESS"), "")?)
     }
 
     /// Gives the assembled folder its name.
-    pub fn commit(self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
         Output::refuse_existing(&self.target, self.overwrites)?;
-        let (result, replaced) = (self.scratch.path().join("result"), self.scratch.path().join("replaced"));
-        self.target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let parent = self.target.parent().context("the output has no parent folder")?;
+        fs::create_dir_all(parent)?;
         let replaces = self.overwrites && self.target.symlink_metadata().is_ok();
-        if replaces {
-            fs::rename(&self.target, &replaced)?;
+        let bin = replaces.then(|| hidden_folder_in(parent)).transpose()?;
+        let replaced = bin.as_ref().map(|bin| bin.path().join("replaced"));
+        replaced.iter().try_for_each(|replaced| fs::rename(&self.target, replaced))?;
+        if let Err(error) = fs::rename(&self.scratch, &self.target) {
+            replaced.iter().try_for_each(|replaced| fs::rename(replaced, &self.target))?;
+            return Err(error).with_context(|| format!("cannot create {}", shown(&self.target)));
         }
-        fs::rename(result, &self.target).or_else(|error| {
-            if replaces {
-                fs::rename(replaced, &self.target)?;
-            }
-            Err(error).with_context(|| format!("cannot create {}", shown(&self.target)))
-        })
+        self.scratch.disable_cleanup(true);
+        Ok(())
     }
 }
 
+fn hidden_folder_in(parent: &Path) -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("._temporary-").tempdir_in(parent);
+    folder.with_context(|| format!("cannot write in {}", shown(parent)))
+}
+
+/// Leaves the file on the disk, as a piece that has a file already is.
 fn join_pieces(mut pieces: Vec<Piece>, path: &Path) -> io::Result<()> {
     if let Some(first) = pieces[0].file.take() {
         fs::rename(first, path)?;
+        if pieces.len() == 1 {
+            return Ok(());
+        }
     }
     let mut part = File::options().create(true).append(true).open(path)?;
     for piece in pieces {
@@ -141,7 +154,7 @@ fn join_pieces(mut pieces: Vec<Piece>, path: &Path) -> io::Result<()> {
             fs::remove_file(file)?;
         }
     }
-    Ok(())
+    part.sync_data()
 }
 
 /// Writes one piece.
@@ -164,7 +177,9 @@ impl PartWriter<'_> {
     pub fn finish(mut self) -> Result<Piece> {
         self.encoder.write_all(&self.buffer)?;
         let sink = self.encoder.finish()?;
-        sink.file.iter().for_each(start_writeback);
+        if let (Some(file), Some(path)) = (&sink.file, &sink.piece.file) {
+            sink.output.syncer.add(file, path)?;
+        }
         Ok(sink.piece)
     }
 }
@@ -196,14 +211,4 @@ impl Write for PieceSink<'_> {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// Has the disk start on a finished piece, so that little is left to wait for at the end.
-fn start_writeback(file: &File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call takes no pointers, and the descriptor is open.
-    unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
-    }
-    let _ = file;
 }

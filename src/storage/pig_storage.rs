@@ -136,6 +136,7 @@ impl FieldParser<'_> {
             return Ok(self.emit_lines(chunk, lines.start..middle, emit)?
                 && self.emit_lines(chunk, middle..lines.end, emit)?);
         }
+        let mut fields = self.separators.fields(lines.clone());
         let column = |index: usize| match self.storage.tag {
             _ if need.field(index).is_nothing() => Column::null(lines.len()),
             Some(tag) if index == 0 => {
@@ -147,8 +148,8 @@ impl FieldParser<'_> {
                 Column::constant(&Value::Bytearray(text.into()), lines.len())
             }
             _ => {
-                let slots = self.separators.field(lines.clone(), index - tags);
-                let has_empty = slots.iter().fold(false, |has_empty, slot| has_empty | slot.is_empty());
+                let slots = fields.take(index - tags);
+                let has_empty = slots.iter().fold(0, |below_zero, slot| below_zero | (slot.len() as i64 - 1)) < 0;
                 let nulls = has_empty
                     .then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), |row| !slots[row].is_empty())));
                 Column::new(Data::Bytearray(Strings::new(chunk.text.clone(), slots)), nulls)

@@ -1,40 +1,62 @@
-//! Finds every field and line end in a chunk, 64 bytes at a time.
+//! Marks every field and line end in a chunk with a bit, 64 bytes at a time. Only the fields that a job reads are
+//! then found, by counting bits from the start of each line.
 
 use std::ops::Range;
 
 use crate::batch::Slot;
 
+/// The bits that one read at any byte is sure to give.
+const WINDOW_BITS: usize = 56;
+
 #[derive(Default)]
 pub struct Separators {
-    /// Where each separator starts, after one that stands before the chunk. Only a first part is in use.
-    marks: Vec<u32>,
-    /// For each line, the mark before its first field; and one more for the end.
-    lines: Vec<u32>,
+    /// A bit where each separator starts. All are set past the text, so that every search ends.
+    marks: Vec<[u8; 8]>,
+    /// Where each line ends, after an end that stands before the chunk. Only a first part is in use.
+    ends: Vec<u32>,
     line_count: usize,
     field_gap: u32,
     line_gap: u32,
+}
+
+/// Goes through the fields of some lines, from left to right.
+pub struct Fields<'a> {
+    separators: &'a Separators,
+    ends: &'a [u32],
+    /// Where field number `next` starts in each line. It is past the end of a line that has no such field.
+    starts: Vec<u32>,
+    next: usize,
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_fast_instructions() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
 }
 
 impl Separators {
     /// `text` must end with `line_end`.
     pub fn find(&mut self, text: &[u8], field_end: &[u8], line_end: &[u8]) {
         (self.field_gap, self.line_gap) = (field_end.len() as u32, line_end.len() as u32);
-        self.marks.resize(self.marks.len().max(1), 0);
-        self.lines.resize(self.lines.len().max(1), 0);
-        self.marks[0] = self.line_gap.wrapping_neg();
-        let (&[field_end], &[line_end]) = (field_end, line_end) else {
-            return self.find_long(text, field_end, line_end);
-        };
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("popcnt") {
+        self.marks.resize(text.len() / 64 + 3, [0; 8]);
+        self.ends.resize(self.ends.len().max(1), 0);
+        self.ends[0] = self.line_gap.wrapping_neg();
+        match (field_end, line_end) {
+            #[cfg(target_arch = "x86_64")]
             // SAFETY: the processor has the features that the function is compiled for.
-            return unsafe { self.find_with_avx2(text, field_end, line_end) };
+            (&[field_end], &[line_end]) if has_fast_instructions() => unsafe {
+                self.find_with_avx2(text, field_end, line_end)
+            },
+            (&[field_end], &[line_end]) => self.find_bytes(text, field_end, line_end, portable_mask),
+            _ => self.find_long(text, field_end, line_end),
         }
-        self.find_bytes(text, field_end, line_end, portable_mask);
+        self.marks.as_flattened_mut()[text.len().div_ceil(8)..].fill(u8::MAX);
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,popcnt")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     fn find_with_avx2(&mut self, text: &[u8], field_end: u8, line_end: u8) {
         use std::arch::x86_64::{__m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_set1_epi8};
         self.find_bytes(text, field_end, line_end, |block, byte| {
@@ -47,75 +69,137 @@ impl Separators {
 
     #[inline(always)]
     fn find_bytes(&mut self, text: &[u8], field_end: u8, line_end: u8, mask: impl Fn(&[u8; 64], u8) -> u64) {
+        const STRETCH: usize = 64;
         let (blocks, rest) = text.as_chunks::<64>();
-        let mut last = [0; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        let (mut marks, mut lines) = (1, 1);
-        for index in 0..=blocks.len() {
-            let (block, in_text) = blocks.get(index).map_or((&last, (1 << rest.len()) - 1), |block| (block, u64::MAX));
-            let line_ends = mask(block, line_end) & in_text;
-            let all = mask(block, field_end) & in_text | line_ends;
-            let mark_number = |bits: u64| marks as u32 + (all & !bits & bits.wrapping_sub(1)).count_ones();
-            lines += write_bits::<2>(&mut self.lines, lines, line_ends, mark_number);
-            marks += write_bits::<8>(&mut self.marks, marks, all, |bits| index as u32 * 64 + bits.trailing_zeros());
+        let mut last = [[line_end ^ 1; 64]];
+        last[0][..rest.len()].copy_from_slice(rest);
+        let (mut first, mut count) = (0, 1);
+        for blocks in blocks.chunks(STRETCH).chain([&last[..]]) {
+            self.ends.resize(self.ends.len().max(count + blocks.len() * 64 + 2), 0);
+            let ends = &mut self.ends[..];
+            for ((block, marks), base) in
+                blocks.iter().zip(&mut self.marks[first..]).zip((first as u32 * 64..).step_by(64))
+            {
+                let mut bits = mask(block, line_end);
+                *marks = (mask(block, field_end) | bits).to_le_bytes();
+                // Two are written whether or not they are there, so that the usual block takes no branch.
+                let mut at = count;
+                count += bits.count_ones() as usize;
+                loop {
+                    let second = bits & bits.wrapping_sub(1);
+                    ends[at..at + 2].copy_from_slice(&[base + bits.trailing_zeros(), base + second.trailing_zeros()]);
+                    (at, bits) = (at + 2, second & second.wrapping_sub(1));
+                    if bits == 0 {
+                        break;
+                    }
+                }
+            }
+            first += blocks.len();
         }
-        self.line_count = lines - 1;
+        self.line_count = count - 1;
     }
 
     fn find_long(&mut self, text: &[u8], field_end: &[u8], line_end: &[u8]) {
-        self.marks.truncate(1);
-        self.lines.truncate(1);
-        let (mut start, fields) = (0, memchr::memmem::Finder::new(field_end));
+        self.marks.fill([0; 8]);
+        self.ends.truncate(1);
+        let (mut start, fields, marks) = (0, memchr::memmem::Finder::new(field_end), self.marks.as_flattened_mut());
         for end in memchr::memmem::find_iter(text, line_end) {
-            self.marks.extend(fields.find_iter(&text[start..end]).map(|at| (start + at) as u32).chain([end as u32]));
-            self.lines.push(self.marks.len() as u32 - 1);
+            let separators = fields.find_iter(&text[start..end]).map(|at| start + at).chain([end]);
+            separators.for_each(|at| marks[at / 8] |= 1 << (at % 8));
+            self.ends.push(end as u32);
             start = end + line_end.len();
         }
-        self.line_count = self.lines.len() - 1;
+        self.line_count = self.ends.len() - 1;
     }
 
     pub fn line_count(&self) -> usize {
         self.line_count
     }
 
-    /// The number of fields in each of these lines.
-    pub fn widths(&self, lines: Range<usize>) -> impl ExactSizeIterator<Item = u32> + Clone {
-        self.lines[lines.start..=lines.end].windows(2).map(|line| line[1] - line[0])
+    /// The bytes of each of these lines.
+    pub fn lines(&self, lines: Range<usize>) -> impl ExactSizeIterator<Item = Slot> + Clone {
+        self.ends[lines.start..=lines.end].windows(2).map(|ends| {
+            let start = ends[0].wrapping_add(self.line_gap);
+            Slot::new(start as usize, (ends[1] - start) as usize)
+        })
     }
 
-    /// Field `index` of each of these lines; empty where a line has none.
-    pub fn field(&self, lines: Range<usize>, index: usize) -> Vec<Slot> {
-        let gap = if index == 0 { self.line_gap } else { self.field_gap };
-        let slot = |line: &[u32]| {
-            let before = line[0] as usize + index;
-            if before >= line[1] as usize {
-                return Slot::default();
-            }
-            let (end, start) = (self.marks[before + 1], self.marks[before].wrapping_add(gap));
-            Slot::new(start as usize, (end - start) as usize)
-        };
-        self.lines[lines.start..=lines.end].windows(2).map(slot).collect()
+    /// The number of fields in each of these lines.
+    pub fn widths(&self, lines: Range<usize>) -> impl ExactSizeIterator<Item = u32> + Clone {
+        self.lines(lines).map(|line| {
+            let marks_at = |at: usize| {
+                let len = (line.range().end - at).min(WINDOW_BITS);
+                (window(self.marks.as_flattened(), at) & ((1 << len) - 1)).count_ones()
+            };
+            1 + line.range().step_by(WINDOW_BITS).map(marks_at).sum::<u32>()
+        })
+    }
+
+    pub fn fields(&self, lines: Range<usize>) -> Fields<'_> {
+        let starts = self.lines(lines.clone()).map(|line| line.start() as u32).collect();
+        Fields { separators: self, ends: &self.ends[lines.start + 1..=lines.end], starts, next: 0 }
     }
 }
 
-/// Writes `number` of each set bit at `out[at..]`, and returns how many there are. It writes `STEP` at a time, past
-/// the last if need be, so that the usual block takes no branch that depends on its contents.
+/// The marks from `at` on, of which at least `WINDOW_BITS` are there.
 #[inline(always)]
-fn write_bits<const STEP: usize>(out: &mut Vec<u32>, at: usize, mut bits: u64, number: impl Fn(u64) -> u32) -> usize {
-    if out.len() < at + 64 {
-        out.resize(at * 2 + 64, 0);
-    }
-    let count = bits.count_ones() as usize;
-    for step in out[at..at + 64].as_chunks_mut::<STEP>().0 {
-        for slot in step {
-            *slot = number(bits);
-            bits &= bits.wrapping_sub(1);
+fn window(marks: &[u8], at: usize) -> u64 {
+    marks.get(at / 8..at / 8 + 8).and_then(<[u8]>::first_chunk).map_or(u64::MAX, |word| u64::from_le_bytes(*word))
+        >> (at % 8)
+}
+
+impl Fields<'_> {
+    /// Field `index` of each line; empty where a line has none. Each call must ask for a later field.
+    pub fn take(&mut self, index: usize) -> Vec<Slot> {
+        let skipped = u32::try_from(index - std::mem::replace(&mut self.next, index + 1)).unwrap_or(u32::MAX);
+        #[cfg(target_arch = "x86_64")]
+        if has_fast_instructions() {
+            // SAFETY: the processor has the features that the function is compiled for.
+            return unsafe { self.take_with_bmi2(skipped) };
         }
-        if bits == 0 {
-            break;
-        }
+        self.take_after(skipped, portable_select)
     }
-    count
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "bmi1,bmi2,popcnt")]
+    fn take_with_bmi2(&mut self, skipped: u32) -> Vec<Slot> {
+        self.take_after(skipped, |bits, rank| std::arch::x86_64::_pdep_u64(1 << rank, bits))
+    }
+
+    /// `select` clears the bits below the one that has `rank` set bits below it.
+    #[inline(always)]
+    fn take_after(&mut self, skipped: u32, select: impl Fn(u64, u32) -> u64) -> Vec<Slot> {
+        let (marks, gap) = (self.separators.marks.as_flattened(), self.separators.field_gap);
+        // The separator that has `rank` others between `at` and itself, or else some place past `end`.
+        let separator = |mut at: u32, mut rank: u32, end: u32| loop {
+            let bits = window(marks, at as usize);
+            if bits.count_ones() > rank {
+                break at + select(bits, rank).trailing_zeros();
+            }
+            (at, rank) = (at / 8 * 8 + 64, rank - bits.count_ones());
+            if at > end {
+                break at;
+            }
+        };
+        if let Some(rank) = skipped.checked_sub(1) {
+            for (start, &line_end) in self.starts.iter_mut().zip(self.ends) {
+                *start = separator(*start, rank, line_end) + gap;
+            }
+        }
+        let mut slots = vec![Slot::default(); self.starts.len()];
+        for ((slot, next), &line_end) in slots.iter_mut().zip(&mut self.starts).zip(self.ends) {
+            let (start, bits) = (*next, window(marks, *next as usize));
+            let len = if bits != 0 { bits.trailing_zeros() } else { separator(start, 0, line_end) - start };
+            if start <= line_end {
+                (*slot, *next) = (Slot::new(start as usize, len as usize), start + len + gap);
+            }
+        }
+        slots
+    }
+}
+
+fn portable_select(bits: u64, rank: u32) -> u64 {
+    (0..rank).fold(bits, |bits, _| bits & bits.wrapping_sub(1))
 }
 
 /// Compares eight bytes at a time in ordinary registers.
@@ -136,8 +220,10 @@ mod tests {
     fn every_way_of_searching_finds_what_split_does() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let mut text: Vec<u8> = (0..random.usize(..400)).map(|_| b"ab\t\t\n\x89\0"[random.usize(..7)]).collect();
-            text.push(b'\n');
+            let letters =
+                [&b"\n\x89\0"[..], &vec![b'\t'; random.usize(..40)], &vec![b'a'; random.usize(..200)]].concat();
+            let mut text: Vec<u8> = (0..random.usize(..900)).map(|_| letters[random.usize(..letters.len())]).collect();
+            text.extend(b"\n");
             let lines: Vec<Vec<&[u8]>> = text[..text.len() - 1]
                 .split(|&byte| byte == b'\n')
                 .map(|line| line.split(|&byte| byte == b'\t').collect())
@@ -150,9 +236,15 @@ mod tests {
                     _ => found.find_long(&text, b"\t", b"\n"),
                 }
                 assert!(found.widths(0..found.line_count()).eq(lines.iter().map(|line| line.len() as u32)));
-                for index in 0..4 {
-                    let fields = found.field(0..lines.len(), index).into_iter().map(|slot| &text[slot.range()]);
-                    assert!(fields.eq(lines.iter().map(|line| line.get(index).copied().unwrap_or_default())));
+                let (mut fields, mut index) = (found.fields(0..lines.len()), 0);
+                while index < 30 {
+                    let skipped = random.usize(..1 << (index % 5));
+                    index += skipped;
+                    let slots =
+                        if way == 0 { fields.take(index) } else { fields.take_after(skipped as u32, portable_select) };
+                    let wanted = lines.iter().map(|line| line.get(index).copied().unwrap_or_default());
+                    assert!(slots.into_iter().map(|slot| &text[slot.range()]).eq(wanted));
+                    index += 1;
                 }
             }
         }

@@ -28,7 +28,7 @@ impl ChunkParser for LineParser<'_> {
     fn parse(&mut self, chunk: SourceChunk, _is_file_start: bool, emit: Emit) -> Result<bool> {
         let line_end = self.request.record_delimiter.as_deref().unwrap_or(b"\n");
         self.separators.find(&chunk.text, line_end, line_end);
-        let lines = Strings::new(chunk.text.clone(), self.separators.field(0..self.separators.line_count(), 0));
+        let lines = Strings::new(chunk.text.clone(), self.separators.lines(0..self.separators.line_count()).collect());
         emit(Batch::of_column(Column::from(Data::Bytearray(lines))), Some(&chunk))
     }
 }

@@ -44,7 +44,10 @@ fn without_trailing_comments(mut text: &str) -> &str {
     loop {
         text = text.trim_end();
         let line = text.rfind('\n').map_or(0, |end| end + 1);
-        match text[line..].match_indices("--").find(|(at, _)| text[line..line + at].matches('\'').count() % 2 == 0) {
+        match text[line..]
+            .match_indices("--")
+            .find(|(at, _)| text[line..line + at].matches('\'').count().is_multiple_of(2))
+        {
             Some((at, _)) => text = &text[..line + at],
             None => return text,
         }

@@ -15,11 +15,17 @@ pub fn trim(mut text: &[u8]) -> &[u8] {
     text
 }
 
+/// Sets the high bit of the first byte that is over 9, and of none before it.
+#[inline(always)]
+pub fn non_digits(digits: u64) -> u64 {
+    (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080
+}
+
 /// The value of the first `len` bytes of `word`, if they are all digits. `len` is 1 to 8.
 #[inline(always)]
 pub fn eight_digits(word: u64, len: usize) -> Option<u64> {
     let digits = (word ^ 0x3030_3030_3030_3030) << (64 - 8 * len);
-    if (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080 != 0 {
+    if non_digits(digits) != 0 {
         return None;
     }
     let pairs = (digits.wrapping_mul(2561) >> 8) & 0x00FF_00FF_00FF_00FF;
@@ -127,12 +133,52 @@ pub fn ordered_bits(number: f64) -> i64 {
     bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
-#[inline]
+/// The eight digits of a number below 10^8, as bytes from 0 to 9 with the first in the lowest.
+#[inline(always)]
+fn spread_digits(number: u64) -> u64 {
+    let quads = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (quads - hundreds * 100) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | (pairs - tens * 10) << 8
+}
+
+/// Appends the first `len` of these digits, with a copy of fixed size.
+#[inline(always)]
+fn append_digits(digits: u64, len: u32, out: &mut Vec<u8>) {
+    let end = out.len() + len as usize;
+    out.extend_from_slice(&(digits | 0x3030_3030_3030_3030).to_le_bytes());
+    out.truncate(end);
+}
+
+#[inline(always)]
 pub fn write_long(number: i64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    const EIGHT_DIGITS: u64 = 100_000_000;
+    let magnitude = number.unsigned_abs();
+    if magnitude >= EIGHT_DIGITS * EIGHT_DIGITS {
+        return out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    }
+    if number < 0 {
+        out.push(b'-');
+    }
+    let is_long = magnitude >= EIGHT_DIGITS;
+    let first = spread_digits(if is_long { magnitude / EIGHT_DIGITS } else { magnitude });
+    let zeros = (first | 1 << 56).trailing_zeros() / 8;
+    append_digits(first >> (8 * zeros), 8 - zeros, out);
+    if is_long {
+        append_digits(spread_digits(magnitude % EIGHT_DIGITS), 8, out);
+    }
 }
 
 pub fn write_double(number: f64, out: &mut Vec<u8>) {
+    // Two decimals of up to fifteen digits are never the same double, so one that reads back is the shortest.
+    let millionths = (number * 1e6 + 0.5) as i64;
+    if (1e-3..1e7).contains(&number) && millionths as f64 / 1e6 == number {
+        write_long(millionths / 1_000_000, out);
+        out.push(b'.');
+        let fraction = spread_digits((millionths % 1_000_000) as u64) >> 16;
+        return append_digits(fraction, 8 - (fraction | 1).leading_zeros() / 8, out);
+    }
     write_floating(number, zmij::Buffer::new().format(number), out);
 }
 
@@ -193,4 +239,28 @@ pub fn add_decimals(left: &BigDecimal, right: &BigDecimal) -> BigDecimal {
     let scale = left.fractional_digit_count().max(right.fractional_digit_count());
     let digits = |number: &BigDecimal| number.with_scale(scale).into_bigint_and_scale().0;
     BigDecimal::new(digits(left) + digits(right), scale)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written<T>(write: fn(T, &mut Vec<u8>), number: T) -> String {
+        let mut text = Vec::new();
+        write(number, &mut text);
+        String::from_utf8(text).unwrap()
+    }
+
+    #[test]
+    fn numbers_are_written_as_the_standard_library_writes_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200_000 {
+            let whole = random.i64(..) >> random.u32(..64);
+            assert_eq!(written(write_long, whole), whole.to_string());
+            let decimal = whole as f64 / 10f64.powi(random.i32(0..12));
+            if (1e-3..1e7).contains(&decimal.abs()) {
+                assert_eq!(written(write_double, decimal), format!("{decimal:?}"));
+            }
+        }
+    }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use memchr::memmem::Finder;
 use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 
-use super::regex_syntax::{self, Literal};
+use super::regex_syntax;
 use super::utf16;
 
 const MAX_CACHED: usize = 1000;
@@ -78,7 +78,9 @@ pub struct Pattern {
     ascii: Option<Program>,
     used_ascii: bool,
     /// Set for a pattern that is only text to look for.
-    literal: Option<(Literal, Finder<'static>)>,
+    literal: Option<Finder<'static>>,
+    /// Set for a pattern for the whole text that is only texts with `.*` between them.
+    texts: Option<Vec<Finder<'static>>>,
 }
 
 impl Pattern {
@@ -89,9 +91,11 @@ impl Pattern {
         let unicode = Program::new(&translate(true)?, true);
         let unicode = unicode.map_err(|error| malformed(error.to_string().rsplit(": ").next().unwrap_or_default()))?;
         let ascii = if source.is_ascii() { Program::new(&translate(false)?, false).ok() } else { None };
-        let literal =
-            regex_syntax::literal(&source, is_whole).map(|(kind, text)| (kind, Finder::new(&text).into_owned()));
-        Ok(Pattern { unicode, ascii, used_ascii: false, literal })
+        let finder = |text: String| Finder::new(&text).into_owned();
+        let literal = regex_syntax::literal(&source).filter(|text| !is_whole && !text.is_empty()).map(finder);
+        let texts = regex_syntax::texts_between_wildcards(&source).filter(|_| is_whole);
+        let texts = texts.map(|texts| texts.into_iter().map(finder).collect());
+        Ok(Pattern { unicode, ascii, used_ascii: false, literal, texts })
     }
 
     fn program(&self) -> &Program {
@@ -99,21 +103,30 @@ impl Pattern {
     }
 
     #[inline]
-    pub fn is_match(&mut self, text: &[u8]) -> Result<bool> {
-        match &self.literal {
-            // `.` does not match a line end.
-            Some((Literal::Inside, finder)) if memchr::memchr2(b'\n', b'\r', text).is_none() => {
-                Ok(finder.find(text).is_some())
+    pub fn is_match<'t>(&mut self, text: &'t [u8]) -> Result<bool> {
+        let is_possible = match self.texts.as_deref() {
+            Some([only]) => return Ok(text == only.needle()),
+            Some([first, middle @ .., last]) => {
+                let inner = if first.needle().is_empty() { Some(text) } else { text.strip_prefix(first.needle()) };
+                let inner = if last.needle().is_empty() {
+                    inner
+                } else {
+                    inner.and_then(|inner| inner.strip_suffix(last.needle()))
+                };
+                let after = |rest: &'t [u8], next: &Finder| Some(&rest[next.find(rest)? + next.needle().len()..]);
+                inner.and_then(|inner| middle.iter().try_fold(inner, after)).is_some()
             }
-            _ => Ok(self.find_at(text, 0)?.is_some()),
-        }
+            _ => return Ok(self.find_at(text, 0)?.is_some()),
+        };
+        // `.` does not match a line end.
+        Ok(is_possible && (memchr::memchr2(b'\n', b'\r', text).is_none() || self.find_at(text, 0)?.is_some()))
     }
 
     /// Finds the first match from `start` on. A later `start` must go with the same text as the call before.
     #[inline]
     pub fn find_at(&mut self, text: &[u8], start: usize) -> Result<Option<Range<usize>>> {
         if start == 0 {
-            self.used_ascii = text.is_ascii();
+            self.used_ascii = utf16::is_ascii(text);
         }
         let program = self.ascii.as_mut().filter(|_| self.used_ascii).unwrap_or(&mut self.unicode);
         match program.regex.captures_read_at(&mut program.groups, text, start) {
@@ -141,9 +154,7 @@ impl Pattern {
         let mut start = 0;
         while start <= text.len() {
             let found = match &self.literal {
-                Some((Literal::Alone, finder)) => {
-                    finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len())
-                }
+                Some(finder) => finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len()),
                 _ => self.find_at(text, start)?,
             };
             let Some(found) = found.filter(|found| visit(self, found.clone())) else { break };

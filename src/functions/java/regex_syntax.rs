@@ -7,21 +7,14 @@ type Result<T> = std::result::Result<T, &'static str>;
 
 const MAX_CLASS_DEPTH: usize = 50;
 
-pub enum Literal {
-    /// The pattern is the text.
-    Alone,
-    /// The pattern is `.*text.*`.
-    Inside,
+/// The texts of a pattern such as `.*one.*two`, which has no other special signs.
+pub fn texts_between_wildcards(pattern: &str) -> Option<Vec<String>> {
+    pattern.split(".*").map(literal).collect()
 }
 
 /// The text that a pattern without special signs looks for.
-pub fn literal(pattern: &str, is_whole: bool) -> Option<(Literal, String)> {
-    let (kind, inner) = if is_whole {
-        (Literal::Inside, pattern.strip_prefix(".*")?.strip_suffix(".*")?)
-    } else {
-        (Literal::Alone, pattern)
-    };
-    let (mut letters, mut text) = (inner.chars(), String::new());
+pub fn literal(pattern: &str) -> Option<String> {
+    let (mut letters, mut text) = (pattern.chars(), String::new());
     while let Some(letter) = letters.next() {
         text.push(match letter {
             '\\' => letters.next().filter(char::is_ascii_punctuation)?,
@@ -29,7 +22,7 @@ pub fn literal(pattern: &str, is_whole: bool) -> Option<(Literal, String)> {
             _ => letter,
         });
     }
-    (!text.is_empty()).then_some((kind, text))
+    Some(text)
 }
 
 /// Without `is_unicode`, the result is for ASCII text only.
@@ -100,7 +93,10 @@ impl Translator<'_> {
                     depth = depth.checked_sub(1).ok_or("a closing parenthesis has no opening one")?;
                     ")".to_owned()
                 }
-                '#' if self.flags.contains('x') => self.until('\n').drain(..0).collect(),
+                '#' if self.flags.contains('x') => {
+                    self.until('\n');
+                    String::new()
+                }
                 _ if letter.is_ascii() => letter.to_string(),
                 _ => self.letter(letter),
             };

@@ -6,9 +6,21 @@ pub fn letter_len(text: &[u8]) -> usize {
     if len > 1 && text.get(..len).is_some_and(|letter| str::from_utf8(letter).is_ok()) { len } else { 1 }
 }
 
+/// As the standard library's, which takes a short text byte by byte.
+#[inline(always)]
+pub fn is_ascii(text: &[u8]) -> bool {
+    let Some(last) = text.last_chunk::<8>() else { return text.iter().fold(0, |bits, byte| bits | byte) < 0x80 };
+    let bits = |word: &[u8; 8]| u64::from_ne_bytes(*word);
+    let all = match text.len() {
+        ..=16 => text.first_chunk().map_or(0, bits),
+        _ => text.as_chunks().0.iter().fold(0, |all, word| all | bits(word)),
+    };
+    (all | bits(last)) & 0x8080_8080_8080_8080 == 0
+}
+
 #[inline]
 pub fn len(text: &[u8]) -> usize {
-    if text.is_ascii() {
+    if is_ascii(text) {
         return text.len();
     }
     text.utf8_chunks().map(|chunk| chunk.valid().encode_utf16().count() + chunk.invalid().len()).sum()

@@ -1,0 +1,1 @@
+SELECT time, site, bid FROM sample

@@ -1,0 +1,1 @@
+SELECT country, sum(bid) FROM small_files GROUP BY country
