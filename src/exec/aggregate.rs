@@ -44,11 +44,11 @@ struct Table {
 }
 
 impl Table {
-    /// Returns each row's group.
-    fn insert(&mut self, keys: &Batch) -> Vec<u32> {
+    /// Returns each row's group. New keys go through `keep` before they are held.
+    fn insert(&mut self, keys: &Batch, keep: fn(&Batch) -> Batch) -> Vec<u32> {
         let (groups, new_rows) = self.groups.insert(keys.len(), keys.columns());
         if !new_rows.is_empty() {
-            self.keys.push(keys.take(&new_rows).compact());
+            self.keys.push(keep(&keys.take(&new_rows)));
             self.key_bytes += self.keys.last().map_or(0, Batch::memory_size);
         }
         groups
@@ -94,7 +94,7 @@ impl<'a> AggregateStage<'a> {
             for (is_partial, shuffle) in [true, false].into_iter().zip(shuffles) {
                 for rows in shuffle.blocks(unit.partitions.clone(), UNIT_BYTES / 4) {
                     let rows = rows?;
-                    let groups = table.insert(&rows.clone().resized(self.key_count));
+                    let groups = table.insert(&rows.clone().resized(self.key_count), Batch::clone);
                     for (accumulator, values) in
                         table.accumulators[first..].iter_mut().zip(&rows.columns()[self.key_count..])
                     {
@@ -208,7 +208,7 @@ impl Step for Sink<'_> {
             return units::push_by_key(&mut self.plain, &Batch::new(len, [&keys[..], &values].concat()), &keys)
                 .map(|()| true);
         }
-        let groups = self.table.insert(&Batch::new(len, keys));
+        let groups = self.table.insert(&Batch::new(len, keys), Batch::compact);
         for (accumulator, values) in self.table.accumulators.iter_mut().zip(&values) {
             accumulator.update(&groups, self.table.groups.len(), values);
         }

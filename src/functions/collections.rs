@@ -1,7 +1,5 @@
 //! Functions of tuples, bags and maps.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, bail, ensure};
 use arrow_buffer::BooleanBuffer;
 
@@ -158,7 +156,7 @@ fn schema_of_arguments(signature: &Signature) -> Option<Schema> {
 }
 
 /// For each row, a bag of that row of every part.
-fn bag_of_each(len: usize, parts: &[Batch]) -> Column {
+pub fn bag_of_each(len: usize, parts: &[Batch]) -> Column {
     let rows: Vec<u32> = (0..len).flat_map(|row| (0..parts.len()).map(move |part| (part * len + row) as u32)).collect();
     Data::Bag(Bags::from_sizes(std::iter::repeat_n(parts.len(), len), Batch::concat(parts).take(&rows))).into()
 }
@@ -280,26 +278,58 @@ fn register_bags(builtins: &mut Builtins) {
         "The `n` tuples that are greatest in a column, counted from 0; with the option `'ASC'`, least.",
         [top.can_fail().described_by(|signature| Ok(signature.arguments[2].clone()))],
     );
-    let tuples =
-        |bag: &Value| if let Value::Bag(rows) = bag { rows.iter().cloned().collect() } else { BTreeSet::new() };
     builtins.add(
         "DIFF",
         "The distinct tuples that are in only one of two bags; for other values, both if they differ.",
-        [Overload::by_value(vec![("left", ANY), ("right", ANY)], BAG, move |values, _| {
-            Ok(Value::Bag(match &values[..] {
-                [left @ Value::Bag(_), right] => tuples(left).symmetric_difference(&tuples(right)).cloned().collect(),
-                [left, right] if left == right => Vec::new(),
-                _ => values.into_iter().map(|value| vec![value]).collect(),
-            }))
-        })],
+        [Overload::scalar(vec![("left", ANY), ("right", ANY)], BAG, diff)],
     );
     builtins.add(
         "SUBTRACT",
         "The distinct tuples of the first bag that are not in the second. A null counts as empty.",
-        [Overload::by_value(vec![("left", BAG), ("right", BAG)], BAG, move |values, _| {
-            Ok(Value::Bag(tuples(&values[0]).difference(&tuples(&values[1])).cloned().collect()))
-        })],
+        [Overload::scalar(vec![("left", BAG), ("right", BAG)], BAG, |call| Ok(unshared(call.arguments, false)))],
     );
+}
+
+fn diff(call: &mut Call) -> Result<Column> {
+    let (left, right) = (&call.arguments[0], &call.arguments[1]);
+    if matches!((&left.data, &right.data), (Data::Bag(_), Data::Bag(_))) && left.nulls.is_none() {
+        return Ok(unshared(call.arguments, true));
+    }
+    let as_bags = |left: Value, right: Value| match (left, right) {
+        (left @ Value::Bag(_), right @ Value::Bag(_)) => (left, right),
+        (left @ Value::Bag(_), _) => (left, Value::Null),
+        (left, right) if left == right => (Value::Null, Value::Null),
+        (left, right) => (Value::Bag(vec![vec![left], vec![right]]), Value::Null),
+    };
+    let are_bags: Vec<bool> = left.values().map(|value| matches!(value, Value::Bag(_))).collect();
+    let (lefts, rights): (Vec<Value>, Vec<Value>) =
+        left.values().zip(right.values()).map(|(a, b)| as_bags(a, b)).unzip();
+    let of_bags = unshared(&[Column::from_values(lefts.clone()), Column::from_values(rights)], true);
+    let result =
+        |((of_bags, pair), is_bag): ((Value, Value), bool)| if is_bag || pair.is_null() { of_bags } else { pair };
+    Ok(Column::from_values(of_bags.values().zip(lefts).zip(are_bags).map(result).collect()))
+}
+
+/// The distinct tuples that only the first of two bags has, or with `takes_second` only either, in sorted order.
+fn unshared(bags: &[Column], takes_second: bool) -> Column {
+    let (first, second) = (bags[0].bags().dense(), bags[1].bags().dense());
+    let (both, boundary) = (Batch::concat(&[first.rows().clone(), second.rows().clone()]), first.rows().len());
+    let pairs = || first.slots().iter().zip(second.slots());
+    let places = pairs().flat_map(|(own, other)| own.range().chain(other.range().map(|row| boundary + row)));
+    let places: Vec<u32> = places.map(|place| place as u32).collect();
+    let merged = Bags::from_sizes(pairs().map(|(own, other)| own.len() + other.len()), both.take(&places));
+    let keys = SortKeys::encode(places.len(), &Column::keys_of_rows(merged.rows()), &[]);
+    let order = keys.sorted_within(merged.slots().iter().map(|slot| slot.range()));
+    let is_first = |row: u32| (places[row as usize] as usize) < boundary;
+    let is_kept = |same: &&[u32]| is_first(same[same.len() - 1]) || takes_second && !is_first(same[0]);
+    let (mut kept, mut sizes) = (Vec::new(), Vec::new());
+    for slot in merged.slots() {
+        let before = kept.len();
+        let runs = order[slot.range()].chunk_by(|&a, &b| keys.get(a as usize) == keys.get(b as usize));
+        kept.extend(runs.filter(is_kept).map(|same| same[0]));
+        sizes.push(kept.len() - before);
+    }
+    Data::Bag(Bags::from_sizes(sizes, merged.rows().take(&kept))).into()
 }
 
 fn bag_to_string(call: &mut Call) -> Result<Column> {

@@ -102,7 +102,7 @@ impl<'a> Specifier<'a> {
                 char::from_u32(code as u32).context("`%c` is given no character's code")?.to_string().into()
             }
             (b'd', Value::Int(_) | Value::Long(_) | Value::BigInteger(_)) => {
-                let text = value.to_string();
+                let text = String::from_utf8(value.to_text())?;
                 self.signed(text.starts_with('-'), "", text.trim_start_matches('-'))
             }
             (b'x', &Value::Int(number)) => self.signed(false, "0x", &format!("{number:x}")),
@@ -134,6 +134,15 @@ impl<'a> Specifier<'a> {
     }
 
     fn floating(&self, number: f64) -> Vec<u8> {
+        // Away from a tie, the scaled double rounds as its digits do.
+        if let (b'f', decimals @ 1..=9) = (self.conversion, self.precision.unwrap_or(6)) {
+            let unit = 10u64.pow(decimals as u32);
+            let scaled = number.abs() * unit as f64;
+            if scaled < 1e11 && (scaled - scaled.round()).abs() < 0.499 {
+                let (whole, fraction) = (scaled.round() as u64 / unit, scaled.round() as u64 % unit);
+                return self.signed(number.is_sign_negative(), "", &format!("{whole}.{fraction:0decimals$}"));
+            }
+        }
         match number::double_to_decimal(number.abs()) {
             Some(exact) => self.signed(number.is_sign_negative(), "", &self.decimal(&exact)),
             None if number.is_nan() => b"NaN".to_vec(),
@@ -174,9 +183,9 @@ impl<'a> Specifier<'a> {
             false if self.has(b'+') => ("+", ""),
             false => (if self.has(b' ') { " " } else { "" }, ""),
         };
-        let mut digits = magnitude.to_owned();
-        let whole = magnitude.bytes().take_while(u8::is_ascii_digit).count();
-        (1..whole).rev().filter(|at| self.has(b',') && (whole - at) % 3 == 0).for_each(|at| digits.insert(at, ','));
+        let mut digits = std::borrow::Cow::from(magnitude);
+        let whole = if self.has(b',') { magnitude.bytes().take_while(u8::is_ascii_digit).count() } else { 0 };
+        (1..whole).rev().filter(|at| (whole - at) % 3 == 0).for_each(|at| digits.to_mut().insert(at, ','));
         let prefix = if self.has(b'#') { prefix } else { "" };
         let len = open.len() + prefix.len() + digits.len() + close.len();
         let zeros = if self.has(b'0') && magnitude != "Infinity" { self.width.saturating_sub(len) } else { 0 };
