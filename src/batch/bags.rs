@@ -150,6 +150,10 @@ pub fn groups_of_rows(bags: &Bags) -> Vec<u32> {
 pub trait Pieces: Send + Sync {
     fn row_count(&self) -> usize;
     fn pieces(&self) -> Box<dyn Iterator<Item = Result<Batch>> + '_>;
+
+    fn piece(&self, index: usize) -> Option<Result<Batch>> {
+        self.pieces().nth(index)
+    }
 }
 
 pub type LargeBag = Arc<dyn Pieces>;

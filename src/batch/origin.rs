@@ -24,7 +24,7 @@ pub struct SourceChunk {
     pub text: Buffer,
     pub start: Origin,
     pub field_delimiter: Option<Arc<[u8]>>,
-    /// The lines that the format could not read, and that became rows of nulls.
+    /// The lines that gave nulls because they are not what the format expects.
     pub malformed: Vec<super::Slot>,
 }
 

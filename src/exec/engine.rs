@@ -40,6 +40,7 @@ pub(super) struct Engine<'a> {
     registry: &'a Registry,
     started: i64,
     seed: u64,
+    pub has_union: bool,
     /// Each finished scalar's rows: none, one, or two for any more.
     scalars: Mutex<HashMap<NodeId, Batch>>,
 }
@@ -87,6 +88,7 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
         registry,
         started: jiff::Timestamp::now().as_millisecond(),
         seed: std::hash::RandomState::new().hash_one(0),
+        has_union: plan.nodes.iter().any(|node| matches!(node.operator, Operator::Union) && node.inputs.len() > 1),
         scalars: Mutex::default(),
     };
     let mut states =
@@ -112,8 +114,9 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
             wave.iter().flat_map(|pass| &pass.edges).filter(|edge| edge.is_sink).map(|edge| edge.to).collect();
         filled.sort_unstable();
         filled.dedup();
-        let still_read = schedule.still_read();
-        wave.iter().filter(|pass| !still_read[pass.source]).for_each(|pass| states[pass.source] = State::Empty);
+        wave.iter()
+            .filter(|pass| !schedule.is_still_read(pass.source))
+            .for_each(|pass| states[pass.source] = State::Empty);
         for id in filled {
             if schedule.is_filled(id) {
                 task_counts[id] = states[id].prepare(&engine).at(plan.nodes[id].span)?;

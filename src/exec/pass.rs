@@ -165,7 +165,11 @@ impl<'a> Worker<'a> {
                 rows_loaded += rows.len() as u64;
                 evaluator.task.chunk = chunk.cloned();
                 if let Some((chunk, first)) = chunk.and_then(|chunk| Some((chunk, chunk.malformed.first()?))) {
-                    let problem = || "gave nulls because the line is not in the loader's format".to_owned();
+                    let cause = match chunk.field_delimiter {
+                        Some(_) => "has no delimiter, as with a title or an empty line",
+                        None => "is not in the loader's format",
+                    };
+                    let problem = || format!("gave nulls because the line {cause}");
                     evaluator.task.warn(node.span, problem, &chunk.text[first.range()], chunk.malformed.len() as u64);
                 }
                 let rows = if let Some(width) = node.width { rows.resized(width) } else { rows };
@@ -185,8 +189,7 @@ impl<'a> Worker<'a> {
         }
         let (source, nodes) = (routes.pass.source, &routes.engine.plan.nodes);
         // The same for every pass over this task, and unlike that of any other task that a UNION could mix it with.
-        let has_union = nodes.iter().any(|node| matches!(node.operator, Operator::Union) && node.inputs.len() > 1);
-        let source_number = if has_union { source as u64 } else { 0 };
+        let source_number = if routes.engine.has_union { source as u64 } else { 0 };
         evaluator.task.restart(
             u64::from(position.split) + 1_000_000 * (source_number + nodes.len() as u64 * u64::from(position.part)),
         );

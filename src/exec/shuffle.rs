@@ -156,6 +156,10 @@ impl Pieces for Shuffle {
     fn pieces(&self) -> Box<dyn Iterator<Item = Result<Batch>> + '_> {
         Box::new(self.slices(self.all()))
     }
+
+    fn piece(&self, index: usize) -> Option<Result<Batch>> {
+        self.runs().get(index).map(Run::read_all)
+    }
 }
 
 pub struct ShuffleWriter {

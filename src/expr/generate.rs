@@ -107,6 +107,17 @@ fn as_bag(value: Value) -> Value {
     })
 }
 
+/// A short run is written at a fixed size and cut back, so that its length takes no branch.
+#[inline(always)]
+fn append_numbers(numbers: &mut Vec<u32>, len: usize, number: impl Fn(u32) -> u32) {
+    const SHORT: usize = 16;
+    if len > SHORT {
+        return numbers.extend((0..len as u32).map(number));
+    }
+    numbers.extend_from_slice(&std::array::from_fn::<u32, SHORT, _>(|at| number(at as u32)));
+    numbers.truncate(numbers.len() - SHORT + len);
+}
+
 /// For each input row, goes through every way to take one number from its range in each factor. `emit` gets up to
 /// `most` of them at a time: the input rows, and the numbers for each factor. Returns false if `emit` does.
 pub fn product_rows(
@@ -123,8 +134,8 @@ pub fn product_rows(
             let mut run = slot.range();
             while !run.is_empty() {
                 let len = run.len().min(most - inputs.len());
-                inputs.extend(std::iter::repeat_n(row as u32, len));
-                numbers[outer.len()].extend((run.start..run.start + len).map(|number| number as u32));
+                append_numbers(&mut inputs, len, |_| row as u32);
+                append_numbers(&mut numbers[outer.len()], len, |at| (run.start as u32).wrapping_add(at));
                 for (at, slots) in outer.iter().enumerate() {
                     numbers[at].extend(std::iter::repeat_n((slots[row].start() + counters[at]) as u32, len));
                 }

@@ -44,6 +44,7 @@ fn describe(node: &Node) -> String {
         Operator::Filter(condition) => format!("FILTER BY {condition}"),
         Operator::Foreach(items) => format!("GENERATE {}", Expr::list(items, ", ")),
         Operator::Stream => "STREAM".to_owned(),
+        Operator::Union if node.inputs.len() == 1 => "(done earlier)".to_owned(),
         Operator::Union => "UNION".to_owned(),
         Operator::Shortlist { keys: group, order, count } => {
             format!("SHORTLIST {count} OF EACH {} BY {}", keys(group), Expr::list(order, ", "))

@@ -3,6 +3,8 @@
 //! Passes are cut a wave at a time, because whether a JOIN shuffles depends on the size that its first input turns
 //! out to have.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::{NodeId, Operator, Plan};
@@ -15,12 +17,12 @@ pub struct Pass {
     pub edges: Vec<Edge>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Edge {
-    pub from: NodeId,
     pub to: NodeId,
     /// Which input of `to` this is.
     pub input: usize,
+    pub from: NodeId,
     /// The rows stop here, until a later pass reads `to`.
     pub is_sink: bool,
 }
@@ -28,18 +30,30 @@ pub struct Edge {
 pub struct Schedule<'a> {
     plan: &'a Plan,
     scalars: Vec<Vec<NodeId>>,
+    /// The nodes that read each node, as an input or as a scalar.
+    readers: Vec<Vec<NodeId>>,
     /// Whether each input of each node has been run into its sink.
     filled: Vec<Vec<bool>>,
     broadcast: Vec<bool>,
+    /// Whether a pass could now take each node's rows.
+    can_give: Vec<bool>,
+    /// The nodes for which something has changed since the last wave. Only these are looked at again.
+    changed: Vec<NodeId>,
 }
 
 impl<'a> Schedule<'a> {
     pub fn new(plan: &'a Plan) -> Schedule<'a> {
+        let scalars: Vec<Vec<NodeId>> = plan.nodes.iter().map(|node| node.operator.clone().scalars()).collect();
+        let mut readers = plan.consumers();
+        scalars.iter().enumerate().for_each(|(id, own)| own.iter().for_each(|&scalar| readers[scalar].push(id)));
         Schedule {
             plan,
-            scalars: plan.nodes.iter().map(|node| node.operator.clone().scalars()).collect(),
+            scalars,
+            readers,
             filled: plan.nodes.iter().map(|node| vec![false; node.inputs.len()]).collect(),
             broadcast: vec![false; plan.nodes.len()],
+            can_give: vec![false; plan.nodes.len()],
+            changed: (0..plan.nodes.len()).collect(),
         }
     }
 
@@ -66,61 +80,69 @@ impl<'a> Schedule<'a> {
         !waits_for_build && self.scalars[id].iter().all(|&scalar| self.is_filled(scalar))
     }
 
-    /// For each node, whether a sink that is still to be filled needs its rows.
-    pub fn still_read(&self) -> Vec<bool> {
-        self.feeding(|id, input| !self.filled[id][input])
+    fn edges_into(&self, to: NodeId) -> impl Iterator<Item = Edge> {
+        let inputs = self.plan.nodes[to].inputs.iter().enumerate();
+        inputs.map(move |(input, &from)| Edge { to, input, from, is_sink: !self.streams(to, input) })
     }
 
-    /// For each node, whether its rows stream into one of the sinks that `is_chosen` picks.
-    fn feeding(&self, is_chosen: impl Fn(NodeId, usize) -> bool) -> Vec<bool> {
-        let mut feeds = vec![false; self.plan.nodes.len()];
-        for (id, node) in self.plan.nodes.iter().enumerate().rev() {
-            for (input, &from) in node.inputs.iter().enumerate() {
-                feeds[from] |= if self.streams(id, input) { feeds[id] } else { is_chosen(id, input) };
+    /// Whether a sink that is still to be filled needs the node's rows.
+    pub fn is_still_read(&self, source: NodeId) -> bool {
+        let (mut open, mut seen) = (vec![source], HashSet::new());
+        while let Some(id) = open.pop() {
+            for edge in self.readers[id].iter().flat_map(|&to| self.edges_into(to)).filter(|edge| edge.from == id) {
+                if edge.is_sink && !self.filled[edge.to][edge.input] {
+                    return true;
+                }
+                open.extend((!edge.is_sink && seen.insert(edge.to)).then_some(edge.to));
             }
         }
-        feeds
+        false
+    }
+
+    /// The edges into sinks that can be filled now.
+    fn due_edges(&mut self) -> BTreeSet<Edge> {
+        let (mut changed, mut due) = (BTreeSet::from_iter(self.changed.drain(..)), BTreeSet::new());
+        // A node comes after those that it reads, so each is looked at once.
+        while let Some(id) = changed.pop_first() {
+            let can_flow = |edge: &Edge| self.can_give[edge.from] && self.accepts(id, edge.input);
+            due.extend(
+                self.edges_into(id).filter(|edge| edge.is_sink && !self.filled[id][edge.input] && can_flow(edge)),
+            );
+            let is_ready = |edge: Edge| if edge.is_sink { self.filled[id][edge.input] } else { can_flow(&edge) };
+            if !self.can_give[id] && self.edges_into(id).all(is_ready) {
+                self.can_give[id] = true;
+                changed.extend(&self.readers[id]);
+            }
+        }
+        due
     }
 
     /// Passes that fill every sink that can be filled now. Each source is read once for all of them.
     pub fn next_wave(&mut self) -> Vec<Pass> {
-        let nodes = &self.plan.nodes;
-        let mut can_give = Vec::with_capacity(nodes.len());
-        for (id, node) in nodes.iter().enumerate() {
-            let is_ready = |(input, &from): (usize, &NodeId)| match self.streams(id, input) {
-                true => can_give[from] && self.accepts(id, input),
-                false => self.filled[id][input],
-            };
-            can_give.push(node.inputs.iter().enumerate().all(is_ready));
+        let mut edges = self.due_edges();
+        let (mut open, mut sources): (BTreeSet<NodeId>, _) = (edges.iter().map(|edge| edge.from).collect(), Vec::new());
+        while let Some(id) = open.pop_last() {
+            let streaming: Vec<Edge> = self.edges_into(id).filter(|edge| !edge.is_sink).collect();
+            sources.extend(streaming.is_empty().then_some(id));
+            open.extend(streaming.iter().map(|edge| edge.from));
+            edges.extend(streaming);
         }
-        let is_due = |id: NodeId, input: usize| {
-            !self.filled[id][input] && self.accepts(id, input) && can_give[nodes[id].inputs[input]]
-        };
-        let feeds = self.feeding(is_due);
-        let mut edges = Vec::new();
-        for (to, node) in nodes.iter().enumerate() {
-            let edge = |(input, &from)| Edge { from, to, input, is_sink: !self.streams(to, input) };
-            edges.extend(
-                node.inputs
-                    .iter()
-                    .enumerate()
-                    .map(edge)
-                    .filter(|edge| if edge.is_sink { is_due(to, edge.input) } else { feeds[to] }),
-            );
+        for edge in edges.iter().filter(|edge| edge.is_sink) {
+            self.filled[edge.to][edge.input] = true;
+            self.changed.push(edge.to);
         }
-        let is_source = |&id: &NodeId| feeds[id] && (0..nodes[id].inputs.len()).all(|input| !self.streams(id, input));
-        let passes = (0..nodes.len()).filter(is_source).map(|source| pass_from(source, &edges, nodes.len())).collect();
-        edges.iter().filter(|edge| edge.is_sink).for_each(|edge| self.filled[edge.to][edge.input] = true);
-        passes
+        let mut leaving: HashMap<NodeId, Vec<Edge>> = HashMap::new();
+        edges.into_iter().for_each(|edge| leaving.entry(edge.from).or_default().push(edge));
+        sources.into_iter().rev().map(|source| pass_from(source, &leaving)).collect()
     }
 }
 
-fn pass_from(source: NodeId, edges: &[Edge], node_count: usize) -> Pass {
-    let mut is_reached = vec![false; node_count];
-    is_reached[source] = true;
-    let follow = |edge: &&Edge| {
-        is_reached[edge.to] |= is_reached[edge.from] && !edge.is_sink;
-        is_reached[edge.from]
-    };
-    Pass { source, edges: edges.iter().filter(follow).copied().collect() }
+fn pass_from(source: NodeId, leaving: &HashMap<NodeId, Vec<Edge>>) -> Pass {
+    let (mut open, mut edges) = (BTreeSet::from([source]), Vec::<Edge>::new());
+    while let Some(id) = open.pop_first() {
+        edges.extend(&leaving[&id]);
+        open.extend(leaving[&id].iter().filter(|edge| !edge.is_sink).map(|edge| edge.to));
+    }
+    edges.sort_unstable();
+    Pass { source, edges }
 }

@@ -22,7 +22,7 @@ pub const COMMANDS: [(&str, &str); 21] = [
     ("aliases", "list the relations defined so far"),
     ("history", "list the statements that defined them"),
     ("clear", "clear the screen"),
-    ("help [FUNCTION]", "print this, or what a function takes"),
+    ("help [NAME]", "print this, or how a function or an operator is written"),
     ("set [KEY [VALUE]]", "print or change a setting"),
     ("run [-param K=V] FILE", "run a script in this session"),
     ("exec [-param K=V] [FILE]", "run a script in a session of its own"),
@@ -35,7 +35,26 @@ pub const COMMANDS: [(&str, &str); 21] = [
     ("mkdir PATH", "make a folder"),
     ("rm PATH", "delete a file or a folder"),
     ("rmf PATH", "the same, if it exists"),
-    ("quit", "leave (also \\q or Ctrl-D)"),
+    ("quit", "leave (also exit, \\q or Ctrl-D)"),
+];
+
+/// An example of each operator, for `help`.
+const EXAMPLES: [&str; 15] = [
+    "rows = LOAD 'file' USING PigStorage(',') AS (name:chararray, age:int);",
+    "old = FILTER rows BY age > 40 AND name IS NOT NULL;",
+    "slim = FOREACH rows GENERATE UPPER(name) AS name, age + 1;",
+    "by_age = GROUP rows BY age;  -- gives `group`, and a bag named `rows`",
+    "both = COGROUP rows BY name, pets BY owner;  -- gives `group`, and a bag for each input",
+    "pairs = JOIN rows BY name LEFT OUTER, pets BY owner;",
+    "pairs = CROSS rows, pets;",
+    "sorted = ORDER rows BY age DESC, name;",
+    "ranked = RANK rows BY age DESC DENSE;",
+    "unique = DISTINCT rows;",
+    "few = LIMIT rows 10;",
+    "some = SAMPLE rows 0.1;",
+    "everyone = UNION ONSCHEMA rows, others;",
+    "SPLIT rows INTO old IF age > 40, young OTHERWISE;",
+    "STORE rows INTO 'folder' USING PigStorage(',');",
 ];
 
 const MAX_NESTED_SCRIPTS: usize = 50;
@@ -59,7 +78,7 @@ impl Session {
         match name {
             "set" => self.set_command(words).map_err(in_script)?,
             "run" | "exec" => self.run_script(name == "exec", words)?,
-            "quit" | "\\q" => self.has_quit = true,
+            "quit" | "exit" | "\\q" => self.has_quit = true,
             "\\de" => self.describe(&named(words.first(), span))?,
             // Every function that pig has is built in, so a jar matters only when a name is then not found.
             "register" if words.len() == 1 => {}
@@ -178,6 +197,12 @@ impl Session {
                 Expr::list(commands, "\n")
             ));
         };
+        let operator =
+            |example: &'static str| example.split_once("= ").map_or(example, |(_, rest)| rest).split(' ').next();
+        let is_asked_for = |example: &&'static str| operator(example) == Some(&name.text.to_uppercase());
+        if let Some(example) = EXAMPLES.into_iter().find(is_asked_for).filter(|_| name.text != "Distinct") {
+            return self.print(example);
+        }
         let any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(&name.text));
         let definition = self.registry.find(any_case.unwrap_or(&name.text)).at(name.span)?;
         self.print(format!("{}\n{}", definition.signatures().join("\n"), definition.summary).trim_end())

@@ -134,7 +134,7 @@ impl Iterator for Rows {
     fn next(&mut self) -> Option<Self::Item> {
         while self.next_row == self.batch.len() {
             self.next_piece += 1;
-            match self.all.pieces().nth(self.next_piece - 1)? {
+            match self.all.piece(self.next_piece - 1)? {
                 Ok(batch) => (self.batch, self.next_row) = (batch, 0),
                 Err(error) => {
                     return Some(Err(Error {

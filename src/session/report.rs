@@ -33,6 +33,8 @@ pub fn describe(span: Span, warning: &Warning) -> Diagnostic {
             if warning.count == 1 { "text is" } else { "first is" },
             warning.example.escape_debug()
         ));
+    } else if let Some((origin, line)) = warning.origin.as_ref().zip(line) {
+        diagnostic = diagnostic.note(format!("the first is at {}:{line}", shown(&origin.file)));
     }
     let example = warning.example.trim();
     if example.contains(',') && example.bytes().all(|byte| byte.is_ascii_digit() || b",.-".contains(&byte)) {

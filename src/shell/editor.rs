@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rustyline::completion::{Completer, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
-use rustyline::hint::Hinter;
+use rustyline::hint::{Hint, Hinter};
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
 
@@ -163,6 +163,10 @@ impl Highlighter for PigLatin {
         Cow::Owned(coloured.collect())
     }
 
+    fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
+        Cow::Owned(format!("\x1b[90m{hint}\x1b[0m"))
+    }
+
     fn highlight_char(&self, _: &str, _: usize, kind: CmdKind) -> bool {
         kind != CmdKind::MoveCursor
     }
@@ -177,7 +181,24 @@ impl Validator for PigLatin {
 }
 
 impl Hinter for PigLatin {
-    type Hint = String;
+    type Hint = Reminder;
+
+    /// A later line of a statement has no prompt, and would otherwise look like a job that hangs.
+    fn hint(&self, line: &str, at: usize, _: &Context) -> Option<Reminder> {
+        (at == line.len() && line.ends_with('\n')).then_some(Reminder)
+    }
+}
+
+pub struct Reminder;
+
+impl Hint for Reminder {
+    fn display(&self) -> &str {
+        "  the statement goes on; `;` or Enter runs it, Ctrl-C drops it"
+    }
+
+    fn completion(&self) -> Option<&str> {
+        None
+    }
 }
 
 impl Helper for PigLatin {}

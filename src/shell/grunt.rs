@@ -11,6 +11,7 @@ use super::editor::PigLatin;
 use super::say;
 use crate::Session;
 use crate::session::describe_store;
+use crate::syntax::is_complete;
 
 pub fn run(session: &mut Session) -> Result<()> {
     let config =
@@ -33,6 +34,8 @@ pub fn run(session: &mut Session) -> Result<()> {
             Err(error) => return Err(error.into()),
         };
         let _ = history.as_ref().map(|file| editor.append_history(file));
+        // An empty line stands for the semicolon.
+        let statements = if is_complete(&statements) { statements } else { statements + ";" };
         let stored_before = session.totals().stored.len();
         session.monitor.is_cancelled.store(false, Ordering::Relaxed);
         session.run_named("grunt", &statements).unwrap_or_else(say);

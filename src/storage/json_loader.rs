@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 use arrow_buffer::{Buffer, NullBufferBuilder};
 
-use super::json_text::Scanner;
+use super::json_text::{Key, Scanner};
 use super::lines::{self, ChunkParser};
 use super::{Emit, InputFile, Loader, Location, Parts, Request, Split, schema_file, shown};
 use crate::batch::{Bags, Batch, Column, Data, Need, Slot, SourceChunk, Strings};
@@ -92,7 +92,7 @@ enum Kind {
     /// The text of simple values, and of anything where the schema expects one.
     Text(Vec<Slot>),
     Tuple {
-        names: Vec<Vec<u8>>,
+        names: Vec<Key>,
         fields: Vec<Collector>,
     },
     /// Bags and maps. Each value ends at a row of `members`.
@@ -107,12 +107,12 @@ impl Collector {
     fn new(ty: &Type, need: &Need) -> Collector {
         let list = |is_map, members| Kind::List { is_map, ends: Vec::new(), members: Box::new(members) };
         let of_kind = |kind| Collector { kind, len: 0, null_rows: Vec::new() };
-        let tuple = |fields: Vec<Collector>| of_kind(Kind::Tuple { names: vec![Vec::new(); fields.len()], fields });
+        let tuple = |fields: Vec<Collector>| of_kind(Kind::Tuple { names: vec![Key::new(""); fields.len()], fields });
         let text = || of_kind(Kind::Text(Vec::new()));
         of_kind(match ty {
             _ if need.is_nothing() => Kind::Unused,
             Type::Tuple(Some(schema)) => Kind::Tuple {
-                names: schema.iter().map(|field| field.name.clone().unwrap_or_default().into_bytes()).collect(),
+                names: schema.iter().map(|field| Key::new(field.name.as_deref().unwrap_or_default())).collect(),
                 fields: schema
                     .iter()
                     .enumerate()
@@ -173,7 +173,9 @@ impl Collector {
     fn read_nested(&mut self, scanner: &mut Scanner) -> Option<()> {
         let row = self.len;
         match (&mut self.kind, scanner.peek()) {
-            (Kind::Tuple { names, fields }, b'{') if !names[0].is_empty() => read_object(names, fields, row, scanner)?,
+            (Kind::Tuple { names, fields }, b'{') if !names[0].name().is_empty() => {
+                read_object(names, fields, row, scanner)?
+            }
             (Kind::Tuple { fields, .. }, _) if fields.len() == 1 => fields[0].read(scanner)?,
             (Kind::Tuple { fields, .. }, b'[') => {
                 let mut unread = fields.iter_mut();
@@ -232,7 +234,7 @@ impl Collector {
 
 /// Keys find their fields by name. If none does, they go by position, as they always do in Apache Pig.
 #[inline(always)]
-fn read_object(names: &[Vec<u8>], fields: &mut [Collector], row: usize, scanner: &mut Scanner) -> Option<()> {
+fn read_object(names: &[Key], fields: &mut [Collector], row: usize, scanner: &mut Scanner) -> Option<()> {
     let (start, mut next, mut found) = (scanner.position(), 0, 0);
     scanner.each_member(b'}', |scanner| {
         // Keys mostly come in the schema's order.
@@ -240,7 +242,7 @@ fn read_object(names: &[Vec<u8>], fields: &mut [Collector], row: usize, scanner:
             Some(next)
         } else {
             let key = scanner.key()?;
-            names.iter().position(|name| name == scanner.text(key))
+            names.iter().position(|name| name.name() == scanner.text(key))
         };
         let Some(field) = field.filter(|&field| fields[field].len == row) else { return scanner.skip_value() };
         (next, found) = (field + 1, found + 1);

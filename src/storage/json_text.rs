@@ -1,6 +1,7 @@
 //! Steps through lines of JSON, giving the places of values and converting none.
 
 use crate::batch::Slot;
+use crate::batch::key_cells::MASKS;
 use crate::types::number;
 
 const MAX_DEPTH: usize = 200;
@@ -12,6 +13,25 @@ pub struct Scanner<'a> {
     depth: usize,
     /// Strings that had escapes. Their slots lie past the end of `text`.
     unescaped: Vec<u8>,
+}
+
+/// A field's name, ready to be compared with the text.
+#[derive(Clone)]
+pub struct Key {
+    /// `"name":`
+    written: Vec<u8>,
+    head: u128,
+}
+
+impl Key {
+    pub fn new(name: &str) -> Key {
+        let written = format!("\"{name}\":").into_bytes();
+        Key { head: u128::from_le_bytes(std::array::from_fn(|at| written.get(at).copied().unwrap_or(0))), written }
+    }
+
+    pub fn name(&self) -> &[u8] {
+        &self.written[1..self.written.len() - 2]
+    }
 }
 
 impl<'a> Scanner<'a> {
@@ -47,6 +67,7 @@ impl<'a> Scanner<'a> {
     pub fn peek(&mut self) -> u8 {
         loop {
             match self.text.get(self.at) {
+                Some(&byte) if byte > b' ' => return byte,
                 Some(b' ' | b'\t') => self.at += 1,
                 byte => return byte.copied().unwrap_or(b'\n'),
             }
@@ -55,7 +76,7 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Option<()> {
-        (self.peek() == byte).then(|| self.at += 1)
+        (self.text.get(self.at) == Some(&byte) || self.peek() == byte).then(|| self.at += 1)
     }
 
     /// Moves to the next line, if nothing but a comma is left of this one.
@@ -87,15 +108,17 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Moves past `"name":` if that comes next.
+    /// Moves past the key and its colon if they come next.
     #[inline(always)]
-    pub fn eat_key(&mut self, name: &[u8]) -> bool {
+    pub fn eat_key(&mut self, key: &Key) -> bool {
         self.peek();
-        let is_next = match self.text.get(self.at..self.at + name.len() + 3) {
-            Some([b'"', key @ .., b'"', b':']) => key.iter().zip(name).all(|(a, b)| a == b),
-            _ => false,
+        let is_next = match self.text.get(self.at..self.at + 16).and_then(<[u8]>::first_chunk) {
+            Some(next) if key.written.len() < 16 => u128::from_le_bytes(*next) & MASKS[key.written.len()] == key.head,
+            _ => self.text.get(self.at..).is_some_and(|rest| rest.starts_with(&key.written)),
         };
-        self.at += if is_next { name.len() + 3 } else { 0 };
+        if is_next {
+            self.at += key.written.len();
+        }
         is_next
     }
 

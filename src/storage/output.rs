@@ -48,8 +48,10 @@ impl Output {
         let is_part = |entry: fs::DirEntry| {
             super::is_hidden(&entry.path()) || entry.file_name().as_encoded_bytes().starts_with(b"part")
         };
+        let holds_only_parts = || fs::read_dir(target).is_ok_and(|entries| entries.flatten().all(is_part));
         match overwrites {
-            true if !target.is_dir() || fs::read_dir(target)?.flatten().all(is_part) => Ok(()),
+            true if !target.is_dir() || holds_only_parts() => Ok(()),
+            false if !holds_only_parts() => bail!(error.help("store to a folder that does not exist yet")),
             true => bail!(error.note("`-overwrite` replaces only a folder of part files, and this one holds others")),
             false => {
                 bail!(error.help(format!("store somewhere else, or remove it first with `rmf {}`", shown(target))))

@@ -9,7 +9,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use super::lines::{self, ChunkParser};
 use super::separators::Separators;
 use super::{Emit, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, schema_file, shown};
-use crate::batch::{Batch, Column, Data, Need, SourceChunk, Strings, text};
+use crate::batch::{Batch, Column, Data, Need, Slot, SourceChunk, Strings, text};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Schema, Type, Value, write_separated};
 
@@ -117,12 +117,12 @@ impl ChunkParser for FieldParser<'_> {
         if is_file_start {
             self.check_delimiter(&chunk)?;
         }
-        self.emit_lines(&chunk, 0..self.separators.line_count(), emit)
+        self.emit_lines(&chunk, 0..self.separators.line_count(), is_file_start, emit)
     }
 }
 
 impl FieldParser<'_> {
-    fn emit_lines(&self, chunk: &SourceChunk, lines: Range<usize>, emit: Emit) -> Result<bool> {
+    fn emit_lines(&self, chunk: &SourceChunk, lines: Range<usize>, is_file_start: bool, emit: Emit) -> Result<bool> {
         const MOST_CELLS: usize = 1 << 20;
         let (need, tags) = (&self.request.need, usize::from(self.storage.tag.is_some()));
         let widths = self.separators.widths(lines.clone()).map(|width| width + tags as u32);
@@ -133,8 +133,8 @@ impl FieldParser<'_> {
         if *need == Need::All && lines.len() > 1 && lines.len() * width > MOST_CELLS {
             // One very wide line must not pad all the others.
             let middle = lines.start.midpoint(lines.end);
-            return Ok(self.emit_lines(chunk, lines.start..middle, emit)?
-                && self.emit_lines(chunk, middle..lines.end, emit)?);
+            return Ok(self.emit_lines(chunk, lines.start..middle, is_file_start, emit)?
+                && self.emit_lines(chunk, middle..lines.end, false, emit)?);
         }
         let mut fields = self.separators.fields(lines.clone());
         let column = |index: usize| match self.storage.tag {
@@ -155,17 +155,36 @@ impl FieldParser<'_> {
                 Column::new(Data::Bytearray(Strings::new(chunk.text.clone(), slots)), nulls)
             }
         };
-        let columns = (0..width).map(column).collect();
+        let columns: Vec<Column> = (0..width).map(column).collect();
+        let chunk =
+            SourceChunk { malformed: self.lines_without_delimiter(&lines, &columns, is_file_start), ..chunk.clone() };
         let keeps_widths = *need == Need::All && self.request.width.is_none();
         emit(
             if keeps_widths { Batch::ragged(columns, widths.collect()) } else { Batch::new(lines.len(), columns) },
-            Some(chunk),
+            Some(&chunk),
         )
+    }
+
+    /// Where a schema wants several fields. Only a file's first line, and those that gave a null, are looked at.
+    fn lines_without_delimiter(&self, lines: &Range<usize>, columns: &[Column], is_file_start: bool) -> Vec<Slot> {
+        if self.declared_fields() < 2 {
+            return Vec::new();
+        }
+        let last_read = columns.iter().rfind(|column| !matches!(column.data, Data::Null(_)));
+        let is_null = last_read.and_then(|column| column.nulls.as_ref()).map(|nulls| !nulls.inner());
+        let later_rows = is_null.iter().flat_map(BooleanBuffer::set_indices).filter(|&row| row > 0 || !is_file_start);
+        let suspects = (0..lines.len().min(is_file_start.into())).chain(later_rows).map(|row| lines.start + row);
+        let is_one_field = |&line: &usize| self.separators.widths(line..line + 1).eq([1]);
+        suspects.filter(is_one_field).flat_map(|line| self.separators.lines(line..line + 1)).collect()
+    }
+
+    fn declared_fields(&self) -> usize {
+        self.request.width.unwrap_or(0).saturating_sub(self.storage.tag.is_some().into())
     }
 
     /// Refuses a file that would load as one long field and nulls, where another separator clearly fits the schema.
     fn check_delimiter(&self, chunk: &SourceChunk) -> Result<()> {
-        let fields = self.request.width.unwrap_or(0).saturating_sub(self.storage.tag.is_some().into());
+        let fields = self.declared_fields();
         if fields < 2
             || *self.storage.delimiter == *b"\n"
             || self.separators.widths(0..self.separators.line_count()).any(|width| width > 1)

@@ -106,6 +106,28 @@ impl Failure<'_> {
             "." if self.expects(Rule::semicolon) && earlier.to_uppercase().ends_with("DISTINCT") => self
                 .here("DISTINCT takes a whole relation, not one of its fields")
                 .help("GENERATE the field first, and take the DISTINCT of that relation"),
+            "." if ["DUMP", "STORE"].iter().any(|verb| earlier.to_uppercase().ends_with(verb)) => self
+                .here("only a whole relation can be printed or stored")
+                .help(format!("make one of the field first: `part = FOREACH {last_word} GENERATE …;`")),
+            found
+                if self.expects(Rule::semicolon)
+                    && !is_new_line
+                    && ["LIMIT", "ORDER", "WHERE"].contains(&found.to_uppercase().as_str()) =>
+            {
+                self.here("a statement has one operator")
+                    .help("name this result, and give it to a second statement: FILTER, ORDER or LIMIT")
+            }
+            _ if self.expects(Rule::equals) && last_word.eq_ignore_ascii_case("select") => at_last_word(
+                "Pig Latin is not SQL".to_owned(),
+            )
+            .help("choose fields with `b = FOREACH a GENERATE …;` and rows with `c = FILTER b BY …;`, then `DUMP c;`"),
+            ";" if self.expects(Rule::equals)
+                && !STATEMENTS.contains(&last_word.to_uppercase().as_str())
+                && !last_word.is_empty() =>
+            {
+                at_last_word(format!("`{last_word}` is not a statement or a command"))
+                    .help(format!("to see a relation's rows, write `DUMP {last_word};`"))
+            }
             _ if is_in_block && earlier.ends_with('=') && is_operator(last_word) => {
                 at_last_word(format!("{} cannot be used inside a FOREACH block", last_word.to_uppercase()))
                     .help("a block may use FILTER, ORDER, DISTINCT, LIMIT, CROSS and FOREACH")

@@ -100,3 +100,16 @@ fn history_lasts_from_one_session_to_the_next() {
     grunt.enters("\x1b[A", "staff: {id: int");
     grunt.quits();
 }
+
+#[test]
+fn a_statement_without_its_semicolon_says_so_and_runs_at_an_empty_line() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.types("rows = LOAD 'data/staff.tsv' AS (id:int)\r");
+    grunt.sees("the statement goes on");
+    grunt.enters("", "");
+    grunt.enters("describe rows", "rows: {id: int}");
+    grunt.enters("help join", "JOIN rows BY name");
+    grunt.types("exit\r");
+    grunt.0.exp_eof().unwrap();
+}

@@ -143,3 +143,12 @@ fn json_lines_that_are_not_objects_are_reported() {
     assert!(run.stderr.contains("in.json:2"), "{}", run.stderr);
     assert_eq!(run.output(), "(1)\n()\n");
 }
+
+#[test]
+fn a_title_or_an_empty_line_is_named_in_a_warning() {
+    for (text, place) in [("Report\n1\ta\n", "in:1"), ("1\ta\n\n2\t\n", "in:2")] {
+        let run = Sandbox::with("in", text).run("A = LOAD 'in' AS (n, s); DUMP A;");
+        assert!(run.stderr.contains("1 row gave nulls because the line has no delimiter"), "{}", run.stderr);
+        assert!(run.stderr.contains(place), "{}", run.stderr);
+    }
+}
