@@ -54,10 +54,18 @@ impl Table {
         groups
     }
 
-    fn into_rows(mut self, result: fn(&mut dyn Accumulator, usize) -> Column) -> Batch {
-        let (keys, len) = (Batch::concat(&self.keys), self.groups.len());
-        let results = self.accumulators.iter_mut().map(|accumulator| result(&mut **accumulator, len));
-        Batch::new(len, keys.into_columns().into_iter().chain(results).collect())
+    /// In the pieces that the keys came in, which saves copying them.
+    fn into_rows(mut self, result: fn(&mut dyn Accumulator, usize) -> Column) -> Vec<Batch> {
+        let (len, mut end) = (self.groups.len(), 0);
+        let results: Vec<Column> =
+            self.accumulators.iter_mut().map(|accumulator| result(&mut **accumulator, len)).collect();
+        let piece = |keys: Batch| {
+            let rows = end..end + keys.len();
+            end = rows.end;
+            let results = results.iter().map(|column| column.slice(rows.clone()));
+            Batch::new(rows.len(), keys.into_columns().into_iter().chain(results).collect())
+        };
+        self.keys.into_iter().map(piece).collect()
     }
 }
 
@@ -87,7 +95,7 @@ impl<'a> AggregateStage<'a> {
         Ok(Table { groups: KeyTable::with_capacity(capacity), keys: Vec::new(), accumulators, key_bytes: 0 })
     }
 
-    fn reduce(&self, unit: Unit) -> Result<Batch> {
+    fn reduce(&self, unit: Unit) -> Result<Vec<Batch>> {
         let row_count: usize = unit.shuffles.iter().map(|shuffle| shuffle.row_count(&unit.partitions)).sum();
         let (mut table, mut first) = (self.table(self.inputs, units::likely_keys(row_count))?, 0);
         for (input, shuffles) in self.inputs.iter().zip(unit.shuffles.chunks(2)) {
@@ -105,13 +113,18 @@ impl<'a> AggregateStage<'a> {
             }
             first += input.aggregates.len();
         }
-        let mut rows = table.into_rows(|accumulator, len| accumulator.finish(len));
-        if self.is_sorted {
-            rows = rows.take(&SortKeys::encode(rows.len(), &rows.columns()[..self.key_count], &[]).sorted_rows());
+        let mut pieces = table.into_rows(|accumulator, len| accumulator.finish(len));
+        if self.is_sorted && !pieces.is_empty() {
+            let rows = Batch::concat(&pieces);
+            pieces =
+                vec![rows.take(&SortKeys::encode(rows.len(), &rows.columns()[..self.key_count], &[]).sorted_rows())];
         }
-        let (len, mut columns) = (rows.len(), rows.into_columns());
-        columns.drain(self.inputs[0].keys.len()..self.key_count);
-        Ok(Batch::new(len, columns))
+        let without_side = |rows: Batch| {
+            let (len, mut columns) = (rows.len(), rows.into_columns());
+            columns.drain(self.inputs[0].keys.len()..self.key_count);
+            Batch::new(len, columns)
+        };
+        Ok(pieces.into_iter().map(without_side).collect())
     }
 }
 
@@ -146,7 +159,9 @@ impl Stage for AggregateStage<'_> {
     fn read(&self, task: usize, evaluator: &mut Evaluator, emit: Emit) -> Result<()> {
         self.shuffled
             .for_each_unit(self.tasks[task].clone(), self, &mut |unit| {
-                emit_in_batches(&self.reduce(unit)?, evaluator, emit)
+                self.reduce(unit)?
+                    .iter()
+                    .try_fold(true, |wants_more, rows| Ok(wants_more && emit_in_batches(rows, evaluator, emit)?))
             })
             .map(drop)
     }
@@ -168,7 +183,7 @@ impl Sink<'_> {
     fn flush_table(&mut self) -> Result<()> {
         let table = std::mem::replace(&mut self.table, self.stage.table(std::slice::from_ref(self.input), 0)?);
         (self.trial_rows, self.keys_before_trial) = (0, 0);
-        for rows in table.into_rows(|accumulator, len| accumulator.state(len)).chunks(TRIAL_ROWS) {
+        for rows in table.into_rows(|accumulator, len| accumulator.state(len)) {
             units::push_by_key(&mut self.partial, &rows, &rows.columns()[..self.stage.key_count])?;
         }
         self.partial.flush()

@@ -24,7 +24,7 @@ pub fn partition_count(input_bytes: u64, is_sorted: bool, settings: &Settings) -
 
 /// The size to start a unit's table at.
 pub fn likely_keys(rows: usize) -> usize {
-    (rows / 2).min(1 << 15)
+    (rows * 3 / 4).min(1 << 15)
 }
 
 pub fn push_by_key(writer: &mut ShuffleWriter, rows: &Batch, keys: &[Column]) -> Result<()> {

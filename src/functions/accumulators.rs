@@ -54,6 +54,8 @@ impl Accumulator for Count {
 pub struct Fold<In, Total, Combine> {
     totals: Vec<Total>,
     seen: Vec<bool>,
+    /// All groups below this one have had a value.
+    first_unseen: usize,
     /// What `combine` leaves any number unchanged with.
     neutral: Total,
     combine: Combine,
@@ -64,7 +66,7 @@ impl<In: Primitive + Into<Total>, Total: Primitive, Combine: Fn(Total, Total) ->
     Fold<In, Total, Combine>
 {
     pub fn boxed(neutral: Total, combine: Combine) -> Box<Self> {
-        Box::new(Fold { totals: Vec::new(), seen: Vec::new(), neutral, combine, input: PhantomData })
+        Box::new(Fold { totals: Vec::new(), seen: Vec::new(), first_unseen: 0, neutral, combine, input: PhantomData })
     }
 
     fn grow(&mut self, group_count: usize) {
@@ -82,8 +84,11 @@ impl<In: Primitive + Into<Total>, Total: Primitive, Combine: Fn(Total, Total) ->
         }
         for_each_present(groups, column, column.primitives::<T>().iter(), |group, &value| {
             totals[group] = (self.combine)(totals[group], value.into());
-            seen[group] = true;
         });
+        if self.first_unseen < group_count {
+            for_each_present(groups, column, std::iter::repeat(()), |group, ()| seen[group] = true);
+            self.first_unseen += seen[self.first_unseen..].iter().take_while(|&&is_seen| is_seen).count();
+        }
     }
 }
 

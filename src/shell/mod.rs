@@ -28,10 +28,7 @@ const INTERRUPTED: u8 = 130;
 const STACK_BYTES: usize = 256 << 20;
 
 pub fn main() -> ExitCode {
-    // The thread ends the process itself, which saves waking this one. It comes back only from a panic.
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| std::process::exit(run().into()));
-    drop(thread.map(|thread| thread.join()));
-    ExitCode::from(INTERNAL_ERROR)
+    ExitCode::from(std::panic::catch_unwind(|| stacker::grow(STACK_BYTES, run)).unwrap_or(INTERNAL_ERROR))
 }
 
 /// Standard error may be closed, and that is no reason to stop.
