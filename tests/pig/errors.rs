@@ -13,7 +13,7 @@ macro_rules! mistakes {
             let sandbox = Sandbox::new();
             let run = sandbox.run(&format!("{LOADS}{}\n", $script)).fails_with(&[]);
             let folder = sandbox.path("").display().to_string();
-            insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(run.stderr.replace(&folder, "/work/")) });
+            insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!(run.stderr.replace(&folder, "FOLDER/")) });
         }
     )*};
 }

@@ -56,7 +56,8 @@ impl Script {
 
     fn any_relation(&mut self) -> Relation {
         let recent = self.relations.len().saturating_sub(if self.random.bool() { 1 } else { 6 });
-        self.pick(&self.relations[recent..].to_vec())
+        let choices = self.relations[recent..].to_vec();
+        self.pick(&choices)
     }
 
     fn define(&mut self, operator: String, kinds: Vec<Kind>, has_schema: bool, most_rows: usize) -> Relation {
