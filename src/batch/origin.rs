@@ -26,6 +26,8 @@ pub struct SourceChunk {
     pub field_delimiter: Option<Arc<[u8]>>,
     /// The lines that gave nulls because they are not what the format expects.
     pub malformed: Vec<super::Slot>,
+    /// What is wrong with those lines. It completes "the line …".
+    pub fault: &'static str,
 }
 
 impl SourceChunk {

@@ -8,6 +8,8 @@ use arrow_buffer::{Buffer, ScalarBuffer};
 use super::column::gather;
 use super::key_cells::{MASKS, SHORT_BYTES};
 
+/// A string up to this long is copied at this fixed size.
+pub const COPY_BYTES: usize = 32;
 const LEN_BITS: u32 = 30;
 const MAX_VALUE_BYTES: usize = (1 << LEN_BITS) - 1;
 
@@ -64,17 +66,14 @@ pub struct Strings {
 #[inline(always)]
 pub fn append_bytes(data: &[u8], slot: Slot, out: &mut Vec<u8>) {
     let end = out.len() + slot.len();
-    match data.get(slot.start()..).and_then(<[u8]>::first_chunk::<32>) {
-        Some(padded) if slot.len() <= 32 => {
+    match data.get(slot.start()..).and_then(<[u8]>::first_chunk::<COPY_BYTES>) {
+        Some(padded) if slot.len() <= COPY_BYTES => {
             out.extend_from_slice(padded);
             out.truncate(end);
         }
         _ => out.extend_from_slice(&data[slot.range()]),
     }
 }
-
-/// What `copy_bytes` may write however short the string.
-pub const COPY_BYTES: usize = 32;
 
 /// As `append_bytes`, at `out[at..]`, which must have `COPY_BYTES` to spare.
 #[inline(always)]

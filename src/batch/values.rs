@@ -38,7 +38,10 @@ impl Column {
     pub fn constant(value: &Value, len: usize) -> Column {
         // Spare bytes after a string let it be read a word at a time.
         let strings = |bytes: &[u8]| {
-            Strings::new(Buffer::from_vec([bytes, &[b' '; 32]].concat()), vec![Slot::new(0, bytes.len()); len])
+            Strings::new(
+                Buffer::from_vec([bytes, &[b' '; super::COPY_BYTES]].concat()),
+                vec![Slot::new(0, bytes.len()); len],
+            )
         };
         match value {
             Value::Null => Column::null(len),

@@ -165,11 +165,7 @@ impl<'a> Worker<'a> {
                 rows_loaded += rows.len() as u64;
                 evaluator.task.chunk = chunk.cloned();
                 if let Some((chunk, first)) = chunk.and_then(|chunk| Some((chunk, chunk.malformed.first()?))) {
-                    let cause = match chunk.field_delimiter {
-                        Some(_) => "has no delimiter, as with a title or an empty line",
-                        None => "is not in the loader's format",
-                    };
-                    let problem = || format!("gave nulls because the line {cause}");
+                    let problem = || format!("gave nulls because the line {}", chunk.fault);
                     evaluator.task.warn(node.span, problem, &chunk.text[first.range()], chunk.malformed.len() as u64);
                 }
                 let rows = if let Some(width) = node.width { rows.resized(width) } else { rows };

@@ -295,19 +295,17 @@ fn diff(call: &mut Call) -> Result<Column> {
     if matches!((&left.data, &right.data), (Data::Bag(_), Data::Bag(_))) && left.nulls.is_none() {
         return Ok(unshared(call.arguments, true));
     }
-    let as_bags = |left: Value, right: Value| match (left, right) {
-        (left @ Value::Bag(_), right @ Value::Bag(_)) => (left, right),
-        (left @ Value::Bag(_), _) => (left, Value::Null),
-        (left, right) if left == right => (Value::Null, Value::Null),
-        (left, right) => (Value::Bag(vec![vec![left], vec![right]]), Value::Null),
+    let only_bags = |column: &Column| {
+        let bag = |value| if matches!(value, Value::Bag(_)) { value } else { Value::Null };
+        Column::from_values(column.values().map(bag).collect())
     };
-    let are_bags: Vec<bool> = left.values().map(|value| matches!(value, Value::Bag(_))).collect();
-    let (lefts, rights): (Vec<Value>, Vec<Value>) =
-        left.values().zip(right.values()).map(|(a, b)| as_bags(a, b)).unzip();
-    let of_bags = unshared(&[Column::from_values(lefts.clone()), Column::from_values(rights)], true);
-    let result =
-        |((of_bags, pair), is_bag): ((Value, Value), bool)| if is_bag || pair.is_null() { of_bags } else { pair };
-    Ok(Column::from_values(of_bags.values().zip(lefts).zip(are_bags).map(result).collect()))
+    let of_bags = unshared(&[only_bags(left), only_bags(right)], true);
+    let result = |row: usize| match (left.value(row), right.value(row)) {
+        (Value::Bag(_), _) => of_bags.value(row),
+        (left, right) if left == right => Value::Bag(Vec::new()),
+        (left, right) => Value::Bag(vec![vec![left], vec![right]]),
+    };
+    Ok(Column::from_values((0..call.len).map(result).collect()))
 }
 
 /// The distinct tuples that only the first of two bags has, or with `takes_second` only either, in sorted order.

@@ -184,7 +184,13 @@ impl<'a> Chunks<'a> {
         let text = spare.insert(Buffer::from_vec(buffer)).slice_with_length(0, len);
         Ok((len > 0).then(|| {
             (
-                SourceChunk { text, start, field_delimiter: None, malformed: Vec::new() },
+                SourceChunk {
+                    text,
+                    start,
+                    field_delimiter: None,
+                    malformed: Vec::new(),
+                    fault: "is not in the loader's format",
+                },
                 std::mem::take(&mut self.is_file_start),
             )
         }))

@@ -114,6 +114,7 @@ impl ChunkParser for FieldParser<'_> {
             self.request.record_delimiter.as_deref().unwrap_or(b"\n"),
         );
         chunk.field_delimiter = Some(self.storage.delimiter.clone());
+        chunk.fault = "has no delimiter, as with a title or an empty line";
         if is_file_start {
             self.check_delimiter(&chunk)?;
         }
