@@ -127,7 +127,12 @@ impl Output {
         let replaced = bin.as_ref().map(|bin| bin.path().join("replaced"));
         replaced.iter().try_for_each(|replaced| fs::rename(&self.target, replaced))?;
         if let Err(error) = fs::rename(&self.scratch, &self.target) {
-            replaced.iter().try_for_each(|replaced| fs::rename(replaced, &self.target))?;
+            if let Some((bin, replaced)) = bin.zip(replaced)
+                && fs::rename(&replaced, &self.target).is_err()
+            {
+                let kept = shown(&bin.keep());
+                bail!("cannot create {}: {error}; what it held before is kept in {kept}", shown(&self.target));
+            }
             return Err(error).with_context(|| format!("cannot create {}", shown(&self.target)));
         }
         self.scratch.disable_cleanup(true);
