@@ -31,6 +31,14 @@ pub struct SourceChunk {
 }
 
 impl SourceChunk {
+    /// What to warn of: words that complete "3 rows …", the first such text, and the number of rows.
+    #[allow(dead_code)]
+    pub fn warnings(&self) -> impl Iterator<Item = (String, &[u8], u64)> {
+        let problem = || format!("gave nulls because the line {}", self.fault);
+        let first = self.malformed.first();
+        first.map(|first| (problem(), &self.text[first.range()], self.malformed.len() as u64)).into_iter()
+    }
+
     pub fn origin_of(&self, value: &[u8]) -> Option<Origin> {
         let before = self.text.get(..(value.as_ptr() as usize).checked_sub(self.text.as_ptr() as usize)?)?;
         let line = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::exec::{self, Monitor, Settings};
 use crate::plan::{self, MAX_PARALLEL};
-use crate::storage::Codec;
+use crate::storage::{Codec, Config};
 use crate::types::Zone;
 
 const BATCH_ROWS: usize = 8192;
@@ -31,7 +31,7 @@ const REFUSED: [(&str, &str); 12] = [
 ];
 
 #[derive(Clone, Default)]
-pub struct Properties(BTreeMap<String, String>);
+pub struct Properties(BTreeMap<String, String>, Config);
 
 impl Properties {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -47,12 +47,20 @@ impl Properties {
         if REFUSED.iter().any(|(refused, harmless)| *refused == key && !harmless.eq_ignore_ascii_case(value)) {
             bail!("`{key}` would change the results, and pig does not honour it");
         }
-        let changed = Properties(self.0.clone().into_iter().chain([(key.to_owned(), value.to_owned())]).collect());
+        let mut changed = self.clone();
+        changed.0.insert(key.to_owned(), value.to_owned());
         changed.default_parallel()?;
         changed.optimizer_options()?;
         changed.settings(Path::new(""), Arc::default())?;
         *self = changed;
+        self.1.set(key, value);
         Ok(())
+    }
+
+    /// It follows later changes.
+    #[allow(dead_code)]
+    pub fn config(&self) -> Config {
+        self.1.clone()
     }
 
     fn parsed<T>(&self, key: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {

@@ -3,6 +3,7 @@
 mod bin_storage;
 mod bzip2_blocks;
 mod codec;
+mod config;
 mod json_loader;
 mod json_storage;
 mod json_text;
@@ -21,6 +22,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 pub use codec::{Codec, open_decoded};
+#[allow(unused_imports)]
+pub use config::{Config, without_secrets};
 pub use lines::line_number;
 pub use output::{Output, PartWriter, Piece};
 pub use paths::{InputFile, Location, Places, children, is_hidden};

@@ -20,7 +20,7 @@ pub struct InputFile {
 }
 
 /// What paths in a script are relative to.
-#[derive(Clone)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Places {
     pub folder: PathBuf,
     /// A path that starts with one of these prefixes is under the local folder beside it.
@@ -28,6 +28,17 @@ pub struct Places {
 }
 
 impl Places {
+    #[allow(dead_code)]
+    pub fn new(folder: PathBuf, _config: super::Config) -> Places {
+        Places { folder, mapped: Vec::new() }
+    }
+
+    /// The place of a STORE.
+    #[allow(dead_code)]
+    pub fn data_path(&self, text: &str) -> Result<PathBuf> {
+        self.path(text)
+    }
+
     /// The folder that `text` starts from, and the rest of it.
     fn anchor<'t>(&self, text: &'t str) -> Result<(PathBuf, &'t str)> {
         let without_host = |text: &'t str| {
