@@ -4,8 +4,8 @@
 //! script ─ syntax ─► AST ─ plan ─► relation DAG ─ optimize ─► passes ─ exec ─► storage
 //! ```
 //!
-//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `plan`,
-//! `exec`, `session`, `shell`.
+//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `udf`,
+//! `plan`, `exec`, `session`, `shell`.
 
 mod batch;
 mod exec;
@@ -18,6 +18,7 @@ pub mod shell;
 mod storage;
 mod syntax;
 mod types;
+mod udf;
 
 #[doc(hidden)]
 pub use functions::reference_page;

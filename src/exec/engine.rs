@@ -150,7 +150,7 @@ impl<'a> Engine<'a> {
             | Operator::Foreach(_)
             | Operator::Union
             | Operator::Shortlist { .. } => State::Empty,
-            Operator::Stream => bail!("this version of pig cannot run STREAM"),
+            Operator::Stream(stream) => State::Stage(Box::new(super::stream::StreamStage::new(node, stream, self))),
             Operator::Group { keys, is_sorted } => {
                 State::Stage(Box::new(group::GroupStage::new(node, keys, *is_sorted, self)))
             }

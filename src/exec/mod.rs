@@ -15,6 +15,7 @@ mod rows;
 mod shortlist;
 mod shuffle;
 mod store;
+mod stream;
 mod units;
 mod workers;
 

@@ -43,7 +43,7 @@ fn describe(node: &Node) -> String {
         }
         Operator::Filter(condition) => format!("FILTER BY {condition}"),
         Operator::Foreach(items) => format!("GENERATE {}", Expr::list(items, ", ")),
-        Operator::Stream => "STREAM".to_owned(),
+        Operator::Stream(stream) => format!("STREAM THROUGH `{}`", stream.command.line),
         Operator::Union if node.inputs.len() == 1 => "(done earlier)".to_owned(),
         Operator::Union => "UNION".to_owned(),
         Operator::Shortlist { keys: group, order, count } => {

@@ -51,8 +51,7 @@ pub enum Operator {
     Filter(Expr),
     Foreach(Vec<Item>),
     Union,
-    /// STREAM, which can be described but not run.
-    Stream,
+    Stream(Box<Stream>),
     /// Passes on at least the first `count` rows of each group, by `order`, and drops most others.
     Shortlist {
         keys: Vec<Expr>,
@@ -102,6 +101,13 @@ pub struct Store {
     pub layout: Layout,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stream {
+    pub command: crate::udf::StreamCommand,
+    /// After a shuffle, one run of the command sees all the rows, so that no group is cut in two.
+    pub is_one_task: bool,
+}
+
 /// How Hadoop would have cut a result into files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Layout {
@@ -145,7 +151,7 @@ impl Operator {
             Operator::Order(keys) | Operator::Rank { keys, .. } => keys.iter_mut().map(|key| &mut key.value).collect(),
             Operator::Load(_)
             | Operator::Union
-            | Operator::Stream
+            | Operator::Stream(_)
             | Operator::Join(_)
             | Operator::Scalar
             | Operator::Store(_)

@@ -89,7 +89,9 @@ impl Session {
             }
             StatementKind::Describe(relation) => return self.describe(relation),
             StatementKind::Command { name, words } => return self.run_command(name, words, span),
-            StatementKind::DefineCommand => {}
+            StatementKind::DefineCommand { name, command } => {
+                self.planned(|planner| planner.define_command(name, command))?
+            }
             StatementKind::Import(_) | StatementKind::DefineMacro(_) | StatementKind::CallMacro { .. } => {
                 unreachable!("macros are expanded first")
             }

@@ -73,7 +73,10 @@ pub enum StatementKind {
         function: Using,
     },
     /// A command for STREAM.
-    DefineCommand,
+    DefineCommand {
+        name: Name,
+        command: Command,
+    },
     /// A grunt command: its name in lower case, and its words as they were written.
     Command {
         name: String,
@@ -133,8 +136,33 @@ pub enum OperatorKind {
     Union { inputs: Vec<Relation>, by_name: bool },
     Cross(Vec<Relation>),
     Cube(Relation, Vec<Dimensions>),
-    Stream { input: Relation, schema: Option<Declared> },
+    Stream { input: Relation, through: Through, schema: Option<Declared> },
     MapReduce,
+}
+
+#[derive(Debug)]
+pub enum Through {
+    Line(String),
+    Defined(Name),
+}
+
+/// What DEFINE says of a command for STREAM.
+#[derive(Debug, Default)]
+pub struct Command {
+    pub line: String,
+    /// From SHIP and CACHE.
+    pub files: Vec<Quoted>,
+    pub inputs: Vec<Channel>,
+    pub outputs: Vec<Channel>,
+    /// STDERR's folder and LIMIT.
+    pub log: Option<(Quoted, Option<usize>)>,
+}
+
+#[derive(Debug)]
+pub struct Channel {
+    /// `None` for stdin or stdout.
+    pub file: Option<Quoted>,
+    pub using: Option<Using>,
 }
 
 /// The schema after AS.

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::ast::{
-    Dimensions, Expr, ExprKind, FunctionSpec, Item, Keyed, Macro, Name, Nested, Operator, OperatorKind, Otherwise,
-    Quoted, Relation, SortKey, Statement, StatementKind, Using,
+    Channel, Command, Dimensions, Expr, ExprKind, FunctionSpec, Item, Keyed, Macro, Name, Nested, Operator,
+    OperatorKind, Otherwise, Quoted, Relation, SortKey, Statement, StatementKind, Through, Using,
 };
 use super::expressions::{ARGUMENT, COLUMN};
 use super::parser::{Builder, Pair, Parts, Rule};
@@ -12,6 +12,10 @@ use super::{Diagnostic, Located, Text};
 use crate::types::Value;
 
 const RELATION: &[Rule] = &[Rule::name, Rule::at, Rule::inline, Rule::operator];
+
+fn command_line(parts: &Parts) -> String {
+    parts.one(Rule::backticks).as_str().trim_matches('`').to_owned()
+}
 
 impl Builder<'_> {
     /// `None` for an empty statement.
@@ -38,7 +42,7 @@ impl Builder<'_> {
                 let name = self.name(&parts.one(Rule::name))?;
                 match self.using(&parts)? {
                     Some(function) => StatementKind::DefineFunction { name, function },
-                    None => StatementKind::DefineCommand,
+                    None => StatementKind::DefineCommand { name, command: self.command(&parts)? },
                 }
             }
             Rule::macro_definition => StatementKind::DefineMacro(self.macro_definition(&parts)?),
@@ -79,6 +83,28 @@ impl Builder<'_> {
             branches: parts.all(&[Rule::split_if]).map(Parts::of).map(branch).collect::<Result<_>>()?,
             otherwise: parts.find(Rule::split_otherwise).map(Parts::of).map(otherwise).transpose()?,
         })
+    }
+
+    fn command(&self, parts: &Parts) -> Result<Command> {
+        let mut command = Command { line: command_line(parts), ..Command::default() };
+        for option in parts.all(&[Rule::stream_option]).map(Parts::of) {
+            let channel =
+                |parts: Parts| Ok(Channel { file: self.optional_string(&parts)?, using: self.using(&parts)? });
+            let channels =
+                option.all(&[Rule::stream_channel]).map(Parts::of).map(channel).collect::<Result<Vec<_>>>()?;
+            let mut strings =
+                option.all(&[Rule::string]).map(|string| self.string(&string)).collect::<Result<Vec<_>>>()?;
+            match option.first().as_rule() {
+                Rule::INPUT => command.inputs.extend(channels),
+                Rule::OUTPUT => command.outputs.extend(channels),
+                Rule::STDERR => {
+                    let limit = option.find(Rule::count).and_then(|count| count.as_str().parse().ok());
+                    command.log = strings.pop().map(|folder| (folder, limit));
+                }
+                _ => command.files.extend(strings),
+            }
+        }
+        Ok(command)
     }
 
     fn macro_definition(&self, parts: &Parts) -> Result<Macro> {
@@ -193,7 +219,13 @@ impl Builder<'_> {
                 let lists = parts.all(&[Rule::dimensions]).map(Parts::of).map(dimensions).collect::<Result<_>>()?;
                 OperatorKind::Cube(self.input(parts)?, lists)
             }
-            Rule::stream => OperatorKind::Stream { input: self.input(parts)?, schema: self.declared_schema(parts)? },
+            Rule::stream => {
+                let through = match parts.all(&[Rule::name, Rule::backticks]).last() {
+                    Some(name) if name.as_rule() == Rule::name => Through::Defined(self.name(&name)?),
+                    _ => Through::Line(command_line(parts)),
+                };
+                OperatorKind::Stream { input: self.input(parts)?, through, schema: self.declared_schema(parts)? }
+            }
             _ => OperatorKind::MapReduce,
         })
     }

@@ -6,6 +6,7 @@ mod foreach;
 mod keyed;
 mod operators;
 mod scope;
+mod stream;
 mod union;
 
 use std::collections::HashMap;
@@ -43,6 +44,7 @@ pub struct Aliases {
     /// What `@` stands for.
     previous: Option<Relation>,
     functions: HashMap<String, FunctionSpec>,
+    commands: HashMap<String, crate::udf::StreamCommand>,
 }
 
 pub struct Planner<'a> {

@@ -16,6 +16,10 @@ use crate::types::{Field, Schema, Type, Value};
 
 pub const MAX_PARALLEL: usize = 10_000;
 
+pub(super) fn untyped(schema: &Schema) -> Schema {
+    schema.iter().map(|field| field.retyped(Type::Bytearray)).collect()
+}
+
 impl Planner<'_> {
     pub(super) fn operator(&mut self, operator: &ast::Operator) -> Result<Relation> {
         let (span, parts) = (operator.span, operator.parallel.filter(|&parts| parts > 0));
@@ -64,11 +68,7 @@ impl Planner<'_> {
                 Relation { has_one_row_at_most: limited.has_one_row_at_most || is_one, ..limited }
             }
             OperatorKind::Sample(input, share) => self.sample(input, share, span)?,
-            OperatorKind::Stream { input, schema } => {
-                let input = self.relation(input)?;
-                let schema = schema.as_ref().map(|declared| declared.schema.clone());
-                self.derive(Operator::Stream, &[&input], schema, span).losing_schema(span, "STREAM has no AS")
-            }
+            OperatorKind::Stream { input, through, schema } => self.stream(input, through, schema.as_ref(), span)?,
             OperatorKind::MapReduce => bail!(
                 Diagnostic::new(span, "MAPREDUCE and NATIVE run a jar on Hadoop, and so need Hadoop")
                     .help("STORE the input, run the jar with `sh hadoop jar …`, and LOAD its output")
@@ -109,17 +109,26 @@ impl Planner<'_> {
             ..Request::default()
         };
         let load = Operator::Load(Box::new(Load { location, loader, request, splits: Vec::new() }));
-        let raw_schema =
-            schema.as_ref().map(|schema| schema.iter().map(|field| field.retyped(Type::Bytearray)).collect());
+        let raw_schema = schema.as_ref().map(untyped);
         let raw = self.derive(load, &[], raw_schema, written.span).losing_schema(span, "LOAD has no AS");
-        let Some(schema) = schema else { return Ok(raw) };
+        Ok(self.cast_raw_fields(raw, schema.as_ref(), declared, span))
+    }
+
+    pub(super) fn cast_raw_fields(
+        &mut self,
+        raw: Relation,
+        schema: Option<&Schema>,
+        declared: Option<&Declared>,
+        span: Span,
+    ) -> Relation {
+        let Some(schema) = schema else { return raw };
         let field_span = |at: usize| declared.map_or(span, |declared| declared.field_spans[at]);
         let fields = schema
             .iter()
             .enumerate()
             .map(|(at, field)| cast_to(Scope::of(&raw).typed(at, field_span(at)), &field.ty))
             .collect();
-        Ok(self.project(&raw, fields, span))
+        self.project(&raw, fields, span)
     }
 
     /// A number that is the same for all rows: a constant, or an expression of scalars.

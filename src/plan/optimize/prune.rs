@@ -50,7 +50,7 @@ fn input_needs(node: &mut Node) -> Vec<Need> {
             let rows = if let Need::Fields(fields) = &need { need.fields(1, fields.len()) } else { need };
             vec![reading(rows, &mut keys.iter_mut().map(|key| &mut key.value))]
         }
-        Operator::Scalar | Operator::Store(_) | Operator::Collect | Operator::Stream => vec![Need::All],
+        Operator::Scalar | Operator::Store(_) | Operator::Collect | Operator::Stream(_) => vec![Need::All],
         same_rows @ (Operator::Filter(_) | Operator::Shortlist { .. } | Operator::Order(_) | Operator::Limit(_)) => {
             vec![reading(need, &mut same_rows.exprs_mut().into_iter())]
         }
