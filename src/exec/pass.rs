@@ -164,9 +164,8 @@ impl<'a> Worker<'a> {
             part(&mut |rows: Batch, chunk: Option<&SourceChunk>| {
                 rows_loaded += rows.len() as u64;
                 evaluator.task.chunk = chunk.cloned();
-                if let Some((chunk, first)) = chunk.and_then(|chunk| Some((chunk, chunk.malformed.first()?))) {
-                    let problem = || format!("gave nulls because the line {}", chunk.fault);
-                    evaluator.task.warn(node.span, problem, &chunk.text[first.range()], chunk.malformed.len() as u64);
+                for (problem, example, count) in chunk.into_iter().flat_map(SourceChunk::warnings) {
+                    evaluator.task.warn(node.span, || problem, example, count);
                 }
                 let rows = if let Some(width) = node.width { rows.resized(width) } else { rows };
                 let wants_more = emit_in_batches(&rows, evaluator, emit);

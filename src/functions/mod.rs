@@ -20,6 +20,8 @@ mod task;
 use std::sync::Arc;
 
 use anyhow::Result;
+#[allow(unused_imports)]
+pub use java::regex::Patterns;
 pub use patterns::check_pattern;
 pub use reference::reference_page;
 pub use registry::{Bound, Definition, Registry};

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::Need;
 use crate::expr::{Expr, Function, Item, Op, SortKey};
-use crate::storage::{Codec, Location, Request, Split};
+use crate::storage::{Codec, Location, Places, Request, Split};
 use crate::syntax::Span;
 use crate::syntax::ast::FunctionSpec;
 use crate::types::Schema;
@@ -95,6 +95,7 @@ pub struct Load {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Store {
     pub path: PathBuf,
+    pub places: Places,
     pub storer: FunctionSpec,
     pub schema: Option<Schema>,
     pub codec: Codec,

@@ -9,7 +9,7 @@ use super::{Error, ErrorKind, Session, report};
 use crate::batch::{Batch, LargeBag, text};
 use crate::exec::{self, Outcome};
 use crate::plan::{self, Layout, Node, NodeId, Operator, Plan, Relation};
-use crate::storage::Codec;
+use crate::storage::{Codec, without_secrets};
 use crate::syntax::Span;
 use crate::types::Value;
 
@@ -107,7 +107,9 @@ impl Session {
             let _ = writeln!(
                 self.messages,
                 "{}",
-                report::describe(*span, warning).render_warning(&self.sources, self.options.is_on_terminal)
+                without_secrets(
+                    &report::describe(*span, warning).render_warning(&self.sources, self.options.is_on_terminal)
+                )
             );
         }
         Ok(outcome)

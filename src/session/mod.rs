@@ -20,7 +20,7 @@ pub use report::describe_store;
 use crate::exec::Monitor;
 use crate::functions::{Definition, Overload, Registry};
 use crate::plan::{Aliases, NodeId, Plan, Relation};
-use crate::storage::Places;
+use crate::storage::{Places, without_secrets};
 use crate::syntax::ast::{self, Name};
 use crate::syntax::{Diagnostic, Macros, Parameters, Sources, Span, read_text_file};
 use crate::types::{Schema, Type, Value, Zone, cast};
@@ -173,6 +173,7 @@ impl Default for Session {
 impl Session {
     /// Results go to standard output, and warnings to standard error.
     pub fn new() -> Session {
+        let properties = Properties::default();
         Session {
             sources: Sources::default(),
             parameters: Parameters::default(),
@@ -180,8 +181,8 @@ impl Session {
             plan: Plan::default(),
             aliases: Aliases::default(),
             registry: Registry::default(),
-            places: Places { folder: std::env::current_dir().unwrap_or_default(), mapped: Vec::new() },
-            properties: Properties::default(),
+            places: Places::new(std::env::current_dir().unwrap_or_default(), properties.config()),
+            properties,
             call_sites: 0,
             pending: Vec::new(),
             script_folders: Vec::new(),
@@ -307,8 +308,12 @@ impl Session {
         let is_interrupted = self.monitor.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
         let diagnostic = Diagnostic::from_error(error, Span::default());
         let diagnostic = if is_interrupted { Diagnostic { span: Span::default(), ..diagnostic } } else { diagnostic };
-        let report = diagnostic.render_error(&self.sources, self.options.is_on_terminal);
-        Error { kind: if is_interrupted { ErrorKind::Interrupted } else { kind }, message: diagnostic.message, report }
+        let report = without_secrets(&diagnostic.render_error(&self.sources, self.options.is_on_terminal));
+        Error {
+            kind: if is_interrupted { ErrorKind::Interrupted } else { kind },
+            message: without_secrets(&diagnostic.message),
+            report,
+        }
     }
 
     /// An error from outside any statement, such as one in a parameter file.

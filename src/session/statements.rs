@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{Failure, Session, in_script};
 use crate::plan::{NodeId, Operator, Planner};
-use crate::storage::shown;
+use crate::storage::{shown, without_secrets};
 use crate::syntax::Diagnostic;
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::types::Type;
@@ -129,7 +129,7 @@ impl Session {
     }
 
     pub(super) fn print(&mut self, line: impl std::fmt::Display) -> Result<()> {
-        writeln!(self.output, "{line}")?;
+        writeln!(self.output, "{}", without_secrets(&line.to_string()))?;
         Ok(self.output.flush()?)
     }
 

@@ -14,8 +14,7 @@ use crate::session::describe_store;
 use crate::syntax::is_complete;
 
 pub fn run(session: &mut Session) -> Result<()> {
-    let config =
-        Config::builder().completion_type(CompletionType::List).auto_add_history(true).max_history_size(2000)?.build();
+    let config = Config::builder().completion_type(CompletionType::List).max_history_size(2000)?.build();
     let mut editor: Editor<PigLatin, FileHistory> = Editor::with_config(config)?;
     let history = std::env::home_dir().map(|home| home.join(".pig_history"));
     // A home folder that cannot be read or written costs only the history.
@@ -33,6 +32,7 @@ pub fn run(session: &mut Session) -> Result<()> {
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(error.into()),
         };
+        editor.add_history_entry(crate::storage::without_secrets(&statements))?;
         let _ = history.as_ref().map(|file| editor.append_history(file));
         // An empty line stands for the semicolon.
         let statements = if is_complete(&statements) { statements } else { statements + ";" };

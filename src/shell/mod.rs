@@ -113,7 +113,7 @@ impl Script {
 
 fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
     let values = |name: &str| arguments.get_many::<String>(name).into_iter().flatten();
-    let mut settings: Vec<String> = Vec::new();
+    let mut settings: Vec<String> = values("exectype").map(|mode| format!("exectype={mode}")).collect();
     for file in values("propertyFile") {
         let text = read_text_file(Path::new(file))?;
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));

@@ -150,8 +150,15 @@ impl Planner<'_> {
         let input = self.relation(input)?;
         let (storer, storer_span) = self.storage_function(using, location.span);
         storage::storer(&storer, input.schema.as_ref()).at(storer_span)?;
-        let path = self.places.path(&location.text).at(location.span)?;
-        let store = Store { codec: Codec::of_name(&path), path, storer, schema: input.schema, layout: input.layout };
+        let path = self.places.data_path(&location.text).at(location.span)?;
+        let store = Store {
+            codec: Codec::of_name(&path),
+            path,
+            places: self.places.clone(),
+            storer,
+            schema: input.schema,
+            layout: input.layout,
+        };
         Ok(self.plan.add(Node::new(Operator::Store(Box::new(store)), vec![input.node], None, location.span)))
     }
 
