@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `udf`,
-//! `plan`, `exec`, `session`, `shell`.
+//! `plan`, `exec`, `teach`, `session`, `shell`.
 
 mod batch;
 mod exec;
@@ -17,6 +17,7 @@ mod session;
 pub mod shell;
 mod storage;
 mod syntax;
+mod teach;
 mod types;
 mod udf;
 

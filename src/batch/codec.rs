@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use bytemuck::Pod;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Bags, Batch, Column, Data, Strings};
 
@@ -12,6 +13,27 @@ pub fn encode(batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
     write_items(&[batch.len() as u64, batch.columns().len() as u64], out);
     write_items(&batch.widths().take(if batch.is_ragged() { usize::MAX } else { 0 }).collect::<Vec<u32>>(), out);
     batch.columns().iter().try_for_each(|column| encode_column(column, out))
+}
+
+/// A plan may hold a batch, and a plan is plain data.
+impl Serialize for Batch {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = Vec::new();
+        encode(&self.compact(), &mut bytes).map_err(serde::ser::Error::custom)?;
+        bytes.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Batch {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Batch, D::Error> {
+        decode(&mut &Vec::<u8>::deserialize(from)?[..]).map_err(serde::de::Error::custom)
+    }
+}
+
+impl std::fmt::Debug for Batch {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} rows", self.len())
+    }
 }
 
 fn write_items<T: Pod>(items: &[T], out: &mut Vec<u8>) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -13,11 +14,11 @@ use super::memory::Memory;
 use super::shuffle::{Shuffle, ShuffleWriter};
 use super::store::StoreStage;
 use super::workers::{Workers, lock};
-use super::{Settings, Stage, aggregate, group, order, pass, rank};
+use super::{Settings, Stage, aggregate, group, order, pass, rank, rows};
 use crate::batch::{Batch, Column, Data, LargeBag, Origin};
 use crate::expr::{BagWriter, Evaluator, Host, SortKey};
 use crate::functions::{Registry, Task, Warnings};
-use crate::plan::{NodeId, Operator, Plan, Schedule};
+use crate::plan::{Measure, NodeId, Operator, Pass, Plan, Schedule};
 use crate::storage::{line_number, shown};
 use crate::syntax::{Diagnostic, Located, Span};
 
@@ -30,6 +31,8 @@ pub struct Outcome {
     pub rows_read: u64,
     pub spilled_bytes: u64,
     pub warnings: Warnings,
+    /// The passes as they ran, each with a measure for its source and then one for each edge.
+    pub passes: Vec<(Pass, Vec<Measure>)>,
 }
 
 pub(super) struct Engine<'a> {
@@ -94,7 +97,9 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
     let mut states =
         (0..plan.nodes.len()).map(|id| engine.start(id).at(plan.nodes[id].span)).collect::<Result<Vec<State>>>()?;
     let (mut schedule, mut outcome) = (Schedule::new(plan), Outcome::default());
-    let (mut task_counts, mut pass_count) = (vec![0; states.len()], 0);
+    // A node has no tasks until its inputs are in, unless it has none.
+    let mut task_counts: Vec<usize> = plan.nodes.iter().map(|node| usize::from(node.inputs.is_empty())).collect();
+    let mut preparing = vec![Duration::ZERO; states.len()];
     let mut rows_read = vec![0; states.len()];
     loop {
         let wave = schedule.next_wave();
@@ -103,8 +108,9 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
         }
         let mut warnings = Warnings::default();
         for pass in &wave {
-            let tally = pass::run(&engine, &states, pass, pass_count, task_counts[pass.source])?;
-            pass_count += 1;
+            let mut tally = pass::run(&engine, &states, pass, outcome.passes.len() as u32, task_counts[pass.source])?;
+            tally.measures[0].time += std::mem::take(&mut preparing[pass.source]);
+            outcome.passes.push((pass.clone(), tally.measures));
             rows_read[pass.source] = tally.rows_loaded.max(rows_read[pass.source]);
             warnings.absorb(tally.warnings, u64::saturating_add);
         }
@@ -119,7 +125,9 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
             .for_each(|pass| states[pass.source] = State::Empty);
         for id in filled {
             if schedule.is_filled(id) {
+                let started = Instant::now();
                 task_counts[id] = states[id].prepare(&engine).at(plan.nodes[id].span)?;
+                preparing[id] = started.elapsed();
                 engine.publish(id, &states[id], &mut outcome)?;
             } else if let State::Join(join) = &mut states[id]
                 && join.broadcast_if_small()?
@@ -151,6 +159,7 @@ impl<'a> Engine<'a> {
             | Operator::Union
             | Operator::Shortlist { .. } => State::Empty,
             Operator::Stream(stream) => State::Stage(Box::new(super::stream::StreamStage::new(node, stream, self))),
+            Operator::Rows(given) => State::Stage(Box::new(rows::Given(given))),
             Operator::Group { keys, is_sorted } => {
                 State::Stage(Box::new(group::GroupStage::new(node, keys, *is_sorted, self)))
             }

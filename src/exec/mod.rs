@@ -8,6 +8,7 @@ mod join_table;
 mod limit;
 mod load;
 mod memory;
+mod meter;
 mod order;
 mod pass;
 mod rank;

@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 use super::engine::{Engine, State};
+use super::meter::Meter;
 use super::workers::{Board, lock};
 use super::{Emit, Position, Step, emit_in_batches, rows, shortlist};
 use crate::batch::{Batch, SourceChunk};
 use crate::expr::Evaluator;
 use crate::functions::Warnings;
-use crate::plan::{Edge, Load, NodeId, Operator, Pass};
+use crate::plan::{Edge, Load, Measure, NodeId, Operator, Pass};
 use crate::storage::{self, Loader, Part, Parts, Split};
 use crate::syntax::Located;
 
@@ -23,6 +24,7 @@ const SHALLOW_EDGES: usize = 40;
 pub struct Tally {
     pub rows_loaded: u64,
     pub warnings: Warnings,
+    pub measures: Vec<Measure>,
 }
 
 pub fn run(engine: &Engine, states: &[State], pass: &Pass, number: u32, task_count: usize) -> Result<Tally> {
@@ -35,7 +37,8 @@ pub fn run(engine: &Engine, states: &[State], pass: &Pass, number: u32, task_cou
     let task_count = load.as_ref().map_or(task_count, |(load, _)| load.splits.len());
     let has_stream = load.iter().flat_map(|(load, _)| &load.splits).any(|split| matches!(split, Split::Stream(_)));
     engine.settings.monitor.task_count.fetch_add(task_count as u64, Ordering::Relaxed);
-    let (tally, streams) = (Mutex::new(Tally::default()), Streams::default());
+    let tally = Mutex::new(Tally { measures: vec![Measure::default(); 1 + pass.edges.len()], ..Tally::default() });
+    let streams = Streams::default();
     engine.workers.run(
         if has_stream { usize::MAX } else { task_count },
         pass.edges.len() > SHALLOW_EDGES,
@@ -80,6 +83,7 @@ struct Routes<'a> {
     is_open: Vec<bool>,
     /// The edges that leave each node.
     leaving: Arc<HashMap<NodeId, Vec<usize>>>,
+    meter: Meter,
 }
 
 impl<'a> Worker<'a> {
@@ -100,7 +104,8 @@ impl<'a> Worker<'a> {
         let steps = pass.edges.iter().map(|edge| step(edge).map(Some)).collect::<Result<_>>()?;
         let mut leaving: HashMap<NodeId, Vec<usize>> = HashMap::new();
         pass.edges.iter().enumerate().for_each(|(index, edge)| leaving.entry(edge.from).or_default().push(index));
-        let routes = Routes { engine, pass, steps, is_open: vec![false; pass.edges.len()], leaving: Arc::new(leaving) };
+        let (is_open, meter) = (vec![false; pass.edges.len()], Meter::new(pass.edges.len()));
+        let routes = Routes { engine, pass, steps, is_open, leaving: Arc::new(leaving), meter };
         Ok(Worker { routes, evaluator: engine.evaluator(), pass: number, rows_loaded: 0 })
     }
 
@@ -196,6 +201,7 @@ impl<'a> Worker<'a> {
         self.routes.for_each_step(|step| step.end_pass())?;
         let mut tally = lock(tally);
         tally.rows_loaded += self.rows_loaded;
+        self.routes.meter.add_to(&mut tally.measures);
         tally.warnings.absorb(self.evaluator.task.warnings, u64::saturating_add);
         Ok(())
     }
@@ -216,21 +222,26 @@ impl<'a> Routes<'a> {
     }
 
     fn for_each_step(&mut self, mut visit: impl FnMut(&mut (dyn Step + 'a)) -> Result<()>) -> Result<()> {
-        let mut steps = self.steps.iter_mut().zip(&self.pass.edges);
-        steps.try_for_each(|(step, edge)| {
-            step.as_deref_mut().map_or(Ok(()), &mut visit).at(self.engine.plan.nodes[edge.to].span)
-        })
+        for (index, (step, edge)) in self.steps.iter_mut().zip(&self.pass.edges).enumerate() {
+            let caller = self.meter.enter_edge(index);
+            step.as_deref_mut().map_or(Ok(()), &mut visit).at(self.engine.plan.nodes[edge.to].span)?;
+            self.meter.return_to(caller);
+        }
+        Ok(())
     }
 
     /// Pushes a node's rows along the edges that leave it. Returns whether any wants more.
     fn deliver(&mut self, node: NodeId, rows: Batch, evaluator: &mut Evaluator) -> Result<bool> {
         self.engine.check_cancelled()?;
+        self.meter.count(rows.len());
         let leaving = self.leaving.clone();
         for &index in leaving.get(&node).into_iter().flatten().filter(|_| !rows.is_empty()) {
             let Some(mut step) = self.steps[index].take_if(|_| self.is_open[index]) else { continue };
-            let to = self.pass.edges[index].to;
+            let (Edge { to, is_sink, .. }, caller) = (self.pass.edges[index], self.meter.enter_edge(index));
+            self.meter.count(if is_sink { rows.len() } else { 0 });
             let wants_more =
                 step.push(rows.clone(), evaluator, &mut |evaluator, rows| self.deliver(to, rows, evaluator));
+            self.meter.return_to(caller);
             self.steps[index] = Some(step);
             self.is_open[index] = wants_more.at(self.engine.plan.nodes[to].span)?;
         }

@@ -1,8 +1,9 @@
-//! FILTER, FOREACH and UNION, which keep nothing from one batch to the next.
+//! FILTER, FOREACH, UNION and rows that the plan holds, which keep nothing from one batch to the next.
 
 use anyhow::Result;
 
-use super::{Emit, Step};
+use super::engine::Engine;
+use super::{Emit, Stage, Step, emit_in_batches};
 use crate::batch::{Batch, Need};
 use crate::expr::{Evaluator, Expr, Item};
 
@@ -31,5 +32,21 @@ pub struct Union;
 impl Step for Union {
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
         emit(evaluator, rows)
+    }
+}
+
+pub struct Given<'a>(pub &'a Batch);
+
+impl Stage for Given<'_> {
+    fn sink(&self, _input: usize) -> Result<Box<dyn Step + '_>> {
+        unreachable!("given rows have no input")
+    }
+
+    fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
+        Ok(1)
+    }
+
+    fn read(&self, _task: usize, evaluator: &mut Evaluator, emit: Emit) -> Result<()> {
+        emit_in_batches(self.0, evaluator, emit).map(drop)
     }
 }

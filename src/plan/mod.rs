@@ -3,23 +3,26 @@
 //! A plan is plain data, so it can be sent to another process.
 
 mod build;
+mod describe;
 mod explain;
 mod optimize;
 mod passes;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub use build::{Aliases, MAX_PARALLEL, Planner, Relation};
+pub use build::{Aliases, MAX_PARALLEL, Planner, Relation, StandIn};
+pub use explain::{Explanation, Measure};
 pub use optimize::{Options, optimize};
 pub use passes::{Edge, Pass, Schedule};
 use serde::{Deserialize, Serialize};
 
-use crate::batch::Need;
+use crate::batch::{Batch, Need};
 use crate::expr::{Expr, Function, Item, Op, SortKey};
 use crate::storage::{Codec, Location, Places, Request, Split};
 use crate::syntax::Span;
 use crate::syntax::ast::FunctionSpec;
-use crate::types::Schema;
+use crate::types::{Schema, Value};
 
 pub type NodeId = usize;
 
@@ -37,6 +40,10 @@ pub struct Node {
     /// The statement that the node is for.
     pub span: Span,
     pub alias: Option<String>,
+    /// The operator or statement whose result this is. The other nodes do a part of its work.
+    pub result_of: Option<Span>,
+    /// As the script has it, for showing to people. The optimizer does not keep it true.
+    pub schema: Option<Schema>,
     /// What other nodes read of this one's rows.
     pub need: Need,
     /// What this node reads of each input's rows.
@@ -48,6 +55,8 @@ pub struct Node {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Operator {
     Load(Box<Load>),
+    /// Rows that are part of the plan.
+    Rows(Batch),
     Filter(Expr),
     Foreach(Vec<Item>),
     Union,
@@ -151,6 +160,7 @@ impl Operator {
             Operator::Aggregate { inputs, .. } => inputs.iter_mut().flat_map(AggregateInput::exprs_mut).collect(),
             Operator::Order(keys) | Operator::Rank { keys, .. } => keys.iter_mut().map(|key| &mut key.value).collect(),
             Operator::Load(_)
+            | Operator::Rows(_)
             | Operator::Union
             | Operator::Stream(_)
             | Operator::Join(_)
@@ -187,7 +197,8 @@ impl AggregateInput {
 impl Node {
     pub fn new(operator: Operator, inputs: Vec<NodeId>, width: Option<usize>, span: Span) -> Node {
         let input_needs = vec![Need::All; inputs.len()];
-        Node { operator, inputs, width, span, alias: None, need: Need::All, input_needs, input_bytes: 0 }
+        let (alias, result_of, schema) = (None, None, None);
+        Node { operator, inputs, width, span, alias, result_of, schema, need: Need::All, input_needs, input_bytes: 0 }
     }
 }
 
@@ -201,6 +212,11 @@ impl Plan {
     fn add_for(&mut self, model: NodeId, operator: Operator, inputs: Vec<NodeId>, width: Option<usize>) -> NodeId {
         let Node { span, alias, input_bytes, .. } = &self.nodes[model];
         self.add(Node { alias: alias.clone(), input_bytes: *input_bytes, ..Node::new(operator, inputs, width, *span) })
+    }
+
+    pub fn add_limit(&mut self, input: NodeId, count: usize) -> NodeId {
+        let (limit, Node { width, span, .. }) = (Expr::constant(Value::Long(count as i64)), &self.nodes[input]);
+        self.add(Node::new(Operator::Limit(limit), vec![input], *width, *span))
     }
 
     /// The part of the plan that `outputs` need, with every node after those that it reads.
@@ -231,6 +247,32 @@ impl Plan {
             numbers[id] = Some(kept.add(node));
         }
         kept
+    }
+
+    /// The nodes that stand for something that the user wrote: an operator, a branch of a SPLIT, or an output.
+    pub fn is_step(&self, id: NodeId) -> bool {
+        self.nodes[id].result_of.is_some() || self.nodes[id].operator.is_output()
+    }
+
+    /// The steps that a step takes its rows from, and those that it reads as scalars.
+    pub fn steps_before(&self, id: NodeId) -> [Vec<NodeId>; 2] {
+        let inputs = self.nodes[id].inputs.iter().flat_map(|&input| self.nearest_steps(input)).collect();
+        let read = self.parts_of(id).into_iter().flat_map(|part| self.nodes[part].operator.clone().scalars());
+        [inputs, BTreeSet::from_iter(read.flat_map(|scalar| self.nearest_steps(scalar))).into_iter().collect()]
+    }
+
+    /// The node if it is a step, and otherwise the steps that its rows come from.
+    pub fn nearest_steps(&self, id: NodeId) -> Vec<NodeId> {
+        if self.is_step(id) {
+            return vec![id];
+        }
+        self.nodes[id].inputs.iter().flat_map(|&input| self.nearest_steps(input)).collect()
+    }
+
+    /// The nodes that do a step's work, ending with its own.
+    pub fn parts_of(&self, id: NodeId) -> Vec<NodeId> {
+        let hidden = self.nodes[id].inputs.iter().filter(|&&input| !self.is_step(input));
+        hidden.flat_map(|&input| self.parts_of(input)).chain([id]).collect()
     }
 
     pub fn outputs(&self) -> Vec<NodeId> {

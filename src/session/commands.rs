@@ -8,16 +8,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Failure, Session, in_script};
 use crate::expr::Expr;
-use crate::plan::{Node, Operator, Relation};
+use crate::plan::Relation;
 use crate::syntax::ast::{self, Name, Quoted};
-use crate::syntax::{Diagnostic, Located, Span, read_text_file, unescape};
-use crate::types::Value;
+use crate::syntax::{Diagnostic, Located, Parameters, Span, read_text_file, unescape};
 
 /// How each command is written, and what it does.
-pub const COMMANDS: [(&str, &str); 21] = [
+pub const COMMANDS: [(&str, &str); 23] = [
     ("DUMP alias", "print a relation (also \\d)"),
     ("DESCRIBE alias", "print its schema (also \\de)"),
-    ("EXPLAIN alias", "print the passes that compute it (also \\e)"),
+    ("ILLUSTRATE alias", "follow a few rows through each step that leads to it (also \\i)"),
+    ("EXPLAIN alias", "print the passes that compute it (also \\e); takes -dot -brief -out FILE -script FILE"),
+    ("EXPLAIN ANALYZE alias", "run them too, and add each operator's rows and time"),
     ("show alias [N]", "print its first rows as a table"),
     ("aliases", "list the relations defined so far"),
     ("history", "list the statements that defined them"),
@@ -65,7 +66,7 @@ pub(super) fn unquoted(word: &Quoted) -> &str {
     ['\'', '"'].iter().find_map(|&quote| word.text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(&word.text)
 }
 
-fn named(word: Option<&Quoted>, span: Span) -> ast::Relation {
+pub(super) fn named(word: Option<&Quoted>, span: Span) -> ast::Relation {
     match word.filter(|word| word.text != "@") {
         Some(word) => ast::Relation::Alias(Name { text: word.text.clone(), masked: None, span: word.span }),
         None => ast::Relation::Previous(span),
@@ -83,20 +84,19 @@ impl Session {
             // Every function that pig has is built in, so a jar matters only when a name is then not found.
             "register" if words.len() == 1 => {}
             "register" => return Err(in_script(anyhow!("this version of pig cannot run functions from a script"))),
-            "illustrate" | "\\i" | "sql" | "kill" => {
+            "sql" | "kill" => {
                 return Err(in_script(anyhow!("this version of pig has no `{name}` command")));
             }
-            _ if self.options.only_checks => {}
+            // Paths after it start from its folder, which a command that was passed over may have been to make.
+            "cd" if self.options.only_checks => drop(self.file_command(name, words)),
+            _ if self.options.only_checks => {
+                self.has_skipped = true;
+                self.pending.clear();
+            }
             "\\d" => relation(self).and_then(|relation| Ok(self.dump(&relation, span)?))?,
             "show" => relation(self).and_then(|relation| Ok(self.show(&relation, words.get(1), span)?))?,
-            "explain" | "\\e" => {
-                let outputs = match words.is_empty() && !self.pending.is_empty() {
-                    true => self.pending.clone(),
-                    false => vec![relation(self).map(|relation| self.collector(&relation, span))?],
-                };
-                let plan = self.prepare(&outputs, &self.settings()?, false)?;
-                self.print(plan.explain().trim_end())?;
-            }
+            "explain" | "\\e" => self.explain(words, span)?,
+            "illustrate" | "\\i" => self.illustrate(words, span)?,
             "aliases" => self.print(Expr::list(self.aliases.relations.keys(), "\n"))?,
             "history" => self.print(Expr::list(
                 self.history.iter().zip(1..).map(|(text, number)| format!("{number:<4}{text};")),
@@ -137,12 +137,9 @@ impl Session {
         }
     }
 
-    /// `run` shares this session's aliases, and `exec` has its own. Neither lets its parameters out.
-    fn run_script(&mut self, is_separate: bool, words: &[Quoted]) -> Result<(), Failure> {
-        if is_separate {
-            self.run_pending()?;
-        }
-        let (mut parameters, mut words, mut script) = (self.parameters.clone(), words.iter(), None);
+    /// The session's parameters with those of `-param` and `-param_file`, and the other words.
+    pub(super) fn take_parameters<'w>(&mut self, words: &'w [Quoted]) -> Result<(Parameters, Vec<&'w Quoted>)> {
+        let (mut parameters, mut words, mut others) = (self.parameters.clone(), words.iter(), Vec::new());
         while let Some(word) = words.next() {
             let mut value = || words.next().map(unquoted).context("this option needs a value").at(word.span);
             match word.text.as_str() {
@@ -151,10 +148,21 @@ impl Session {
                     let name = value()?;
                     parameters.read_file(&self.sources.add(name, &read_text_file(&self.places.path(name)?)?))?;
                 }
-                _ => script = Some(unquoted(word)),
+                _ => others.push(word),
             }
         }
-        let Some(script) = script else { return Ok(is_separate.then_some(()).context("`run` needs a script")?) };
+        Ok((parameters, others))
+    }
+
+    /// `run` shares this session's aliases, and `exec` has its own. Neither lets its parameters out.
+    fn run_script(&mut self, is_separate: bool, words: &[Quoted]) -> Result<(), Failure> {
+        if is_separate {
+            self.run_pending()?;
+        }
+        let (parameters, words) = self.take_parameters(words)?;
+        let Some(script) = words.last().copied().map(unquoted) else {
+            return Ok(is_separate.then_some(()).context("`run` needs a script")?);
+        };
         if self.script_folders.len() >= MAX_NESTED_SCRIPTS {
             return Err(in_script(anyhow!("scripts run one another more than {MAX_NESTED_SCRIPTS} deep")));
         }
@@ -209,7 +217,6 @@ impl Session {
     }
 
     fn show(&mut self, relation: &Relation, count: Option<&Quoted>, span: Span) -> Result<()> {
-        const WIDEST_CELL: usize = 60;
         let count: usize = match count {
             Some(word) => word.text.parse().map_err(|_| Diagnostic::new(word.span, "this is not a number of rows"))?,
             None => SHOWN_ROWS,
@@ -217,24 +224,8 @@ impl Session {
         if count > 1 << 20 {
             bail!("that is too many rows for a table; use DUMP");
         }
-        let limit = Operator::Limit(Expr::constant(Value::Long(count as i64 + 1)));
-        let mut first = relation.clone();
-        first.node = self.plan.add(Node::new(limit, vec![relation.node], self.plan.nodes[relation.node].width, span));
-        let rows = super::Rows::new(self.collect(&first, span)?).collect::<Result<Vec<_>, _>>()?;
-        let heading = |at: usize| match relation.schema.as_ref().map(|schema| &schema[at]) {
-            Some(field) => format!("{}\n{}", field.name.clone().unwrap_or(format!("${at}")), field.ty.name()),
-            None => format!("${at}"),
-        };
-        let cell = |value: &Value| {
-            let text =
-                if value.is_null() { "null".to_owned() } else { value.to_string().replace(char::is_control, " ") };
-            text.char_indices().nth(WIDEST_CELL).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
-        };
-        let width =
-            relation.schema.as_ref().map_or(rows.iter().map(Vec::len).max().unwrap_or(0), |schema| schema.len());
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header((0..width).map(heading));
-        table.add_rows(rows.iter().take(count).map(|row| row.iter().map(cell)));
+        let rows = self.first_rows(relation, count + 1, span)?;
+        let table = crate::teach::table(relation.schema.as_ref(), &rows[..rows.len().min(count)]);
         self.print(format!(
             "{table}{}",
             if rows.len() > count { format!("\nthe first {count} rows") } else { String::new() }

@@ -37,9 +37,15 @@ impl Session {
         Ok(self.execute(&[collector])?.collected.remove(0))
     }
 
+    pub(super) fn first_rows(&mut self, relation: &Relation, count: usize, span: Span) -> Result<Vec<Vec<Value>>> {
+        let mut first = relation.clone();
+        first.node = self.plan.add_limit(relation.node, count);
+        Ok(Rows::new(self.collect(&first, span)?).collect::<Result<_, _>>()?)
+    }
+
     pub(super) fn dump(&mut self, relation: &Relation, span: Span) -> Result<()> {
         if self.options.only_checks {
-            return Ok(());
+            return self.run_pending();
         }
         let (rows, mut lines) = (self.collect(relation, span)?, Vec::new());
         for batch in rows.pieces() {
@@ -61,8 +67,8 @@ impl Session {
         Ok(self.output.flush()?)
     }
 
-    /// The optimized plan for `outputs`, under the settings as they are now. EXPLAIN does without input files.
-    pub(super) fn prepare(&self, outputs: &[NodeId], settings: &exec::Settings, needs_inputs: bool) -> Result<Plan> {
+    /// The part of the plan that `outputs` need, under the settings as they are now.
+    pub(super) fn plan_for(&self, outputs: &[NodeId]) -> Result<Plan> {
         let mut plan = self.plan.needed_by(outputs);
         ensure!(
             plan.nodes.len() <= MAX_OPERATORS,
@@ -77,11 +83,11 @@ impl Session {
                 store.layout = Layout::Reduced(self.properties.default_parallel()?);
             }
         }
-        let found = exec::find_inputs(&mut plan, settings, self.properties.get("textinputformat.record.delimiter"));
-        if needs_inputs {
-            found?;
-        }
-        Ok(plan::optimize(plan, &self.properties.optimizer_options()?))
+        Ok(plan)
+    }
+
+    pub(super) fn find_inputs(&self, plan: &mut Plan) -> Result<()> {
+        exec::find_inputs(plan, &self.settings()?, self.properties.get("textinputformat.record.delimiter"))
     }
 
     pub(super) fn settings(&self) -> Result<exec::Settings> {
@@ -89,8 +95,13 @@ impl Session {
     }
 
     fn execute(&mut self, outputs: &[NodeId]) -> Result<Outcome> {
+        let mut plan = self.plan_for(outputs)?;
+        self.find_inputs(&mut plan)?;
+        self.run_plan(plan::optimize(plan, &self.properties.optimizer_options()?))
+    }
+
+    pub(super) fn run_plan(&mut self, mut plan: Plan) -> Result<Outcome> {
         let settings = self.settings()?;
-        let mut plan = self.prepare(outputs, &settings, true)?;
         if cfg!(debug_assertions) {
             // Every test thereby checks that a plan is plain data.
             plan = postcard::from_bytes(&postcard::to_stdvec(&plan)?)?;

@@ -2,10 +2,12 @@
 
 mod commands;
 mod execute;
+mod explain;
 mod file_commands;
 mod properties;
 mod report;
 mod statements;
+mod trace;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -62,6 +64,8 @@ pub struct Session {
     pub(crate) options: Options,
     pub(crate) monitor: Arc<Monitor>,
     pub(crate) has_quit: bool,
+    /// A STORE or a command has been passed over, because `only_checks` is set.
+    has_skipped: bool,
     totals: Totals,
     output: Output,
     messages: Box<dyn Write + Send>,
@@ -190,6 +194,7 @@ impl Session {
             options: Options::default(),
             monitor: Arc::default(),
             has_quit: false,
+            has_skipped: false,
             totals: Totals::default(),
             output: Output { writer: Box::new(io::stdout()), is_closed: false },
             messages: Box::new(io::stderr()),
@@ -298,6 +303,20 @@ impl Session {
     pub fn rows(&mut self, alias: &str) -> Result<Rows, Error> {
         let relation = self.relation(alias)?;
         self.collect(&relation, Span::default()).map(Rows::new).map_err(|error| self.error(error.into()))
+    }
+
+    /// The relation's first rows, as DUMP prints them.
+    pub(crate) fn lines(&mut self, alias: &str, most: usize) -> Result<Vec<String>, Error> {
+        let relation = self.relation(alias)?;
+        let rows = self.first_rows(&relation, most, Span::default()).map_err(|error| self.error(error.into()))?;
+        Ok(rows.into_iter().map(|row| Value::Tuple(row).to_string()).collect())
+    }
+
+    /// Forgets all aliases and macros, and starts paths from `folder`.
+    pub(crate) fn start_afresh(&mut self, folder: &Path) -> io::Result<()> {
+        (self.aliases, self.macros) = Default::default();
+        self.places.folder = std::path::absolute(folder)?;
+        Ok(())
     }
 
     pub fn totals(&self) -> &Totals {

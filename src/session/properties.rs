@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use crate::exec::{self, Monitor, Settings};
 use crate::plan::{self, MAX_PARALLEL};
 use crate::storage::{Codec, Config};
+use crate::teach::Effort;
 use crate::types::Zone;
 
 const BATCH_ROWS: usize = 8192;
@@ -51,6 +52,7 @@ impl Properties {
         changed.0.insert(key.to_owned(), value.to_owned());
         changed.default_parallel()?;
         changed.optimizer_options()?;
+        changed.effort()?;
         changed.settings(Path::new(""), Arc::default())?;
         *self = changed;
         self.1.set(key, value);
@@ -120,6 +122,12 @@ impl Properties {
             disabled_rules: disabled.map(|rule| rule.trim().to_owned()).collect(),
             small_input_bytes: self.size("pig.exec.small.input")?.unwrap_or(SMALL_INPUT_BYTES),
         })
+    }
+
+    pub fn effort(&self) -> Result<Effort> {
+        let seconds = self.count("pig.illustrate.seconds", 3600)?.unwrap_or(1);
+        let whole_rows = self.count("pig.illustrate.rows", 300)?.unwrap_or(10);
+        Ok(Effort { whole_rows, patience: std::time::Duration::from_secs(seconds as u64) })
     }
 
     pub fn settings(&self, folder: &Path, monitor: Arc<Monitor>) -> Result<Settings> {

@@ -66,8 +66,7 @@ impl Session {
         match &statement.kind {
             StatementKind::Assign { alias, relation } => self.planned(|planner| {
                 let relation = planner.relation(relation)?;
-                planner.assign(alias.as_ref(), relation);
-                Ok(())
+                planner.assign(alias.as_ref(), relation)
             })?,
             StatementKind::Split { input, branches, otherwise } => {
                 self.planned(|planner| planner.split(input, branches, otherwise.as_ref(), span))?
@@ -128,7 +127,7 @@ impl Session {
         Some((name.text.clone(), schema))
     }
 
-    pub(super) fn print(&mut self, line: impl std::fmt::Display) -> Result<()> {
+    pub(crate) fn print(&mut self, line: impl std::fmt::Display) -> Result<()> {
         writeln!(self.output, "{}", without_secrets(&line.to_string()))?;
         Ok(self.output.flush()?)
     }
@@ -155,6 +154,7 @@ impl Session {
             self.run_pending()?;
         }
         self.pending.push(id);
+        self.has_skipped |= self.options.only_checks;
         if self.options.runs_each_store_alone { self.run_pending() } else { Ok(()) }
     }
 }

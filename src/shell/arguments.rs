@@ -5,7 +5,8 @@ use clap_complete::Shell;
 
 const MODES: [&str; 6] = ["local", "tez_local", "spark_local", "mapreduce", "mr", "tez"];
 
-fn command() -> Command {
+/// A script may have the name of a subcommand.
+fn command(script_name: Option<&str>) -> Command {
     let flag = |name: &'static str, short: char, help: &'static str| {
         Arg::new(name).long(name).short(short).help(help).action(ArgAction::SetTrue)
     };
@@ -26,12 +27,13 @@ fn command() -> Command {
                 .allow_hyphen_values(true)
                 .conflicts_with_all(["script", "file"]),
             option("exectype", 'x', "MODE", "Every mode runs on this machine").value_parser(MODES).ignore_case(true),
-            repeated("param", 'p', "NAME=VALUE", "Give $NAME a value"),
-            repeated("param_file", 'm', "FILE", "Read parameters from a file"),
-            repeated("define", 'D', "KEY=VALUE", "As SET"),
-            repeated("propertyFile", 'P', "FILE", "Read settings from a file"),
+            repeated("param", 'p', "NAME=VALUE", "Give $NAME a value").global(true),
+            repeated("param_file", 'm', "FILE", "Read parameters from a file").global(true),
+            repeated("define", 'D', "KEY=VALUE", "As SET").global(true),
+            repeated("propertyFile", 'P', "FILE", "Read settings from a file").global(true),
             repeated("map-path", ' ', "PREFIX=FOLDER", "Find paths that start with PREFIX under a local folder")
-                .short(None),
+                .short(None)
+                .global(true),
             flag("check", 'c', "Check the script without running it"),
             flag("dryrun", 'r', "Write the script with its parameters filled in, and stop"),
             repeated("optimizer_off", 't', "RULE", "Turn an optimizer rule off, or `all`"),
@@ -50,11 +52,31 @@ fn command() -> Command {
                 .value_parser(clap::value_parser!(Shell)),
             flag("version", 'i', "Print the version").action(ArgAction::Version),
         ])
+        .disable_help_subcommand(true)
+        .subcommands(
+            [
+                Command::new("trace").about("Write a page that follows a few rows through a script").args([
+                    Arg::new("script").required(true).value_hint(clap::ValueHint::FilePath),
+                    option("output", 'o', "FILE", "Where to write the page").default_value("trace.html"),
+                    flag("run-commands", ' ', "Run the commands of STREAM and of parameters in backticks").short(None),
+                ]),
+                Command::new("learn").about("Take short lessons at the grunt prompt").args([
+                    Arg::new("folder").help("A folder of lessons, in place of the built-in ones"),
+                    option("lesson", 'n', "NUMBER", "Start at this lesson").value_parser(clap::value_parser!(usize)),
+                ]),
+                Command::new("test").about("Run the .pigtest files in a folder").args([
+                    Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
+                    option("junit", ' ', "FILE", "Also write the results as JUnit XML").short(None),
+                ]),
+            ]
+            .into_iter()
+            .filter(|subcommand| Some(subcommand.get_name()) != script_name),
+        )
 }
 
 /// `None` if the options asked only for something that has now been printed.
 pub fn parse() -> Result<Option<ArgMatches>, clap::Error> {
-    let mut command = command();
+    let mut command = command(None);
     let is_long =
         |name: &str| name == "help" || command.get_arguments().any(|argument| argument.get_long() == Some(name));
     let mut is_in_statements = false;
@@ -67,7 +89,10 @@ pub fn parse() -> Result<Option<ArgMatches>, clap::Error> {
             None => word,
         })
         .collect();
-    let arguments = command.try_get_matches_from_mut(words)?;
+    let is_hidden = |name: &&str| words.iter().any(|word| word == name) && std::path::Path::new(name).is_file();
+    let hidden = command.get_subcommands().map(Command::get_name).find(is_hidden);
+    let as_script = hidden.and_then(|name| self::command(Some(name)).try_get_matches_from(&words).ok());
+    let arguments = as_script.map_or_else(|| command.try_get_matches_from_mut(words), Ok)?;
     let Some(&shell) = arguments.get_one::<Shell>("completions") else { return Ok(Some(arguments)) };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "pig", &mut script);

@@ -14,13 +14,16 @@ use crate::session::COMMANDS;
 use crate::syntax::{RESERVED_WORDS, Token, is_complete, tokens};
 use crate::types::{Lookup, Schema, Type};
 
-const OTHER_KEYWORDS: [&str; 10] = ["DUMP", "DESCRIBE", "EXPLAIN", "RANK", "CUBE", "IN", "WHEN", "THEN", "ELSE", "END"];
+const OTHER_KEYWORDS: [&str; 11] =
+    ["ILLUSTRATE", "DUMP", "DESCRIBE", "EXPLAIN", "RANK", "CUBE", "IN", "WHEN", "THEN", "ELSE", "END"];
 const STORAGE: [&str; 5] = ["PigStorage", "TextLoader", "JsonLoader", "JsonStorage", "BinStorage"];
 
 pub struct PigLatin {
     relations: Vec<(String, Option<Schema>)>,
     functions: Vec<String>,
     folder: PathBuf,
+    /// Whether a line is one of a lesson's commands.
+    is_own_command: fn(&str) -> bool,
 }
 
 fn is_in_name(letter: char) -> bool {
@@ -32,7 +35,7 @@ fn keywords() -> impl Iterator<Item = &'static str> {
 }
 
 impl PigLatin {
-    pub fn of(session: &Session) -> PigLatin {
+    pub fn of(session: &Session, is_own_command: fn(&str) -> bool) -> PigLatin {
         PigLatin {
             relations: session
                 .aliases
@@ -42,6 +45,7 @@ impl PigLatin {
                 .collect(),
             functions: session.registry.names().chain(STORAGE).map(str::to_owned).collect(),
             folder: session.places.folder.clone(),
+            is_own_command,
         }
     }
 
@@ -78,9 +82,25 @@ impl PigLatin {
                 .map_or(Vec::new(), fields);
         }
         let aliases = self.relations.iter().map(|(alias, _)| alias.clone());
-        const BEFORE_ALIAS: [&str; 17] = [
-            "dump", "describe", "explain", "show", "store", "foreach", "filter", "group", "cogroup", "join", "order",
-            "distinct", "limit", "union", "cross", "split", "rank",
+        const BEFORE_ALIAS: [&str; 18] = [
+            "dump",
+            "describe",
+            "explain",
+            "illustrate",
+            "show",
+            "store",
+            "foreach",
+            "filter",
+            "group",
+            "cogroup",
+            "join",
+            "order",
+            "distinct",
+            "limit",
+            "union",
+            "cross",
+            "split",
+            "rank",
         ];
         if BEFORE_ALIAS.contains(&last.to_lowercase().as_str())
             && before.trim_end().ends_with(last)
@@ -113,7 +133,9 @@ impl Completer for PigLatin {
     fn complete(&self, line: &str, at: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
         let line = &line[..at];
         let is_about_names = |command: &str| {
-            ["show ", "help ", "explain ", "\\"].iter().any(|start| command.to_lowercase().starts_with(start))
+            ["show ", "help ", "explain ", "illustrate ", "\\"]
+                .iter()
+                .any(|start| command.to_lowercase().starts_with(start))
         };
         let path =
             tokens(line).last().map(|(token, range)| (token, &line[range])).and_then(|(token, text)| match token {
@@ -175,7 +197,8 @@ impl Highlighter for PigLatin {
 impl Validator for PigLatin {
     /// An empty line runs what there is, so that a mistake such as an open quote is reported and not waited on.
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let is_ready = is_complete(context.input()) || context.input().ends_with('\n');
+        let text = context.input();
+        let is_ready = is_complete(text) || text.ends_with('\n') || (self.is_own_command)(text);
         Ok(if is_ready { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }

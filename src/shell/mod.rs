@@ -3,10 +3,13 @@
 mod arguments;
 mod editor;
 mod grunt;
+mod learn;
+mod script_tests;
 
 use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -16,7 +19,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::syntax::read_text_file;
 use crate::{Error, ErrorKind, Session};
 
-// Apache Pig's exit codes, and the shell's for an interrupt.
+// Apache Pig's exit codes, and the usual ones for a failed test and an interrupt.
+const FAILED_TEST: u8 = 1;
 const FAILURE: u8 = 2;
 const PARTIAL_FAILURE: u8 = 3;
 const ILLEGAL_ARGUMENTS: u8 = 4;
@@ -44,6 +48,9 @@ fn run() -> u8 {
         Err(error) => return if error.print().is_ok() && !error.use_stderr() { 0 } else { ILLEGAL_ARGUMENTS },
     };
     session.options.is_on_terminal = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    if arguments.subcommand_matches("trace").is_some_and(|own| !own.get_flag("run-commands")) {
+        session.parameters.skipped_commands = Some(Arc::default());
+    }
     let script = match configure(&mut session, &arguments).and_then(|()| Script::from_arguments(&arguments)) {
         Ok(script) => script,
         Err(error) => {
@@ -53,9 +60,16 @@ fn run() -> u8 {
     };
     let outcome = match script {
         _ if arguments.get_flag("dryrun") => dry_run(&mut session, script).map_err(|error| session.setup_error(error)),
-        Script::Prompt => {
-            boot(&mut session).and_then(|()| grunt::run(&mut session).map_err(|error| session.setup_error(error)))
+        Script::Prompt(tutor) => boot(&mut session)
+            .and_then(|()| grunt::run(&mut session, tutor).map_err(|error| session.setup_error(error))),
+        Script::Trace { script, page } => {
+            session.options.only_checks = true;
+            boot(&mut session).and_then(|()| trace(&mut session, &script, &page))
         }
+        Script::Tests(own) => match script_tests::run(&arguments, &own) {
+            Ok(has_passed) => return if has_passed { 0 } else { FAILED_TEST },
+            Err(error) => Err(session.setup_error(error)),
+        },
         Script::File(path) => boot(&mut session)
             .and_then(|()| session.run_file(&path))
             .map(|()| conclude(&session, &path.display().to_string(), started)),
@@ -87,11 +101,25 @@ enum Script {
     File(PathBuf),
     /// A name for messages, and the statements.
     Text(&'static str, String),
-    Prompt,
+    Prompt(Option<learn::Tutor>),
+    Trace {
+        script: PathBuf,
+        page: PathBuf,
+    },
+    Tests(ArgMatches),
 }
 
 impl Script {
     fn from_arguments(arguments: &ArgMatches) -> Result<Script> {
+        match arguments.subcommand() {
+            Some(("trace", own)) => {
+                let [script, page] = ["script", "output"].map(|name| own.get_one::<String>(name).iter().collect());
+                return Ok(Script::Trace { script, page });
+            }
+            Some(("learn", own)) => return Ok(Script::Prompt(Some(learn::Tutor::new(own)?))),
+            Some((_, own)) => return Ok(Script::Tests(own.clone())),
+            None => {}
+        }
         if let Some(words) = arguments.get_many::<String>("execute") {
             return Ok(Script::Text("<-e>", words.map(String::as_str).collect::<Vec<_>>().join(" ") + "\n;"));
         }
@@ -99,7 +127,7 @@ impl Script {
             Some(path) if path != Path::new("-") => {
                 path.metadata().with_context(|| format!("cannot read {}", path.display())).map(|_| Script::File(path))
             }
-            None if std::io::stdin().is_terminal() => Ok(Script::Prompt),
+            None if std::io::stdin().is_terminal() => Ok(Script::Prompt(None)),
             _ => {
                 let mut text = Vec::new();
                 encoding_rs_io::DecodeReaderBytes::new(std::io::stdin())
@@ -188,6 +216,18 @@ fn conclude(session: &Session, name: &str, started: Instant) {
     } else if session.totals().runs > 0 && !session.is_output_closed() {
         say(format!("{}, in {:.3} s", session.totals(), started.elapsed().as_secs_f64()));
     }
+}
+
+fn trace(session: &mut Session, script: &Path, page: &Path) -> Result<(), Error> {
+    if page.canonicalize().is_ok_and(|page| script.canonicalize().is_ok_and(|script| script == page)) {
+        return Err(session.setup_error(anyhow::anyhow!("the page would replace the script")));
+    }
+    let (html, remarks) = session.trace(script)?;
+    let written = std::fs::write(page, html).with_context(|| format!("cannot write {}", page.display()));
+    written.map_err(|error| session.setup_error(error))?;
+    remarks.iter().for_each(|remark| say(format!("note: {remark}")));
+    say(format!("wrote {}", page.display()));
+    Ok(())
 }
 
 /// Writes the script with its parameters filled in, beside itself.

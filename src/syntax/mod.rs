@@ -18,4 +18,4 @@ pub use literals::unescape;
 pub use macros::Macros;
 pub use parameters::{Parameters, Token, is_complete, tokens};
 pub use parser::{RESERVED_WORDS, parse_schema};
-pub use source::{Sources, Span, Text, read_text_file};
+pub use source::{Sources, Span, Text, read_text_file, shortened};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
@@ -14,7 +15,11 @@ pub(super) const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const MAX_BRACKET_DEPTH: usize = 100;
 
 #[derive(Clone, Default)]
-pub struct Parameters(HashMap<String, String>);
+pub struct Parameters {
+    values: HashMap<String, String>,
+    /// If this is set, commands in backticks are listed here and not run, and each stands for `0`.
+    pub skipped_commands: Option<Arc<Mutex<Vec<String>>>>,
+}
 
 /// What the text at some place is, as far as can be told without parsing it.
 #[derive(Clone, Copy, PartialEq)]
@@ -168,7 +173,7 @@ fn definition(text: &str, is_in_file: bool) -> Option<(&str, &str, usize)> {
 
 impl Parameters {
     pub fn set(&mut self, name: &str, value: &str) {
-        self.0.insert(name.to_owned(), value.to_owned());
+        self.values.insert(name.to_owned(), value.to_owned());
     }
 
     /// Takes `NAME=value` from the command line.
@@ -200,11 +205,17 @@ impl Parameters {
         let mut value = Text::default();
         self.substitute(&inner, 0..inner.as_str().len(), &mut value)?;
         let value = match quote {
-            Some('`') => output_of(value.as_str())?,
+            Some('`') => match self.skipped_commands.as_ref().and_then(|skipped| skipped.lock().ok()) {
+                Some(mut skipped) => {
+                    skipped.push(value.as_str().to_owned());
+                    "0".to_owned()
+                }
+                None => output_of(value.as_str())?,
+            },
             Some(quote) => value.as_str().replace(&format!("\\{quote}"), &quote.to_string()),
             None => value.as_str().to_owned(),
         };
-        self.0.insert(name.to_owned(), value);
+        self.values.insert(name.to_owned(), value);
         Ok(())
     }
 
@@ -236,7 +247,7 @@ impl Parameters {
     fn obey(&mut self, text: &str) -> Result<usize> {
         let (directive, rest) = text.split_at("%declare".len());
         let (name, value, len) = definition(rest, false).with_context(|| format!("expected {directive} NAME value"))?;
-        if directive.eq_ignore_ascii_case("%declare") || !self.0.contains_key(name) {
+        if directive.eq_ignore_ascii_case("%declare") || !self.values.contains_key(name) {
             self.define(name, value)?;
         }
         Ok(directive.len() + len + usize::from(rest[len..].starts_with(';')))
@@ -260,11 +271,11 @@ impl Parameters {
                 continue;
             }
             let end = at + 1 + name.len() + 2 * usize::from(is_braced);
-            let Some(value) = self.0.get(name) else {
+            let Some(value) = self.values.get(name) else {
                 let error = Diagnostic::new(from.span(at..end), format!("the parameter `{name}` has no value"));
                 let help =
                     format!("pass `-p {name}=…`, add `%default {name} …`, or write `\\${name}` for a dollar sign");
-                bail!(error.help(help).suggest(name, self.0.keys().map(String::as_str)));
+                bail!(error.help(help).suggest(name, self.values.keys().map(String::as_str)));
             };
             to.push_copy(from, copied..at);
             to.push_substitute(value, from.span(at..end));

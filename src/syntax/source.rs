@@ -45,11 +45,23 @@ impl Sources {
         self.resolve(span).map_or("", |(_, text, range)| &text[range])
     }
 
+    /// The span's text on one line, cut short if it is long.
+    pub fn excerpt(&self, span: Span) -> String {
+        shortened(&self.text_of(span).split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
     /// `script.pig:12`.
     pub fn file_and_line(&self, span: Span) -> Option<String> {
         self.resolve(span)
             .map(|(name, text, range)| format!("{name}:{}", text[..range.start].matches('\n').count() + 1))
     }
+}
+
+/// Text that is fit for a table's cell or a sentence.
+pub fn shortened(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let letters = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+    letters.take(LONGEST).chain(text.chars().nth(LONGEST).map(|_| '…')).collect()
 }
 
 /// Reads a script or settings file, with or without a byte-order mark.

@@ -10,7 +10,7 @@ use crate::sandbox::{PIG, Sandbox, bzip2, files_under, gzip, project_path, read_
 pub struct Case {
     pub name: String,
     pub flags: Vec<String>,
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
     /// The words after `---`, and the lines below them.
     sections: Vec<(Vec<String>, Vec<String>)>,
 }
@@ -128,7 +128,15 @@ pub fn canonical(rows: &[String], flags: &[String]) -> Vec<String> {
 }
 
 impl Case {
-    fn lay_out(&self) -> Sandbox {
+    pub fn is_built(&self) -> bool {
+        !include_str!("../conformance/not-yet-passing.txt").lines().any(|name| name == self.name)
+    }
+
+    pub fn succeeds(&self) -> bool {
+        self.sections.iter().all(|(head, _)| head[0] != "error")
+    }
+
+    pub fn lay_out(&self) -> Sandbox {
         let sandbox = Sandbox::new();
         for (head, body) in &self.sections {
             let name = match head[0].as_str() {

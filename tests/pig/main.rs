@@ -13,3 +13,4 @@ mod library;
 mod output;
 mod random_scripts;
 mod sandbox;
+mod teach;

@@ -28,7 +28,9 @@ pub(super) fn cast_to(value: Typed, to: &Type) -> Typed {
 pub(super) fn checked_cast(value: Typed, to: &Type, span: Span) -> Result<Typed> {
     let from = value.ty();
     if cast::is_allowed(from, to) {
-        return Ok(cast_to(Typed { expr: value.expr.at(span), field: value.field }, to));
+        let is_needed = !cast::is_identity(from, to);
+        let cast = cast_to(value, to);
+        return Ok(if is_needed { Typed { expr: cast.expr.at(span), field: cast.field } } else { cast });
     }
     let show = |ty: &Type| if from.same_kind(to) { ty.to_string() } else { ty.described() };
     let error = Diagnostic::new(span, format!("{} cannot be cast to {}", show(from), show(to)));

@@ -21,7 +21,7 @@ use crate::functions::Registry;
 use crate::storage::{self, Codec, Places};
 use crate::syntax::ast::{self, FunctionSpec, Name, Quoted, Using};
 use crate::syntax::{Diagnostic, Located, Sources, Span};
-use crate::types::{Field, Schema, Type};
+use crate::types::{Field, Schema, Type, Value};
 
 /// What an alias stands for.
 #[derive(Clone)]
@@ -45,6 +45,19 @@ pub struct Aliases {
     previous: Option<Relation>,
     functions: HashMap<String, FunctionSpec>,
     commands: HashMap<String, crate::udf::StreamCommand>,
+    /// The rows that a test puts in place of each alias, when that is next assigned.
+    pub stand_ins: IndexMap<String, StandIn>,
+    /// A LOAD could not learn its input's schema.
+    pub has_failed_load: bool,
+}
+
+/// Raw fields, which are cast as a LOAD's are.
+#[derive(Clone)]
+pub struct StandIn {
+    pub rows: Vec<(Span, Vec<Value>)>,
+    /// `None` keeps the alias's own.
+    pub schema: Option<Schema>,
+    pub span: Span,
 }
 
 pub struct Planner<'a> {
@@ -101,8 +114,19 @@ impl Planner<'_> {
                 Some(previous) => Ok(previous.clone()),
                 None => bail!(Diagnostic::new(*span, "no relation has been defined yet")),
             },
-            ast::Relation::Operator(operator) => self.operator(operator).at(operator.span),
+            ast::Relation::Operator(operator) => {
+                let result = self.operator(operator).at(operator.span)?;
+                Ok(self.result_of(operator.span, result))
+            }
         }
+    }
+
+    fn result_of(&mut self, span: Span, result: Relation) -> Relation {
+        let node = &mut self.plan.nodes[result.node];
+        if node.result_of.is_none() {
+            (node.result_of, node.schema) = (Some(span), result.schema.clone());
+        }
+        result
     }
 
     fn named(&self, name: &Name) -> Result<Relation> {
@@ -122,14 +146,19 @@ impl Planner<'_> {
         })
     }
 
-    pub fn assign(&mut self, alias: Option<&Name>, mut relation: Relation) {
+    pub fn assign(&mut self, alias: Option<&Name>, relation: Relation) -> Result<()> {
+        let mut relation = self.result_of(self.plan.nodes[relation.node].span, relation);
         if let Some(alias) = alias.map(|name| name.alias().to_owned()) {
+            if let Some(stand_in) = self.aliases.stand_ins.shift_remove(&alias) {
+                relation = self.stand_in(stand_in, relation.schema)?;
+            }
             self.plan.nodes[relation.node].alias.get_or_insert_with(|| alias.clone());
             // After `b = a;`, GROUP and JOIN still name their fields after `a`, as in Apache Pig.
             relation.name.get_or_insert_with(|| alias.clone());
             self.aliases.relations.insert(alias, relation.clone());
         }
         self.aliases.previous = Some(relation);
+        Ok(())
     }
 
     pub fn define(&mut self, name: &Name, function: &Using) {
@@ -156,10 +185,11 @@ impl Planner<'_> {
             path,
             places: self.places.clone(),
             storer,
-            schema: input.schema,
+            schema: input.schema.clone(),
             layout: input.layout,
         };
-        Ok(self.plan.add(Node::new(Operator::Store(Box::new(store)), vec![input.node], None, location.span)))
+        let node = Node::new(Operator::Store(Box::new(store)), vec![input.node], None, location.span);
+        Ok(self.plan.add(Node { schema: input.schema, ..node }))
     }
 
     /// A relation that `operator` makes from `inputs`. It is laid out as the first is.
@@ -169,8 +199,9 @@ impl Planner<'_> {
             other => matches!(other, Operator::Filter(_) | Operator::Order(_) | Operator::Limit(_)),
         };
         let width = schema.as_ref().map(|schema| schema.len());
+        let node = Node::new(operator, inputs.iter().map(|input| input.node).collect(), width, span);
         Relation {
-            node: self.plan.add(Node::new(operator, inputs.iter().map(|input| input.node).collect(), width, span)),
+            node: self.plan.add(Node { schema: schema.clone(), ..node }),
             name: None,
             schema_loss: inputs.iter().find_map(|input| input.schema_loss).filter(|_| schema.is_none()),
             schema,

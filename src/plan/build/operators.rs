@@ -5,8 +5,8 @@ use anyhow::{Result, bail};
 use super::expressions::cast_to;
 use super::foreach::declared_type;
 use super::scope::Scope;
-use super::{Planner, Relation, Typed};
-use crate::batch::Need;
+use super::{Planner, Relation, StandIn, Typed};
+use crate::batch::{Batch, Need};
 use crate::expr::{Expr, Item, Op, Shape};
 use crate::plan::{AggregateInput, Load, Operator};
 use crate::storage::{self, Request};
@@ -91,7 +91,10 @@ impl Planner<'_> {
             self.waits_for_output = true;
             bail!("`{}` has not been stored yet", written.text);
         }
-        let data_schema = storage::loader(&loader).and_then(|loader| loader.schema(&location)).at(loader_span)?;
+        let data_schema = storage::loader(&loader)
+            .and_then(|loader| loader.schema(&location))
+            .inspect_err(|_| self.aliases.has_failed_load = true)
+            .at(loader_span)?;
         let own = Scope { schema: data_schema.as_ref(), ..Scope::EMPTY };
         let merged = |declared: &Declared| -> Schema {
             declared
@@ -112,6 +115,18 @@ impl Planner<'_> {
         let raw_schema = schema.as_ref().map(untyped);
         let raw = self.derive(load, &[], raw_schema, written.span).losing_schema(span, "LOAD has no AS");
         Ok(self.cast_raw_fields(raw, schema.as_ref(), declared, span))
+    }
+
+    pub(super) fn stand_in(&mut self, stand_in: StandIn, own_schema: Option<Schema>) -> Result<Relation> {
+        let schema = stand_in.schema.or(own_schema);
+        let misfit = |schema: &Schema| stand_in.rows.iter().find(|(_, row)| row.len() != schema.len());
+        if let Some((schema, (span, row))) = schema.as_ref().and_then(|schema| Some((schema, misfit(schema)?))) {
+            let error = Diagnostic::new(*span, format!("this row has {} fields, not {}", row.len(), schema.len()));
+            bail!(error.note(format!("the schema is {{{schema}}}")));
+        }
+        let rows = Operator::Rows(Batch::from_rows(stand_in.rows.into_iter().map(|(_, row)| row).collect()));
+        let raw = self.derive(rows, &[], schema.as_ref().map(untyped), stand_in.span);
+        Ok(self.cast_raw_fields(raw, schema.as_ref(), None, stand_in.span))
     }
 
     pub(super) fn cast_raw_fields(
@@ -234,7 +249,7 @@ impl Planner<'_> {
         });
         for (alias, condition) in branches.iter().map(|(alias, _)| alias).zip(conditions).chain(rest) {
             let branch = self.filter(&input, condition, span);
-            self.assign(Some(alias), branch);
+            self.assign(Some(alias), branch)?;
         }
         Ok(())
     }
@@ -253,7 +268,6 @@ impl Planner<'_> {
         let check = self.builtin_call("Assert", std::iter::once(condition).chain(message).collect(), span)?;
         let checked = self.filter(&input, check.expr, span);
         let named = input.name.map(|text| Name { text, masked: None, span });
-        self.assign(if let ast::Relation::Alias(alias) = written { Some(alias) } else { named.as_ref() }, checked);
-        Ok(())
+        self.assign(if let ast::Relation::Alias(alias) = written { Some(alias) } else { named.as_ref() }, checked)
     }
 }

@@ -10,16 +10,22 @@ mod sort_small;
 
 use super::Plan;
 
-type Rule = fn(&mut Plan);
+pub struct Rule {
+    /// As `-optimizer_off` takes it.
+    pub name: &'static str,
+    /// What EXPLAIN says when the rule has changed something.
+    pub effect: &'static str,
+    apply: fn(&mut Plan),
+}
 
-/// In the order in which they run, under the names that `-optimizer_off` takes.
-const RULES: [(&str, Rule); 6] = [
-    ("PushUpFilter", push_filters::apply),
-    ("Combiner", combine::apply),
-    ("LimitOptimizer", shortlist::apply),
-    ("JoinSides", join_sides::apply),
-    ("ColumnMapKeyPrune", prune::apply),
-    ("ConstantCalculator", share::apply),
+/// In the order in which they run.
+const RULES: [Rule; 6] = [
+    Rule { name: "PushUpFilter", effect: "moved conditions toward the loads", apply: push_filters::apply },
+    Rule { name: "Combiner", effect: "aggregates before the shuffle, and builds no bags", apply: combine::apply },
+    Rule { name: "LimitOptimizer", effect: "drops rows that cannot be among the first", apply: shortlist::apply },
+    Rule { name: "JoinSides", effect: "reads the likely smaller input first", apply: join_sides::apply },
+    Rule { name: "ColumnMapKeyPrune", effect: "leaves out the fields that nothing reads", apply: prune::apply },
+    Rule { name: "ConstantCalculator", effect: "computes constants and repeats once", apply: share::apply },
 ];
 
 pub struct Options {
@@ -30,18 +36,22 @@ pub struct Options {
 }
 
 /// The loads of `plan` must have their `input_bytes`.
-pub fn optimize(mut plan: Plan, options: &Options) -> Plan {
+pub fn optimize(plan: Plan, options: &Options) -> Plan {
+    optimize_watched(plan, options, |_, _| {})
+}
+
+/// Shows `watch` the plan before the first rule, and after each.
+pub fn optimize_watched(mut plan: Plan, options: &Options, mut watch: impl FnMut(Option<&Rule>, &Plan)) -> Plan {
     add_up_input_bytes(&mut plan);
     // This sets the order of results, so it cannot be turned off.
     sort_small::apply(&mut plan, options.small_input_bytes);
-    for (name, rule) in RULES {
+    watch(None, &plan);
+    for rule in &RULES {
         plan = plan.needed_by(&plan.outputs());
-        if !options
-            .disabled_rules
-            .iter()
-            .any(|disabled| disabled.eq_ignore_ascii_case(name) || disabled.eq_ignore_ascii_case("all"))
-        {
-            rule(&mut plan);
+        let is_off = |name: &String| name.eq_ignore_ascii_case(rule.name) || name.eq_ignore_ascii_case("all");
+        if !options.disabled_rules.iter().any(is_off) {
+            (rule.apply)(&mut plan);
+            watch(Some(rule), &plan);
         }
     }
     plan

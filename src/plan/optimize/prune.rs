@@ -28,6 +28,7 @@ fn input_needs(node: &mut Node) -> Vec<Need> {
             load.request.need = need;
             Vec::new()
         }
+        Operator::Rows(_) => Vec::new(),
         Operator::Foreach(items) => vec![read_items(items, &need)],
         Operator::Union => vec![need; node.inputs.len()],
         Operator::Group { keys, .. } => keys
