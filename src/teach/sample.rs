@@ -202,7 +202,8 @@ impl Search<'_, '_> {
                 .map(move |found| ((id, found.case), found.witnesses))
         });
         let mut met = self.goals_met(&chosen);
-        let worth = |met: &BTreeSet<Goal>| (met.iter().filter(|goal| goal.1 <= Case::Fails).count(), met.len());
+        let count = |met: &BTreeSet<Goal>, case: Case| met.iter().filter(|goal| goal.1 == case).count();
+        let worth = |met: &BTreeSet<Goal>| (count(met, Case::Fails), count(met, Case::HasRows), met.len());
         for (goal, witnesses) in reached.chain(cases) {
             let is_done = chosen.len() > fixed && self.is_late()
                 || chosen.len() - fixed >= ENOUGH_ROWS && goal.1 != Case::HasRows;

@@ -84,8 +84,10 @@ impl Illustration {
             }
         }
         let summary = match is_exact {
-            true => "These are all the rows of the input.".to_owned(),
-            false => format!("These are {chosen} rows of {source}. Counts, totals and matches are theirs alone."),
+            true => "This follows all the rows of the input.".to_owned(),
+            false => {
+                format!("This follows {chosen} of {source} rows. Counts, totals and matches leave out the others.")
+            }
         };
         Illustration { steps, summary, unread: unread.into_values().collect() }
     }

@@ -31,7 +31,7 @@ fn the_sample_finds_the_rows_that_surprise() {
         "A null key of `flat` matches nothing",
         "of `flat` is in no row of `b` here",
         "`COUNT(j)` skipped a tuple whose first field is null.",
-        "rows of the input's 440.",
+        "of the input's 440 rows.",
     ] {
         assert!(output.contains(sentence), "`{sentence}` is not in:\n{output}");
     }
@@ -53,7 +53,7 @@ fn a_rare_sample_still_shows_a_row() {
     let sandbox = Sandbox::with("n", (0..3000).map(|n| format!("{n}\n")).collect::<String>());
     let output =
         sandbox.run("SET pig.illustrate.seconds 600; n = LOAD 'n'; few = SAMPLE n 0.05; ILLUSTRATE few;").output();
-    assert!(!output.contains("no rows") && output.contains("These are 2 rows"), "{output}");
+    assert!(!output.contains("no rows") && output.contains("This follows 2 of"), "{output}");
 }
 
 #[test]

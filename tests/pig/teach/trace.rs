@@ -84,7 +84,7 @@ fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows() {
         if has_no_input {
             continue;
         }
-        if !illustrated.stdout.contains("These are") {
+        if !illustrated.stdout.contains("This follows") {
             failures.push(format!("{}: {}", case.name, illustrated.stderr));
         }
         if !has(&["random", "sample ", "uniqueid", "currenttime", "-tagpath"]) {
