@@ -1,0 +1,183 @@
+//! Hive's types, their text form, and the Pig type that holds each.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Field, Schema, Type};
+
+pub const MAX_PRECISION: u32 = 38;
+const MAX_DEPTH: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum HiveType {
+    /// The type of NULL.
+    Void,
+    Boolean,
+    TinyInt,
+    SmallInt,
+    Int,
+    BigInt,
+    Float,
+    Double,
+    /// The number of digits, and of those after the point.
+    Decimal(u32, u32),
+    String,
+    Varchar(u32),
+    Char(u32),
+    Binary,
+    Date,
+    Timestamp,
+    Array(Box<HiveType>),
+    Map(Box<HiveType>, Box<HiveType>),
+    Struct(Vec<(String, HiveType)>),
+}
+
+impl HiveType {
+    /// Reads `map<string,decimal(10,2)>`.
+    pub fn parse(text: &str) -> Result<HiveType> {
+        Reader(text).whole(|reader| reader.data_type(0)).with_context(|| format!("`{text}` is not a Hive type"))
+    }
+
+    /// Reads ``id int, `odd name` array<string>``.
+    pub fn parse_columns(text: &str) -> Result<Vec<(String, HiveType)>> {
+        Reader(text).whole(|reader| reader.fields(0)).with_context(|| format!("`{text}` is not a list of columns"))
+    }
+
+    /// As in HCatalog: an array is a bag of its structs, or of tuples of one `innerfield`. A map's keys become text.
+    pub fn to_pig(&self) -> Type {
+        match self {
+            HiveType::Void => Type::Null,
+            HiveType::Boolean => Type::Boolean,
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int => Type::Int,
+            HiveType::BigInt => Type::Long,
+            HiveType::Float => Type::Float,
+            HiveType::Double => Type::Double,
+            HiveType::Decimal(..) => Type::BigDecimal,
+            HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => Type::Chararray,
+            HiveType::Binary => Type::Bytearray,
+            HiveType::Date | HiveType::Timestamp => Type::DateTime,
+            HiveType::Array(element) => {
+                let tuple = match element.to_pig() {
+                    tuple @ Type::Tuple(_) => tuple,
+                    other => Type::Tuple(Some([Field::named("innerfield", other)].into())),
+                };
+                Type::Bag(Some(Field::named("innertuple", tuple).into()))
+            }
+            HiveType::Map(_, values) => Type::map_of(values.to_pig()),
+            HiveType::Struct(fields) => Type::Tuple(Some(HiveType::schema_of(fields))),
+        }
+    }
+
+    pub fn schema_of(columns: &[(String, HiveType)]) -> Schema {
+        columns.iter().map(|(name, ty)| Field::named(name, ty.to_pig())).collect()
+    }
+}
+
+impl fmt::Display for HiveType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            HiveType::Decimal(precision, scale) => write!(f, "decimal({precision},{scale})"),
+            HiveType::Varchar(len) => write!(f, "varchar({len})"),
+            HiveType::Char(len) => write!(f, "char({len})"),
+            HiveType::Array(element) => write!(f, "array<{element}>"),
+            HiveType::Map(keys, values) => write!(f, "map<{keys},{values}>"),
+            HiveType::Struct(fields) => {
+                let fields: Vec<String> = fields.iter().map(|(name, ty)| format!("{name}:{ty}")).collect();
+                write!(f, "struct<{}>", fields.join(","))
+            }
+            simple => f.write_str(&format!("{simple:?}").to_lowercase()),
+        }
+    }
+}
+
+struct Reader<'a>(&'a str);
+
+impl Reader<'_> {
+    fn whole<T>(mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        let value = read(&mut self)?;
+        ensure!(self.0.trim().is_empty(), "`{}` is left over", self.0.trim());
+        Ok(value)
+    }
+
+    fn eat(&mut self, sign: char) -> bool {
+        self.0.trim_start().strip_prefix(sign).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn expect(&mut self, sign: char) -> Result<()> {
+        ensure!(self.eat(sign), "`{sign}` is missing");
+        Ok(())
+    }
+
+    fn word(&mut self) -> Result<String> {
+        let is_quoted = self.eat('`');
+        let text = if is_quoted { self.0 } else { self.0.trim_start() };
+        let is_end = |letter: char| if is_quoted { letter == '`' } else { !letter.is_alphanumeric() && letter != '_' };
+        let (word, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
+        self.0 = rest;
+        ensure!(!word.is_empty() && (!is_quoted || self.eat('`')), "a name is missing");
+        Ok(word.to_lowercase())
+    }
+
+    fn number(&mut self, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
+        let number = self.word()?.parse().ok().filter(|number| range.contains(number));
+        number.with_context(|| format!("a size must be from {} to {}", range.start(), range.end()))
+    }
+
+    fn fields(&mut self, depth: usize) -> Result<Vec<(String, HiveType)>> {
+        let mut fields = Vec::new();
+        while fields.is_empty() || self.eat(',') {
+            let name = self.word()?;
+            self.eat(':');
+            fields.push((name, self.data_type(depth)?));
+        }
+        Ok(fields)
+    }
+
+    fn data_type(&mut self, depth: usize) -> Result<HiveType> {
+        ensure!(depth < MAX_DEPTH, "it is nested more than {MAX_DEPTH} deep");
+        let name = self.word()?;
+        let [open, close] = if matches!(&*name, "array" | "map" | "struct") { ['<', '>'] } else { ['(', ')'] };
+        if !self.eat(open) {
+            return Ok(match &*name {
+                "void" => HiveType::Void,
+                "boolean" => HiveType::Boolean,
+                "tinyint" => HiveType::TinyInt,
+                "smallint" => HiveType::SmallInt,
+                "int" | "integer" => HiveType::Int,
+                "bigint" => HiveType::BigInt,
+                "float" => HiveType::Float,
+                "double" => HiveType::Double,
+                "decimal" | "numeric" => HiveType::Decimal(10, 0),
+                "string" => HiveType::String,
+                "binary" => HiveType::Binary,
+                "date" => HiveType::Date,
+                "timestamp" => HiveType::Timestamp,
+                "array" | "map" | "struct" | "varchar" | "char" => bail!("`{name}` needs `{open}…{close}`"),
+                "chararray" => bail!("Hive's name for `chararray` is `string`"),
+                "long" => bail!("Hive's name for `long` is `bigint`"),
+                _ => bail!("pig has no type `{name}`"),
+            });
+        }
+        let ty = match &*name {
+            "decimal" | "numeric" => {
+                let precision = self.number(1..=MAX_PRECISION)?;
+                HiveType::Decimal(precision, if self.eat(',') { self.number(0..=precision)? } else { 0 })
+            }
+            "varchar" => HiveType::Varchar(self.number(1..=65535)?),
+            "char" => HiveType::Char(self.number(1..=255)?),
+            "array" => HiveType::Array(self.data_type(depth + 1)?.into()),
+            "map" => {
+                let keys = self.data_type(depth + 1)?;
+                ensure!(!keys.to_pig().is_complex(), "a map's keys must be simple values");
+                self.expect(',')?;
+                HiveType::Map(keys.into(), self.data_type(depth + 1)?.into())
+            }
+            "struct" => HiveType::Struct(self.fields(depth + 1)?),
+            _ => bail!("`{name}` takes no size"),
+        };
+        self.expect(close)?;
+        Ok(ty)
+    }
+}
