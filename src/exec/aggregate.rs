@@ -55,17 +55,18 @@ impl Table {
     }
 
     /// In the pieces that the keys came in, which saves copying them.
-    fn into_rows(mut self, result: fn(&mut dyn Accumulator, usize) -> Column) -> Vec<Batch> {
+    fn into_rows(mut self, result: fn(&mut dyn Accumulator, usize) -> Column) -> Result<Vec<Batch>> {
         let (len, mut end) = (self.groups.len(), 0);
         let results: Vec<Column> =
             self.accumulators.iter_mut().map(|accumulator| result(&mut **accumulator, len)).collect();
+        self.accumulators.iter_mut().try_for_each(|accumulator| accumulator.check())?;
         let piece = |keys: Batch| {
             let rows = end..end + keys.len();
             end = rows.end;
             let results = results.iter().map(|column| column.slice(rows.clone()));
             Batch::new(rows.len(), keys.into_columns().into_iter().chain(results).collect())
         };
-        self.keys.into_iter().map(piece).collect()
+        Ok(self.keys.into_iter().map(piece).collect())
     }
 }
 
@@ -83,7 +84,7 @@ impl<'a> AggregateStage<'a> {
     }
 
     fn table(&self, inputs: &[AggregateInput], capacity: usize) -> Result<Table> {
-        let start = |function: &crate::expr::Function| match function.bound(self.engine.registry())?.overload.kernel {
+        let start = |function: &crate::expr::Function| match &function.bound(self.engine.registry())?.overload.kernel {
             Kernel::Aggregate(aggregate) => (aggregate.start)(&function.signature),
             Kernel::Scalar(_) => unreachable!("the planner combines only aggregates"),
         };
@@ -113,7 +114,7 @@ impl<'a> AggregateStage<'a> {
             }
             first += input.aggregates.len();
         }
-        let mut pieces = table.into_rows(|accumulator, len| accumulator.finish(len));
+        let mut pieces = table.into_rows(|accumulator, len| accumulator.finish(len))?;
         if self.is_sorted && !pieces.is_empty() {
             let rows = Batch::concat(&pieces);
             pieces =
@@ -183,7 +184,7 @@ impl Sink<'_> {
     fn flush_table(&mut self) -> Result<()> {
         let table = std::mem::replace(&mut self.table, self.stage.table(std::slice::from_ref(self.input), 0)?);
         (self.trial_rows, self.keys_before_trial) = (0, 0);
-        for rows in table.into_rows(|accumulator, len| accumulator.state(len)) {
+        for rows in table.into_rows(|accumulator, len| accumulator.state(len))? {
             units::push_by_key(&mut self.partial, &rows, &rows.columns()[..self.stage.key_count])?;
         }
         self.partial.flush()

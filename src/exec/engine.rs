@@ -83,6 +83,8 @@ impl State<'_> {
 
 /// Outputs appear only if the whole plan succeeds.
 pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outcome> {
+    // Planning, or a job that failed, may have left workers with this thread or others.
+    let _ = registry.end_pass();
     let engine = Engine {
         plan,
         settings,
@@ -111,6 +113,7 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
             let mut tally = pass::run(&engine, &states, pass, outcome.passes.len() as u32, task_counts[pass.source])?;
             tally.measures[0].time += std::mem::take(&mut preparing[pass.source]);
             outcome.passes.push((pass.clone(), tally.measures));
+            registry.end_pass()?;
             rows_read[pass.source] = tally.rows_loaded.max(rows_read[pass.source]);
             warnings.absorb(tally.warnings, u64::saturating_add);
         }

@@ -114,7 +114,11 @@ impl Evaluator<'_> {
         }
         let mut args =
             expr.args.iter().map(|arg| self.column(arg, scope, selection)).collect::<Result<Vec<Column>>>()?;
-        if !matches!(expr.op, Op::Project(_) | Op::Aggregate(..) | Op::Nested(_) | Op::IsNull | Op::Presence) {
+        let takes_large_bags = match &expr.op {
+            Op::Call(function) => function.bound(self.host.registry())?.overload.takes_large_bags,
+            op => matches!(op, Op::Project(_) | Op::Aggregate(..) | Op::Nested(_) | Op::IsNull | Op::Presence),
+        };
+        if !takes_large_bags {
             args = args.into_iter().map(Column::in_memory).collect::<Result<_>>()?;
         }
         let boolean = |values, nulls| Column::new(Data::Boolean(values), nulls);
@@ -278,7 +282,7 @@ fn is_trivial(condition: &Expr) -> bool {
 }
 
 /// One column from parts that each hold the values for some places. Other places are null.
-pub(super) fn merge(len: usize, parts: Vec<(Vec<u32>, Column)>) -> Column {
+pub fn merge(len: usize, parts: Vec<(Vec<u32>, Column)>) -> Column {
     if let Some((_, whole)) = parts.iter().find(|(places, _)| places.len() == len) {
         return whole.clone();
     }

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 pub use cast::cast_column;
-pub use evaluate::{BagWriter, Evaluator, Host};
+pub use evaluate::{BagWriter, Evaluator, Host, merge};
 pub use generate::product_rows;
 use serde::{Deserialize, Serialize};
 

@@ -40,7 +40,7 @@ impl Pieces for Projected {
 
 impl Evaluator<'_> {
     pub(super) fn aggregate(&mut self, function: &Function, value: &Expr, column: &Column) -> Result<Column> {
-        let Kernel::Aggregate(aggregate) = function.bound(self.host.registry())?.overload.kernel else {
+        let Kernel::Aggregate(aggregate) = &function.bound(self.host.registry())?.overload.kernel else {
             unreachable!("the planner makes `Op::Call` of other functions");
         };
         let (len, nulls) = (column.len(), column.validity());
@@ -59,7 +59,8 @@ impl Evaluator<'_> {
                 let values = self.evaluate(value, &piece?)?;
                 accumulator.update(&vec![0; values.len()], 1, &values);
             }
-            return Ok(accumulator.finish(1).repeat(0, len));
+            let result = accumulator.finish(1);
+            return accumulator.check().map(|()| result.repeat(0, len));
         } else {
             let bags = column.bags();
             if len > 1 && bags.slots().iter().all(|&slot| slot == bags.slots()[0]) {
@@ -71,7 +72,8 @@ impl Evaluator<'_> {
             let bags = bags.dense();
             accumulator.update(&groups_of_rows(&bags), len, &self.evaluate(value, bags.rows())?);
         }
-        Ok(accumulator.finish(len).with_nulls(nulls.as_ref()))
+        let result = accumulator.finish(len);
+        accumulator.check().map(|()| result.with_nulls(nulls.as_ref()))
     }
 
     pub(super) fn nested(&mut self, operator: &Nested, args: Vec<Column>) -> Result<Column> {

@@ -25,7 +25,7 @@ const NUMBERS: [(&str, Type); 6] = [
 ];
 
 pub fn over_bag(reads: Reads, returns: Type, start: Start) -> Overload {
-    let aggregate = Aggregate { reads, start, fails_on_null_bag: false };
+    let aggregate = Aggregate { reads, start: std::sync::Arc::new(start), fails_on_null_bag: false };
     Overload::new(vec![("bag", Type::Bag(None))], returns, Kernel::Aggregate(aggregate))
 }
 

@@ -24,7 +24,7 @@ use anyhow::Result;
 pub use java::regex::Patterns;
 pub use patterns::check_pattern;
 pub use reference::reference_page;
-pub use registry::{Bound, Definition, Registry};
+pub use registry::{BUILTIN_PACKAGE, Bound, Definition, Registry, Resolver, native};
 pub use task::{Task, Warning, Warnings};
 
 use crate::batch::{Column, Data};
@@ -43,6 +43,10 @@ pub struct Overload {
     pub returns: Type,
     /// Works out a result field that depends on the arguments, and checks the constructor's.
     pub describe: Option<fn(&Signature) -> Result<Field>>,
+    /// For a function in another language: asks its code for the overload that a call really uses.
+    pub bind: Option<Arc<Binder>>,
+    /// The kernel reads a bag that is too large for memory in pieces.
+    pub takes_large_bags: bool,
     pub kernel: Kernel,
     pub effect: Effect,
 }
@@ -68,6 +72,9 @@ pub struct Signature {
 
 pub type ScalarKernel = dyn Fn(&mut Call) -> Result<Column> + Send + Sync;
 
+pub type Binder = dyn Fn(&Signature) -> Result<Bound> + Send + Sync;
+pub type Starter = dyn Fn(&Signature) -> Result<Box<dyn Accumulator>> + Send + Sync;
+
 #[derive(Clone)]
 pub enum Kernel {
     Scalar(Arc<ScalarKernel>),
@@ -75,10 +82,10 @@ pub enum Kernel {
 }
 
 /// A function of one bag that can take its tuples in any number of parts.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Aggregate {
     pub reads: Reads,
-    pub start: fn(&Signature) -> Result<Box<dyn Accumulator>>,
+    pub start: Arc<Starter>,
     pub fails_on_null_bag: bool,
 }
 
@@ -102,6 +109,10 @@ pub trait Accumulator: Send {
     fn state(&mut self, group_count: usize) -> Column;
     fn finish(&mut self, group_count: usize) -> Column {
         self.state(group_count)
+    }
+    /// After `state` or `finish`: whether the result counts.
+    fn check(&mut self) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -153,7 +164,16 @@ impl Overload {
     }
 
     pub fn new(parameters: Vec<(&'static str, Type)>, returns: Type, kernel: Kernel) -> Overload {
-        Overload { parameters, is_variadic: false, returns, describe: None, kernel, effect: Effect::Pure }
+        Overload {
+            parameters,
+            is_variadic: false,
+            returns,
+            describe: None,
+            bind: None,
+            takes_large_bags: false,
+            kernel,
+            effect: Effect::Pure,
+        }
     }
 
     /// A function of whole values, which costs an allocation or more for each row.

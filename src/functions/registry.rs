@@ -9,7 +9,7 @@ use super::{ANY, Overload, Signature, aggregates, bloom, collections, datetime, 
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Type};
 
-const BUILTIN_PACKAGE: &str = "org.apache.pig.builtin.";
+pub const BUILTIN_PACKAGE: &str = "org.apache.pig.builtin.";
 
 pub struct Definition {
     pub name: String,
@@ -22,8 +22,16 @@ pub struct Definition {
 /// A source of functions beyond the builtins, such as the script's own.
 pub trait Resolver: Send + Sync {
     fn resolve(&self, name: &str) -> Option<Arc<Definition>>;
+    /// A slower search, for a name that nothing else has. It may add to the error.
+    fn resolve_unknown(&self, _name: &str, unknown: Diagnostic) -> Result<Arc<Definition>> {
+        bail!(unknown)
+    }
     /// The names to offer in completions and suggestions.
-    fn names(&self) -> Vec<&str>;
+    fn names(&self) -> Vec<String>;
+    /// No call is running, and those of a pass have all been made.
+    fn end_pass(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Resolver for Arc<Definition> {
@@ -31,8 +39,8 @@ impl Resolver for Arc<Definition> {
         (self.name == name).then(|| self.clone())
     }
 
-    fn names(&self) -> Vec<&str> {
-        vec![&self.name]
+    fn names(&self) -> Vec<String> {
+        vec![self.name.clone()]
     }
 }
 
@@ -60,6 +68,11 @@ pub(super) static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| {
     }
     builtins
 });
+
+/// What we have natively of the Java class with this full name.
+pub fn native(class: &str) -> Option<Arc<Definition>> {
+    BUILTINS.by_name.get(class.strip_prefix(BUILTIN_PACKAGE)?).cloned()
+}
 
 impl Builtins {
     /// Of overloads that fit equally well, as all do for a bytearray, the first is taken.
@@ -100,10 +113,10 @@ impl Registry {
     }
 
     /// The names that users call.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = String> {
         let documented = BUILTINS.by_name.values().filter(|definition| !definition.summary.is_empty());
         documented
-            .map(|definition| definition.name.as_str())
+            .map(|definition| definition.name.clone())
             .chain(self.resolvers.iter().flat_map(|resolver| resolver.names()))
     }
 
@@ -113,24 +126,39 @@ impl Registry {
         if let Some(definition) = added.or_else(|| BUILTINS.by_name.get(short).cloned()) {
             return Ok(definition);
         }
-        bail!(
-            Diagnostic::new(Span::default(), format!("there is no function named `{name}`"))
-                .suggest(short, self.names())
-        )
+        let known: Vec<String> = self.names().collect();
+        let unknown = Diagnostic::new(Span::default(), format!("there is no function named `{name}`"));
+        let unknown = Err(unknown.suggest(short, known.iter().map(String::as_str)).into());
+        self.resolvers.iter().fold(unknown, |found, resolver| {
+            found.or_else(|error| resolver.resolve_unknown(name, Diagnostic::from_error(error, Span::default())))
+        })
+    }
+
+    pub fn end_pass(&self) -> Result<()> {
+        self.resolvers.iter().try_for_each(|resolver| resolver.end_pass())
     }
 
     pub fn bind(&self, signature: &Signature) -> Result<Bound> {
         let definition = self.find(&signature.name)?;
-        let fits =
-            definition.overloads.iter().filter_map(|overload| Some((fit(overload, &signature.arguments)?, overload)));
-        let Some(((_, parameters), overload)) = fits.min_by_key(|((cost, _), _)| *cost) else {
-            bail!(mismatch(&definition, &signature.arguments));
-        };
+        let (at, parameters) = definition.choose(&signature.arguments)?;
+        let overload = &definition.overloads[at];
+        if let Some(bind) = &overload.bind {
+            return bind(signature);
+        }
         let result = match overload.describe {
             Some(describe) => describe(signature)?,
             None => Field::unnamed(overload.returns.clone()),
         };
         Ok(Bound { overload: overload.clone(), parameters, result })
+    }
+}
+
+impl Definition {
+    /// The overload that fits best, and the type to cast each argument to.
+    pub fn choose(&self, arguments: &[Field]) -> Result<(usize, Vec<Type>)> {
+        let fits = self.overloads.iter().enumerate().filter_map(|(at, overload)| Some((at, fit(overload, arguments)?)));
+        let (at, (_, parameters)) = fits.min_by_key(|(_, (cost, _))| *cost).ok_or_else(|| mismatch(self, arguments))?;
+        Ok((at, parameters))
     }
 }
 
@@ -149,11 +177,13 @@ fn cost(argument: &Type, parameter: &Type) -> Option<usize> {
     const LOOSE: usize = 10;
     match (argument, parameter) {
         (_, &ANY) => Some(LOOSE),
-        (Type::Bag(_), Type::Bag(Some(_))) => {
-            match (argument.inner_schema().map(|fields| &fields[..]), parameter.inner_schema()) {
-                (Some([only]), Some(wanted)) => cost(&only.ty, &wanted[0].ty),
-                (Some(_), _) => None,
-                (None, _) => Some(LOOSE),
+        _ if let (true, Some(wanted)) = (argument.same_kind(parameter), parameter.inner_schema()) => {
+            match argument.inner_schema() {
+                Some(given) if given.len() == wanted.len() => {
+                    given.iter().zip(wanted.iter()).map(|(given, wanted)| cost(&given.ty, &wanted.ty)).sum()
+                }
+                Some(_) => None,
+                None => Some(LOOSE),
             }
         }
         _ if argument.same_kind(parameter) => Some(0),

@@ -81,9 +81,7 @@ impl Session {
             "run" | "exec" => self.run_script(name == "exec", words)?,
             "quit" | "exit" | "\\q" => self.has_quit = true,
             "\\de" => self.describe(&named(words.first(), span))?,
-            // Every function that pig has is built in, so a jar matters only when a name is then not found.
-            "register" if words.len() == 1 => {}
-            "register" => return Err(in_script(anyhow!("this version of pig cannot run functions from a script"))),
+            "register" => self.register(words).map_err(in_script)?,
             "sql" | "kill" => {
                 return Err(in_script(anyhow!("this version of pig has no `{name}` command")));
             }
@@ -212,7 +210,7 @@ impl Session {
             return self.print(example);
         }
         let any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(&name.text));
-        let definition = self.registry.find(any_case.unwrap_or(&name.text)).at(name.span)?;
+        let definition = self.registry.find(any_case.as_deref().unwrap_or(&name.text)).at(name.span)?;
         self.print(format!("{}\n{}", definition.signatures().join("\n"), definition.summary).trim_end())
     }
 

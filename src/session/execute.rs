@@ -69,6 +69,7 @@ impl Session {
 
     /// The part of the plan that `outputs` need, under the settings as they are now.
     pub(super) fn plan_for(&self, outputs: &[NodeId]) -> Result<Plan> {
+        self.configure_udfs();
         let mut plan = self.plan.needed_by(outputs);
         ensure!(
             plan.nodes.len() <= MAX_OPERATORS,

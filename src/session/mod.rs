@@ -5,6 +5,7 @@ mod execute;
 mod explain;
 mod file_commands;
 mod properties;
+mod register;
 mod report;
 mod statements;
 mod trace;
@@ -26,6 +27,7 @@ use crate::storage::{Places, without_secrets};
 use crate::syntax::ast::{self, Name};
 use crate::syntax::{Diagnostic, Macros, Parameters, Sources, Span, read_text_file};
 use crate::types::{Schema, Type, Value, Zone, cast};
+use crate::udf::{Registered, Udfs};
 
 /// A Pig Latin session.
 ///
@@ -53,6 +55,7 @@ pub struct Session {
     plan: Plan,
     pub(crate) aliases: Aliases,
     pub(crate) registry: Registry,
+    udfs: Udfs,
     pub(crate) places: Places,
     properties: Properties,
     call_sites: u32,
@@ -178,13 +181,17 @@ impl Session {
     /// Results go to standard output, and warnings to standard error.
     pub fn new() -> Session {
         let properties = Properties::default();
+        let (monitor, mut registry) = (Arc::<Monitor>::default(), Registry::default());
+        let udfs = Udfs::new(Registered::default(), monitor.is_cancelled.clone());
+        registry.add(udfs.clone());
         Session {
             sources: Sources::default(),
             parameters: Parameters::default(),
             macros: Macros::default(),
             plan: Plan::default(),
             aliases: Aliases::default(),
-            registry: Registry::default(),
+            registry,
+            udfs,
             places: Places::new(std::env::current_dir().unwrap_or_default(), properties.config()),
             properties,
             call_sites: 0,
@@ -192,7 +199,7 @@ impl Session {
             script_folders: Vec::new(),
             history: Vec::new(),
             options: Options::default(),
-            monitor: Arc::default(),
+            monitor,
             has_quit: false,
             has_skipped: false,
             totals: Totals::default(),

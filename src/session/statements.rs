@@ -40,6 +40,7 @@ impl Session {
 
     /// Plans something. If it loads what a pending STORE will write, that STORE runs first.
     pub(super) fn planned<T>(&mut self, plan: impl Fn(&mut Planner) -> Result<T>) -> Result<T, Failure> {
+        self.configure_udfs();
         let pending_outputs =
             if self.options.only_checks { Vec::new() } else { self.pending_paths().cloned().collect() };
         let Session { plan: nodes, aliases, registry, places, sources, call_sites, .. } = self;

@@ -50,6 +50,7 @@ fn command(script_name: Option<&str>) -> Command {
             option("completions", ' ', "SHELL", "Print a completion script")
                 .short(None)
                 .value_parser(clap::value_parser!(Shell)),
+            flag("install-java", ' ', "Have Maven get Apache Pig's API, for functions in Java").short(None),
             flag("version", 'i', "Print the version").action(ArgAction::Version),
         ])
         .disable_help_subcommand(true)

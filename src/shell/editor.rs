@@ -43,7 +43,7 @@ impl PigLatin {
                 .iter()
                 .map(|(alias, relation)| (alias.clone(), relation.schema.clone()))
                 .collect(),
-            functions: session.registry.names().chain(STORAGE).map(str::to_owned).collect(),
+            functions: session.registry.names().chain(STORAGE.map(str::to_owned)).collect(),
             folder: session.places.folder.clone(),
             is_own_command,
         }

@@ -47,6 +47,10 @@ fn run() -> u8 {
         Ok(None) => return 0,
         Err(error) => return if error.print().is_ok() && !error.use_stderr() { 0 } else { ILLEGAL_ARGUMENTS },
     };
+    if arguments.get_flag("install-java") {
+        let installed = crate::udf::install_java().map(|folder| say(format!("installed in {}", folder.display())));
+        return installed.map_err(|error| say(session.setup_error(error))).map_or(FAILURE, |()| 0);
+    }
     session.options.is_on_terminal = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     if arguments.subcommand_matches("trace").is_some_and(|own| !own.get_flag("run-commands")) {
         session.parameters.skipped_commands = Some(Arc::default());

@@ -105,7 +105,7 @@ impl Planner<'_> {
         let is_tuple = signature.name.ends_with("TOTUPLE");
         let function = Function::new(signature, bound, *self.call_sites);
         let mut arguments = arguments.into_iter().zip(&parameters);
-        let expr = match overload.kernel {
+        let expr = match &overload.kernel {
             _ if has_spread => {
                 if !overload.is_variadic || overload.parameters.iter().any(|(_, ty)| !ty.is_untyped()) {
                     let error = Diagnostic::new(

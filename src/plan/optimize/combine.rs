@@ -45,6 +45,13 @@ fn only_aggregates(expr: &Expr, widths: &[Option<usize>]) -> bool {
     match &expr.op {
         Op::Field(index) => *index == 0,
         Op::FieldsFrom(_) => false,
+        // As in Apache Pig, the user's own function is given a sorted bag in its order.
+        Op::Aggregate(function, _)
+            if function.effect == Effect::Volatile
+                && expr.any(&|expr| matches!(expr.op, Op::Nested(Nested::Order(_)))) =>
+        {
+            false
+        }
         Op::Aggregate(_, value) if Rows::of(&expr.args[0], widths).and_then(|rows| rows.value(value)).is_some() => true,
         _ => expr.args.iter().all(|arg| only_aggregates(arg, widths)),
     }

@@ -1,0 +1,49 @@
+//! REGISTER, and the settings that functions in Python and Java depend on.
+
+use anyhow::{Result, bail};
+
+use super::Session;
+use super::commands::unquoted;
+use crate::syntax::ast::Quoted;
+use crate::syntax::{Diagnostic, Located, Span};
+
+impl Session {
+    pub(super) fn register(&mut self, words: &[Quoted]) -> Result<()> {
+        self.configure_udfs();
+        let is = |word: &Quoted, keyword: &str| word.text.eq_ignore_ascii_case(keyword);
+        let (file, engine, namespace) = match words {
+            [jar] => {
+                self.register_jars(unquoted(jar));
+                return Ok(());
+            }
+            [file, using, engine] if is(using, "using") => (file, engine, None),
+            [file, using, engine, named, namespace] if is(using, "using") && is(named, "as") => {
+                (file, engine, Some(unquoted(namespace)))
+            }
+            _ => bail!(
+                Diagnostic::new(Span::default(), "REGISTER takes a jar, or a script and its language")
+                    .help("write `REGISTER 'my.jar';` or `REGISTER 'my.py' USING jython AS my;`")
+            ),
+        };
+        let path = self.places.path(unquoted(file)).at(file.span)?;
+        self.udfs.register_script(&path, unquoted(engine), namespace)
+    }
+
+    /// Old scripts register jars whose functions pig has natively, so one that is not there matters only if a class
+    /// is then not found.
+    fn register_jars(&self, written: &str) {
+        let is_local = self.places.path(written).is_ok();
+        let found =
+            self.places.pattern(written).ok().filter(|_| is_local).and_then(|pattern| pattern.matches(true).ok());
+        self.udfs.register_jars(written, found.unwrap_or_default());
+    }
+
+    pub(super) fn configure_udfs(&self) {
+        let properties = self.properties.all().map(|(key, value)| (key.to_string(), value.to_string()));
+        self.udfs.configure(&self.places.folder, properties.collect());
+        for (key, separators) in [("pig.additional.jars", &[',', ':'][..]), ("pig.additional.jars.uris", &[','])] {
+            let jars = self.properties.get(key).into_iter().flat_map(|list| list.split(separators));
+            jars.filter(|jar| !jar.is_empty()).for_each(|jar| self.register_jars(jar));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Finds Apache Pig's API, and finds classes in jars without starting a JVM.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::install;
+
+/// The jars and folders that hold Pig's API and what it needs.
+pub fn api_path() -> Vec<PathBuf> {
+    let listed = |key: &str| std::env::var_os(key).map_or(Vec::new(), |path| std::env::split_paths(&path).collect());
+    let mut path: Vec<PathBuf> = listed("PIG_CLASSPATH");
+    for home in listed("PIG_HOME") {
+        // A release has a core jar for each Hadoop that it runs on.
+        path.extend(jars_in(&home).pop());
+        path.extend(["lib/*", "lib/hadoop3-runtime/*", "lib/hadoop2-runtime/*"].map(|folder| home.join(folder)));
+    }
+    path.extend(listed("HADOOP_CLASSPATH"));
+    path.extend(install::folder().map(|folder| folder.join("*")));
+    let expanded = |entry: PathBuf| match entry.parent().filter(|_| entry.ends_with("*")) {
+        Some(folder) => jars_in(folder),
+        None => vec![entry],
+    };
+    let mut path: Vec<PathBuf> = path
+        .into_iter()
+        .flat_map(expanded)
+        .filter_map(|entry| std::path::absolute(entry).ok())
+        .filter(|entry| entry.exists())
+        .collect();
+    // These two hold old copies of other libraries.
+    path.sort_by_key(|jar| {
+        ["hive-exec", "jython"]
+            .iter()
+            .any(|name| jar.file_name().is_some_and(|file| file.as_encoded_bytes().starts_with(name.as_bytes())))
+    });
+    path
+}
+
+fn jars_in(folder: &Path) -> Vec<PathBuf> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut jars: Vec<PathBuf> = files.filter(|file| file.extension() == Some("jar".as_ref())).collect();
+    jars.sort();
+    jars
+}
+
+/// The central directory of each jar that has been searched.
+#[derive(Default)]
+pub struct Directories(HashMap<PathBuf, Vec<u8>>);
+
+impl Directories {
+    pub fn has_class(&mut self, path: &[PathBuf], class: &str) -> bool {
+        const HEADER_BYTES: usize = 46;
+        const NAME_LENGTH_AT: usize = 28;
+        let file = class.replace('.', "/") + ".class";
+        path.iter().any(|entry| {
+            let directory = self.0.entry(entry.clone()).or_insert_with(|| central_directory(entry).unwrap_or_default());
+            let is_whole_name = |at: usize| {
+                let header = &directory[at.saturating_sub(HEADER_BYTES)..];
+                header.starts_with(b"PK\x01\x02")
+                    && header[NAME_LENGTH_AT..].starts_with(&(file.len() as u16).to_le_bytes())
+            };
+            match directory.is_empty() {
+                true => entry.join(&file).is_file(),
+                false => memchr::memmem::find_iter(directory, &file).any(is_whole_name),
+            }
+        })
+    }
+}
+
+/// The end of a zip file, from its central directory on.
+fn central_directory(path: &Path) -> Option<Vec<u8>> {
+    /// The end record with its longest comment, and Zip64's records before it.
+    const TAIL_BYTES: u64 = 22 + 65_535 + 76;
+    const DIRECTORY_SIZE_AT: usize = 12;
+    let file = File::open(path).ok()?;
+    let size = file.metadata().ok()?.len();
+    let last = |count: u64| {
+        let mut bytes = vec![0; count.min(size) as usize];
+        file.read_exact_at(&mut bytes, size.saturating_sub(count)).ok().map(|()| bytes)
+    };
+    let tail = last(TAIL_BYTES)?;
+    let record = &tail[memchr::memmem::rfind(&tail, b"PK\x05\x06")?..];
+    last(u64::from(u32::from_le_bytes(*record.get(DIRECTORY_SIZE_AT..)?.first_chunk()?)) + TAIL_BYTES)
+}

@@ -1,0 +1,126 @@
+package tamworth;
+
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
+import java.io.EOFException;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.reflect.InvocationTargetException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.pig.data.DataBag;
+import org.apache.pig.data.Tuple;
+
+/** Answers pig's requests, which `workers.rs` describes. */
+public final class Host {
+    private static final int MOST_FRAMES = 12;
+
+    /** The user's object for one place in the script. It lasts for a pass. */
+    interface Site {
+        void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception;
+
+        void finish() throws Exception;
+    }
+
+    private final Map<Integer, Site> sites = new LinkedHashMap<>();
+
+    private Host() {}
+
+    public static void main(String[] unused) throws IOException {
+        DataInputStream requests = new DataInputStream(new FileInputStream(FileDescriptor.in));
+        OutputStream replies = new FileOutputStream(FileDescriptor.in);
+        System.setIn(new ByteArrayInputStream(new byte[0]));
+        Host host = new Host();
+        try {
+            for (byte[] size = new byte[4], request = size; ; ) {
+                requests.readFully(size);
+                int length = new ColumnReader(size).in.getInt();
+                request = length > request.length || request == size ? new byte[length] : request;
+                requests.readFully(request, 0, length);
+                ColumnWriter.Bytes reply = host.reply(new ColumnReader(request));
+                replies.write(reply.buffer.array(), 0, reply.buffer.position());
+            }
+        } catch (EOFException end) {
+            // The user's code may have left threads running.
+            System.exit(0);
+        }
+    }
+
+    private ColumnWriter.Bytes reply(ColumnReader reader) {
+        ColumnWriter.Bytes reply = new ColumnWriter.Bytes();
+        ColumnWriter results = new ColumnWriter();
+        reply.buffer.putInt(0).put((byte) '.');
+        try {
+            answer(reader, results);
+        } catch (Throwable error) {
+            reply.buffer.put(4, (byte) '!');
+            results = new ColumnWriter();
+            results.add(failure(error));
+        }
+        results.writeCounted(reply);
+        Warnings.OF_REQUEST.take().writeCounted(reply);
+        reply.buffer.putInt(0, reply.buffer.position() - 4);
+        return reply;
+    }
+
+    private void answer(ColumnReader reader, ColumnWriter results) throws Exception {
+        char ask = (char) reader.in.get();
+        int site = reader.in.getInt(), length = reader.in.getInt();
+        reader.in.get();
+        Object[][] fields = reader.fields(length);
+        Tuple request = ColumnReader.row(fields, 0);
+        switch (ask) {
+            case 'S':
+                for (Tuple property : (DataBag) request.get(0)) {
+                    Contexts.PROPERTIES.put(property.get(0), property.get(1));
+                }
+                break;
+            case 'R':
+                results.add(Function.register(request));
+                break;
+            case 'O':
+                results.add(Function.overloads(request));
+                break;
+            case 'B':
+                results.add(Function.bind(request));
+                break;
+            case 'D':
+                sites.put(site, new Function(request));
+                break;
+            case 'F':
+                List<Site> finished = new ArrayList<>(sites.values());
+                sites.clear();
+                Warnings.OF_REQUEST.endPass();
+                for (Site each : finished) {
+                    each.finish();
+                }
+                break;
+            default:
+                sites.get(site).run(ask, fields, length, results);
+        }
+    }
+
+    /** The message, the user's part of the stack for each cause, and the row. */
+    private static Tuple failure(Throwable thrown) {
+        Throwable first = thrown instanceof InvocationTargetException ? thrown.getCause() : thrown;
+        StringBuilder trace = new StringBuilder();
+        Throwable error = first;
+        for (int depth = 0; error != null && depth < MOST_FRAMES; depth++, error = error.getCause()) {
+            trace.append(error == first ? "" : "caused by " + error.toString().trim() + "\n");
+            StackTraceElement[] frames = error.getStackTrace();
+            for (int at = 0; at < Math.min(frames.length, MOST_FRAMES) && !isOurs(frames[at]); at++) {
+                trace.append("at ").append(frames[at]).append('\n');
+            }
+        }
+        return ColumnReader.tuple(first.toString().trim(), trace.toString(), Warnings.OF_REQUEST.row);
+    }
+
+    private static boolean isOurs(StackTraceElement frame) {
+        return frame.getClassName().startsWith("tamworth.") || frame.getClassName().contains(".reflect.");
+    }
+}

@@ -1,0 +1,186 @@
+//! Decides which names are Java classes, and starts JVMs. The worker is compiled on first use, against the user's API.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::classes::{Directories, api_path};
+use super::install::user_folder;
+use crate::functions::{BUILTIN_PACKAGE, Definition, native};
+use crate::syntax::ast::FunctionSpec;
+use crate::syntax::{Diagnostic, Span};
+use crate::types::Value;
+use crate::udf::workers::{Ask, Worker, lock};
+use crate::udf::{Registered, Udfs, python};
+
+macro_rules! sources {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("host/", $name)))),*] };
+}
+
+const SOURCES: [(&str, &str); 8] = sources!(
+    "ColumnReader.java",
+    "ColumnWriter.java",
+    "Contexts.java",
+    "Function.java",
+    "Host.java",
+    "Schemas.java",
+    "Warnings.java",
+    "log4j.properties"
+);
+
+/// Apache Pig's builtins that are only of use with Java.
+const JAVA_BUILTINS: [&str; 2] = ["InvokeFor", "HiveUD"];
+const INSTALL_HELP: &str = "run `pig -install-java` once, or set PIG_HOME or PIG_CLASSPATH";
+
+#[derive(Default)]
+pub struct Jvm {
+    directories: Mutex<Directories>,
+    /// Held while the worker is compiled.
+    compiling: Mutex<()>,
+    links: Mutex<Vec<PathBuf>>,
+}
+
+/// The classes that a name may stand for, in the order in which Apache Pig tries them.
+fn candidates(registered: &Registered, name: &str) -> Vec<String> {
+    let packages = registered.property("udf.import.list").into_iter().flat_map(|list| list.split(':'));
+    let imported = packages.map(|package| format!("{}.{name}", package.trim().trim_end_matches('.')));
+    std::iter::once(name.to_owned()).chain(imported).collect()
+}
+
+impl Jvm {
+    /// A function that we have natively, or else a class in a registered jar. Either hides a builtin.
+    pub fn find_registered(&self, udfs: &Udfs, registered: &Registered, name: &str) -> Option<Arc<Definition>> {
+        candidates(registered, name).into_iter().find_map(|class| {
+            native(&class).or_else(|| {
+                let is_found = lock(&self.directories).has_class(&registered.jars, &class);
+                is_found.then(|| super::definition(udfs, name, FunctionSpec { name: class, arguments: Vec::new() }))
+            })
+        })
+    }
+
+    /// The class's full name. If there is none, `unknown` with what may explain that.
+    pub fn find_class(&self, registered: &Registered, name: &str, mut unknown: Diagnostic) -> Result<String> {
+        let path = [registered.jars.clone(), api_path()].concat();
+        let mut classes = candidates(registered, name).into_iter().chain([format!("{BUILTIN_PACKAGE}{name}")]);
+        if let Some(class) = classes.find(|class| lock(&self.directories).has_class(&path, class)) {
+            return Ok(class);
+        }
+        for jar in &registered.missing_jars {
+            unknown = unknown.note(format!("REGISTER found no file at {jar}"));
+        }
+        if JAVA_BUILTINS.iter().any(|start| name.trim_start_matches(BUILTIN_PACKAGE).starts_with(start)) {
+            unknown = unknown.note("it is part of Apache Pig's Java API").help(INSTALL_HELP);
+        } else if name.contains('.') && unknown.help.is_none() && registered.missing_jars.is_empty() {
+            unknown = unknown.help("REGISTER the jar or the script that has it");
+        }
+        bail!(unknown)
+    }
+
+    pub fn start(&self, registered: &Registered, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
+        let (api, jars) = (api_path(), &registered.jars);
+        let has_api = |path| lock(&self.directories).has_class(path, "org.apache.pig.EvalFunc");
+        let linked = if has_api(&api) { api.clone() } else { [&api[..], jars].concat() };
+        ensure!(
+            has_api(&linked),
+            Diagnostic::new(Span::default(), "Apache Pig's Java API is not installed").help(INSTALL_HELP)
+        );
+        let host = self.compiled_host(&linked)?;
+        let mut command = Command::new(tool("java"));
+        command.args([
+            "-XX:+IgnoreUnrecognizedVMOptions",
+            "-XX:+UseSerialGC",
+            "-XX:-UsePerfData",
+            "-Dfile.encoding=UTF-8",
+        ]);
+        // Libraries from Pig's day reach into the JDK.
+        command.args(
+            ["lang", "util", "net", "nio"].map(|package| format!("--add-opens=java.base/java.{package}=ALL-UNNAMED")),
+        );
+        command.args(std::env::var("PIG_HEAPSIZE").map(|megabytes| format!("-Xmx{megabytes}m")));
+        command.args(std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default());
+        let python_path = std::env::join_paths([&host].into_iter().chain(&registered.script_folders))?;
+        command.arg(format!("-Dpython.path={}", python_path.display()));
+        command.env("CLASSPATH", std::env::join_paths([&host].into_iter().chain(&api).chain(jars))?);
+        command.arg("tamworth.Host").current_dir(&registered.folder);
+        let mut worker = Worker::start("Java", command, is_cancelled)?;
+        let properties =
+            registered.properties.iter().map(|(key, value)| vec![Value::text(&**key), Value::text(&**value)]);
+        worker.ask(Ask::Configure, 0, vec![Value::Bag(properties.collect())])?;
+        Ok(worker)
+    }
+
+    /// A folder in the user's cache, named after all that the classes in it depend on.
+    fn compiled_host(&self, api: &[PathBuf]) -> Result<PathBuf> {
+        let (_compiling, mut hasher) = (lock(&self.compiling), DefaultHasher::new());
+        let on_path = |folder: PathBuf| folder.join(tool("java")).canonicalize().ok();
+        let java = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).find_map(on_path);
+        (SOURCES, python::PIG_UTIL, api, java).hash(&mut hasher);
+        let cache =
+            user_folder("XDG_CACHE_HOME", ".cache").context("there is no home folder to compile the Java worker in")?;
+        let host = cache.join(format!("java-{:016x}", hasher.finish()));
+        if host.is_dir() {
+            return Ok(host);
+        }
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&cache)
+            .with_context(|| format!("cannot make {}", cache.display()))?;
+        let staging = tempfile::tempdir_in(&cache)?;
+        for (name, text) in SOURCES.into_iter().chain([("pig_util.py", python::PIG_UTIL)]) {
+            fs::write(staging.path().join(name), text)?;
+        }
+        let compiled = Command::new(tool("javac"))
+            .args(["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", "."])
+            .args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java")))
+            .env("CLASSPATH", std::env::join_paths(api)?)
+            .current_dir(staging.path())
+            .output()
+            .context("Java functions need a JDK, on PATH or in JAVA_HOME: cannot start javac")?;
+        if !compiled.status.success() {
+            let error =
+                Diagnostic::new(Span::default(), "the Java worker does not compile against this API of Apache Pig");
+            let first_lines: Vec<_> =
+                String::from_utf8_lossy(&compiled.stderr).lines().take(6).map(str::to_owned).collect();
+            bail!(
+                error
+                    .note(first_lines.join("\n"))
+                    .help("it needs Pig 0.14 or later and Hadoop's client, which `pig -install-java` gets")
+            );
+        }
+        // Another `pig` may have got there first.
+        fs::rename(staging.path(), &host).or_else(|error| if host.is_dir() { Ok(()) } else { Err(error) })?;
+        Ok(host)
+    }
+
+    /// As Hadoop's local mode does, links a function's `path#name` files into the working folder while the session lasts.
+    pub fn link_files(&self, folder: &Path, files: Vec<String>) -> Result<()> {
+        for file in files {
+            let (path, name) = file.split_once('#').unwrap_or((&file, &file));
+            let (target, name) = (folder.join(path.trim_start_matches("file:")), Path::new(name).file_name());
+            let Some(link) = name.map(|name| folder.join(name)).filter(|_| target.exists()) else { continue };
+            if link.canonicalize().ok() != target.canonicalize().ok() {
+                symlink(&target, &link).with_context(|| format!("cannot link {file} into the working folder"))?;
+                lock(&self.links).push(link);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Jvm {
+    fn drop(&mut self) {
+        lock(&self.links).iter().for_each(|link| drop(fs::remove_file(link)));
+    }
+}
+
+fn tool(name: &str) -> PathBuf {
+    let in_home = std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));
+    in_home.filter(|tool| tool.is_file()).unwrap_or(name.into())
+}

@@ -1,0 +1,93 @@
+//! Python functions, which run in CPython. The worker's sources are beside this file.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::function::{self, Remote};
+use super::schemas::{fields_value, result_field, schema_of};
+use super::workers::{Ask, explained};
+use super::{Language, Registered, Udfs};
+use crate::functions::{ANY, Definition};
+use crate::syntax::parse_schema;
+use crate::types::{Type, Value};
+
+pub const COMMAND_KEY: &str = "pig.streaming.udf.python.command";
+
+/// In the order in which they import one another.
+const MODULES: [(&str, &str); 5] = [
+    ("pig_util", PIG_UTIL),
+    ("pig_wire", include_str!("pig_wire.py")),
+    ("pig_python2", include_str!("pig_python2.py")),
+    ("pig_rewrite", include_str!("pig_rewrite.py")),
+    ("pig_worker", include_str!("pig_worker.py")),
+];
+pub const PIG_UTIL: &str = include_str!("pig_util.py");
+
+/// Takes the modules from the environment, so that nothing is written to disk. The working folder leaves the front of
+/// the search path, where a file of the user's named `string.py` would hide Python's own.
+const BOOTSTRAP: &str = "import os, sys, types
+sys.path[:] = filter(None, sys.path)
+for name in sys.argv[1:]:
+    module = sys.modules[name] = types.ModuleType(name)
+    exec(compile(os.environ.pop(name), '<pig>', 'exec'), vars(module))
+module.serve()";
+
+/// A file as one REGISTER found it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    pub path: String,
+    /// A file that is registered again is read again.
+    pub version: u32,
+    /// It was written for Jython, and so for Python 2.
+    pub is_python2: bool,
+}
+
+impl Script {
+    pub fn value(&self) -> Value {
+        Value::Tuple(vec![Value::text(&*self.path), Value::Long(self.version.into()), Value::Boolean(self.is_python2)])
+    }
+}
+
+pub fn command(registered: &Registered) -> Command {
+    let words = registered.property(COMMAND_KEY).and_then(shlex::split).filter(|words| !words.is_empty());
+    let words = words.unwrap_or_else(|| vec!["python3".to_owned()]);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).args(MODULES.map(|(name, _)| name)).envs(MODULES);
+    // Every worker must give the same `hash` of a string, and print any text.
+    command.env("PYTHONHASHSEED", "0").env("PYTHONUTF8", "1");
+    command
+}
+
+pub fn definition(udfs: &Udfs, name: &str, script: Script, function: String) -> Arc<Definition> {
+    let udfs = udfs.clone();
+    function::definition(name, move |signature| {
+        let mut definition = vec![script.value(), Value::text(&*function), fields_value(&signature.arguments)];
+        let declared = || -> Result<_> {
+            Ok(match &udfs.with_worker(Language::Python, |worker| worker.ask(Ask::Bind, 0, definition.clone()))?[..] {
+                [text @ Value::Chararray(_)] => Some(parse_declared(&text.to_string())?),
+                [fields] => schema_of(fields),
+                _ => None,
+            })
+        };
+        let result =
+            result_field(declared().map_err(|error| explained(error, &format!("{} has no schema", signature.name)))?);
+        definition[2] = Value::Boolean(may_be_mutable(&result.ty));
+        let (site, name) = (udfs.new_site(definition), signature.name.clone());
+        let remote = Remote { udfs: udfs.clone(), language: Language::Python, site, name, result, accumulates: false };
+        Ok(Arc::new(remote).bound(vec![ANY; signature.arguments.len()]))
+    })
+}
+
+fn parse_declared(text: &str) -> Result<crate::types::Schema> {
+    // DESCRIBE puts braces around a schema, and so does Java's `toString`.
+    let in_braces = || parse_schema(text.trim().strip_prefix('{')?.strip_suffix('}')?).ok();
+    parse_schema(text).or_else(|error| in_braces().ok_or_else(|| anyhow::anyhow!("'{text}' is not one: {error}")))
+}
+
+/// Whether Python could give a list or a dict for it, and change that in its next call.
+fn may_be_mutable(ty: &Type) -> bool {
+    ty.is_untyped() || ty.is_complex()
+}

@@ -1,0 +1,211 @@
+"""Answers pig's requests, which `workers.rs` describes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import os
+import sys
+import types
+from itertools import repeat, starmap
+
+import pig_python2
+import pig_rewrite
+import pig_util
+from pig_wire import COUNT, Reader, Writer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # A path, a version, and whether it is Python 2.
+    Script = tuple[str, int, bool]
+
+DECORATORS = ("outputSchema", "outputSchemaFunction", "schemaFunction")
+# Apache Pig's numbers for its types.
+TYPE_NUMBERS = {"boolean": 5, "int": 10, "long": 15, "float": 20, "double": 25, "datetime": 30, "bytearray": 50}
+TYPE_NUMBERS.update(chararray=55, biginteger=65, bigdecimal=70, map=100, tuple=110, bag=120)
+IMMUTABLE = frozenset([type(None), bool, int, float, str, bytes])
+
+
+class Field:
+    """With `Schema`, what a schema function reads of Java's classes."""
+
+    def __init__(self, alias: str | None, kind: str, inner: list[Any] | None) -> None:
+        self.alias, self.type = alias, TYPE_NUMBERS[kind]
+        self.schema = None if inner is None else Schema(inner)
+
+    def row(self) -> tuple[Any, ...]:
+        kind = next(name for name, number in TYPE_NUMBERS.items() if number == self.type)
+        return self.alias, kind, self.schema and [field.row() for field in self.schema.fields]
+
+    def __str__(self) -> str:
+        kind, inner = self.row()[1], ",".join(map(str, self.schema.fields if self.schema else []))
+        text = {"tuple": f"({inner})", "bag": f"{{{inner}}}", "map": f"map[{inner}]"}.get(kind, kind)
+        return f"{self.alias}: {text}" if self.alias else str(text)
+
+
+class Schema:
+    def __init__(self, rows: list[Any]) -> None:
+        self.fields = list(starmap(Field, rows))
+
+    def getFields(self) -> list[Field]:
+        return self.fields
+
+    def getField(self, key: int | str) -> Field | None:
+        return self.fields[key] if isinstance(key, int) else {field.alias: field for field in self.fields}.get(key)
+
+    def size(self) -> int:
+        return len(self.fields)
+
+    def __str__(self) -> str:
+        return "{" + ",".join(map(str, self.fields)) + "}"
+
+
+def snapshot(value: Any) -> Any:
+    """A function may give the same list or dict again, changed, and a generator may read what the next call changes."""
+    kind = type(value)
+    if kind in IMMUTABLE:
+        return value
+    if isinstance(value, tuple):
+        return value if IMMUTABLE.issuperset(map(type, value)) else tuple(map(snapshot, value))
+    if isinstance(value, (list, dict, set, bytearray)):
+        return value.copy()
+    return list(value) if hasattr(kind, "__next__") else value
+
+
+def load(path: str, is_python2: bool) -> types.ModuleType:
+    name = os.path.splitext(os.path.basename(path))[0]
+    folders = [os.path.dirname(path), os.getcwd()]
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    module = types.ModuleType("__lib__" if is_python2 else name)
+    vars(module).update({decorator: getattr(pig_util, decorator) for decorator in DECORATORS}, __file__=path)
+    sys.modules.setdefault(module.__name__, module)
+    with open(path, "rb") as file:
+        source = file.read()
+    if is_python2:
+        pig_rewrite.FINDER.folders.update(folders)
+        pig_rewrite.prepare(module)
+        code = pig_rewrite.compile_python2(source, path)
+    else:
+        vars(module)["__builtins__"] = {**vars(builtins), **pig_python2.NAMES}
+        code = compile(source, path, "exec", dont_inherit=True)
+    exec(code, vars(module))  # noqa: S102
+    restore_marks(module, ast.parse(source))
+    return module
+
+
+def restore_marks(module: types.ModuleType, tree: ast.Module) -> None:
+    """A file's own stand-in for `outputSchema`, or a decorator above ours, leaves no mark on the function."""
+    for node in tree.body:
+        for call in node.decorator_list if isinstance(node, ast.FunctionDef) else []:
+            if isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.Constant):
+                mark = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+                function = getattr(module, getattr(node, "name", ""), None)
+                if mark in DECORATORS and hasattr(function, "__dict__"):
+                    vars(function).setdefault(mark, call.args[0].value)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.modules: dict[Script, types.ModuleType] = {}
+        self.sites: dict[int, tuple[Callable[..., Any], bool, bool]] = {}
+        # The results so far of the call that is running, and so the number of the row that it is at.
+        self.results: list[Any] | None = None
+
+    def module(self, script: Script) -> types.ModuleType:
+        if script not in self.modules:
+            self.modules[script] = load(script[0], script[2])
+        return self.modules[script]
+
+    def register(self, script: Script) -> tuple[Any, ...]:
+        try:
+            members = vars(self.module(script))
+        except pig_rewrite.NeedsJython as reason:
+            return None, str(reason)
+        except ImportError as error:
+            if not script[2]:
+                raise
+            return None, f"Python 3 could not import all that it needs: {error}"
+        is_function = lambda value: isinstance(value, types.FunctionType) or hasattr(value, "__wrapped__")  # noqa: E731
+        names = [name for name, value in members.items() if is_function(value) or callable(value) and hasattr(value, "outputSchema")]
+        return ([name for name in names if name not in DECORATORS and not hasattr(members[name], "schemaFunction")],)
+
+    def bind(self, script: Script, name: str, arguments: list[Any]) -> tuple[Any]:
+        members = vars(self.module(script))
+        schema = getattr(members[name], "outputSchema", None)
+        wanted = getattr(members[name], "outputSchemaFunction", None)
+        if wanted is not None:
+            marked = [value for value in members.values() if getattr(value, "schemaFunction", None) == wanted]
+            if wanted not in members and not marked:
+                raise NameError(f"there is no schema function named {wanted}")
+            schema = (members.get(wanted) or marked[0])(Schema(arguments))
+        if isinstance(schema, (Schema, Field)):
+            return ([field.row() for field in getattr(schema, "fields", [schema])],)
+        return (None if schema is None else str(schema),)
+
+    def call(self, site: int, length: int, reader: Reader) -> list[Any]:
+        function, is_python2, may_be_mutable = self.sites[site]
+        reader.make_bytes = pig_python2.Bytearray if is_python2 else bytearray
+        columns = reader.fields(length)
+        code = getattr(function, "__code__", None)
+        # Jython drops the arguments of a function that has no parameters.
+        takes_nothing = is_python2 and code and code.co_argcount == 0 and not code.co_flags & 4
+        calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
+        results = self.results = []
+        results.extend(map(snapshot, calls) if may_be_mutable else calls)
+        if len(results) < length:
+            raise RuntimeError("the function raised StopIteration")
+        self.results = None
+        return results
+
+    def answer(self, reader: Reader) -> list[Any]:
+        ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
+        if ask == "C":
+            return self.call(site, length, reader)
+        request = [column[0] for column in reader.fields(1)]
+        if ask == "D":
+            script, name, may_be_mutable = request
+            self.sites[site] = getattr(self.module(script), name), script[2], may_be_mutable
+        elif ask == "F":
+            self.sites.clear()
+        return [self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else []
+
+    def failure(self, error: BaseException) -> tuple[str, str, int | None]:
+        import traceback
+
+        row, self.results = None if self.results is None else len(self.results), None
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
+        *place, message = traceback.format_exception_only(type(error), error)
+        lines = traceback.format_list(frames[-20:]) + place
+        trace = "Traceback (most recent call last):\n" + "".join(lines) if lines else ""
+        return printable(message.strip()), printable(trace.replace(f'"{os.getcwd()}/', '"')), row
+
+    def reply(self, request: bytes) -> bytes:
+        writer, letter = Writer(), b"."
+        try:
+            writer.counted_column(self.answer(Reader(request)))
+        except BaseException as error:  # noqa: BLE001
+            writer, letter = Writer(), b"!"
+            writer.counted_column([self.failure(error)])
+        writer.counted_column([])
+        return b"".join([COUNT.pack(1 + sum(map(len, writer.pieces))), letter, *writer.pieces])
+
+
+def printable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()
+
+
+def serve() -> None:
+    """The user's code finds its standard input empty, and what it prints goes to pig's standard error."""
+    worker, exchange = Worker(), os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with open(exchange, "rb") as requests, open(exchange, "wb", closefd=False) as replies:
+        while size := requests.read(4):
+            reply = worker.reply(requests.read(COUNT.unpack(size)[0]))
+            for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+                if not stream.closed:
+                    stream.flush()
+            replies.write(reply)
+            replies.flush()

@@ -1,0 +1,244 @@
+//! Columns as Python and Java workers read and write them. Numbers are little-endian, and a blob is a `u32` size and
+//! as many bytes. A column's length is known to its reader. It is a letter, and then:
+//!
+//! | letter | kind | contents |
+//! | --- | --- | --- |
+//! | `0` | nulls | nothing |
+//! | `?` `i` `l` `f` `d` | boolean, int, long, float, double | a blob of values |
+//! | `c` `b` | chararray, bytearray | a blob of `u32` sizes, and a blob of values that each end with a NUL. A worker may leave out the sizes if no value holds a NUL |
+//! | `I` `D` | biginteger, bigdecimal | a chararray column |
+//! | `@` | datetime | columns of milliseconds, offsets in seconds and zone names. With no offset, the time is local |
+//! | `(` | tuples of one width | the width, and as many columns |
+//! | `{` | bags | a blob of sizes, and a column of tuples |
+//! | `[` | maps | a blob of sizes, a column of keys and a column of values |
+//! | `*` | mixed | a count of parts, each a blob of row numbers and a column. Rows in no part are null |
+//! | `=` | one value in every row | a column of one; only sent to workers |
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use arrow_buffer::{BooleanBuffer, Buffer};
+use bytemuck::Pod;
+
+use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes};
+use crate::expr::merge;
+use crate::types::{DateTime, Type, Value, Zone, cast};
+
+const DAMAGED: &str = "the worker's reply is damaged";
+
+pub fn write_count(count: usize, out: &mut Vec<u8>) {
+    out.extend((count as u32).to_le_bytes());
+}
+
+fn write_blob<T: Pod>(letter: Option<u8>, items: &[T], out: &mut Vec<u8>) {
+    out.extend(letter);
+    write_count(size_of_val(items), out);
+    out.extend_from_slice(bytemuck::cast_slice(items));
+}
+
+fn write_sizes(letter: u8, slots: &[Slot], out: &mut Vec<u8>) {
+    write_blob(Some(letter), &slots.iter().map(|slot| slot.len() as u32).collect::<Vec<u32>>(), out);
+}
+
+/// Whether all rows share one string, bag or map, as they do for a constant or a scalar.
+pub fn is_repeated(column: &Column) -> bool {
+    let slots = match &column.data {
+        Data::Bytearray(strings) | Data::Chararray(strings) => strings.slots(),
+        Data::Bag(bags) | Data::Map(bags) => bags.slots(),
+        _ => return false,
+    };
+    column.nulls.is_none() && slots.len() > 1 && !slots[0].is_empty() && slots.iter().all(|slot| *slot == slots[0])
+}
+
+/// The column holds no large bag.
+pub fn write_column(column: &Column, out: &mut Vec<u8>) {
+    match &column.data {
+        _ if column.is_empty() || column.is_all_null() => out.push(b'0'),
+        _ if is_repeated(column) => {
+            out.push(b'=');
+            write_column(&column.slice(0..1), out);
+        }
+        Data::Dynamic(_) => write_parts(column, rows_by_kind(column), out),
+        Data::Tuple(fields) if fields.is_ragged() => write_parts(column, rows_by_kind(column), out),
+        _ if column.nulls.is_some() => write_parts(column, vec![column.present().set_indices_u32().collect()], out),
+        Data::Boolean(bits) => write_blob(Some(b'?'), &bits.iter().map(u8::from).collect::<Vec<u8>>(), out),
+        Data::Int(values) => write_blob(Some(b'i'), values, out),
+        Data::Long(values) => write_blob(Some(b'l'), values, out),
+        Data::Float(values) => write_blob(Some(b'f'), values, out),
+        Data::Double(values) => write_blob(Some(b'd'), values, out),
+        Data::Chararray(strings) => write_strings(b'c', strings, out),
+        Data::Bytearray(strings) => write_strings(b'b', strings, out),
+        Data::DateTime(values) => {
+            let moments = || values.iter().map(|&packed| DateTime::unpack(packed));
+            let names = moments().map(|moment| moment.zone.name().map_or(Value::Null, Value::text));
+            out.push(b'@');
+            write_blob(Some(b'l'), &moments().map(|moment| moment.millis).collect::<Vec<_>>(), out);
+            write_blob(Some(b'l'), &moments().map(|moment| moment.offset_millis() / 1000).collect::<Vec<_>>(), out);
+            write_column(&Column::from_values(names.collect()), out);
+        }
+        Data::Tuple(fields) => {
+            out.push(b'(');
+            write_count(fields.columns().len(), out);
+            fields.columns().iter().for_each(|field| write_column(field, out));
+        }
+        Data::Bag(bags) => {
+            write_sizes(b'{', bags.slots(), out);
+            write_column(&Data::Tuple(bags.dense().rows().clone()).into(), out);
+        }
+        Data::Map(maps) => {
+            write_sizes(b'[', maps.slots(), out);
+            let maps = maps.dense();
+            (0..2).for_each(|at| write_column(&maps.rows().field(at), out));
+        }
+        Data::Null(_) | Data::LargeBag(..) => unreachable!("nulls are handled above, and large bags by the caller"),
+    }
+}
+
+fn write_strings(letter: u8, strings: &Strings, out: &mut Vec<u8>) {
+    write_sizes(letter, strings.slots(), out);
+    let size = strings.byte_count() + strings.len();
+    write_count(size, out);
+    out.reserve(size + COPY_BYTES);
+    for &slot in strings.slots() {
+        append_bytes(strings.data(), slot, out);
+        out.push(0);
+    }
+}
+
+/// The rows that are not null, divided so that each part has values of one kind, and tuples of one width.
+pub fn rows_by_kind(column: &Column) -> Vec<Vec<u32>> {
+    let kind_of = |row: usize| match &column.data {
+        Data::Tuple(fields) => (fields.width_of(row), "tuple"),
+        Data::Dynamic(values) => match &values[row] {
+            Value::Tuple(fields) => (fields.len(), "tuple"),
+            Value::Bag(_) => (0, "bag"),
+            value => (0, value.ty().name()),
+        },
+        _ => (0, ""),
+    };
+    let mut parts: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    column.present().set_indices().for_each(|row| parts.entry(kind_of(row)).or_default().push(row as u32));
+    parts.into_values().collect()
+}
+
+fn write_parts(column: &Column, parts: Vec<Vec<u32>>, out: &mut Vec<u8>) {
+    out.push(b'*');
+    write_count(parts.len(), out);
+    for rows in parts {
+        write_blob(None, &rows, out);
+        let part = column.take(&rows).narrowed();
+        let Data::Dynamic(numbers) = &part.data else {
+            write_column(&part, out);
+            continue;
+        };
+        out.push(if matches!(numbers[0], Value::BigInteger(_)) { b'I' } else { b'D' });
+        write_strings(b'c', &part.strings(), out);
+    }
+}
+
+pub struct Reader<'a> {
+    pub rest: &'a [u8],
+    /// That of datetimes that name none.
+    pub zone: Zone,
+}
+
+impl Reader<'_> {
+    pub fn letter(&mut self) -> Result<u8> {
+        self.rest.split_off_first().copied().context(DAMAGED)
+    }
+
+    fn count(&mut self) -> Result<usize> {
+        Ok(u32::from_le_bytes(self.rest.split_off(..4).context(DAMAGED)?.try_into()?) as usize)
+    }
+
+    fn blob<T: Pod>(&mut self) -> Result<Vec<T>> {
+        let size = self.count()?;
+        Ok(bytemuck::pod_collect_to_vec(self.rest.split_off(..size).context(DAMAGED)?))
+    }
+
+    /// A length, and a column of it.
+    pub fn counted_column(&mut self) -> Result<Column> {
+        let len = self.count()?;
+        self.column(len)
+    }
+
+    fn column(&mut self, len: usize) -> Result<Column> {
+        let column: Column = match self.letter()? {
+            b'0' => Column::null(len),
+            b'?' => Data::Boolean(BooleanBuffer::from_iter(self.blob::<u8>()?.iter().map(|&byte| byte != 0))).into(),
+            b'i' => self.blob::<i32>()?.into(),
+            b'l' => self.blob::<i64>()?.into(),
+            b'f' => self.blob::<f32>()?.into(),
+            b'd' => self.blob::<f64>()?.into(),
+            b'c' => Data::Chararray(self.strings()?).into(),
+            b'b' => Data::Bytearray(self.strings()?).into(),
+            b'I' => self.big_numbers(len, &Type::BigInteger)?,
+            b'D' => self.big_numbers(len, &Type::BigDecimal)?,
+            b'@' => self.datetimes(len)?,
+            b'(' => {
+                let fields = (0..self.count()?).map(|_| self.column(len)).collect::<Result<_>>()?;
+                Data::Tuple(Batch::new(len, fields)).into()
+            }
+            letter @ (b'{' | b'[') => {
+                let sizes: Vec<u32> = self.blob()?;
+                let sizes = sizes.iter().map(|&size| size as usize);
+                let (total, first) = (sizes.clone().sum(), self.column(sizes.clone().sum())?);
+                match letter {
+                    b'{' => Data::Bag(Bags::from_sizes(sizes, first.as_rows())),
+                    _ => Data::Map(
+                        Bags::from_sizes(sizes, Batch::new(total, vec![first, self.column(total)?])).into_maps(),
+                    ),
+                }
+                .into()
+            }
+            b'*' => {
+                let mut parts = Vec::new();
+                for _ in 0..self.count()? {
+                    let rows: Vec<u32> = self.blob()?;
+                    ensure!(rows.iter().all(|&row| (row as usize) < len), DAMAGED);
+                    let part = self.column(rows.len())?;
+                    parts.push((rows, part));
+                }
+                merge(len, parts)
+            }
+            _ => bail!(DAMAGED),
+        };
+        ensure!(column.len() == len, DAMAGED);
+        Ok(column)
+    }
+
+    fn strings(&mut self) -> Result<Strings> {
+        let (sizes, mut data, mut end) = (self.blob::<u32>()?, self.blob::<u8>()?, 0);
+        let mut ending_at = |at: usize| {
+            let start = std::mem::replace(&mut end, at + 1);
+            Slot::new(start, at - start)
+        };
+        let slots: Vec<Slot> = if sizes.is_empty() {
+            memchr::memchr_iter(0, &data).map(ending_at).collect()
+        } else {
+            let ends = sizes.iter().scan(0, |end, &size| Some(*end + size as usize).inspect(|at| *end = at + 1));
+            ends.map(&mut ending_at).collect()
+        };
+        ensure!(end == data.len(), DAMAGED);
+        data.extend([0; COPY_BYTES]);
+        Ok(Strings::new(Buffer::from_vec(data), slots))
+    }
+
+    fn big_numbers(&mut self, len: usize, ty: &Type) -> Result<Column> {
+        let number = |text: &[u8]| {
+            cast::from_text(text, ty, Zone::UTC).with_context(|| {
+                format!("the function gave {:.60}, which is not {}", String::from_utf8_lossy(text), ty.described())
+            })
+        };
+        Ok(Column::from_values(self.column(len)?.strings().iter().map(number).collect::<Result<_>>()?))
+    }
+
+    fn datetimes(&mut self, len: usize) -> Result<Column> {
+        let (millis, offsets, names) = (self.column(len)?, self.column(len)?, self.column(len)?.strings());
+        let moment = |(row, &millis): (usize, &i64)| match offsets.value(row).as_long() {
+            Some(offset) => DateTime::new(millis, Zone::parse(names.get(row)).or(Zone::from_offset_seconds(offset))?),
+            None => DateTime::from_local(millis, self.zone),
+        };
+        Ok(millis.primitives().iter().enumerate().map(|row| moment(row).map(DateTime::pack)).collect())
+    }
+}
