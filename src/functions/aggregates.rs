@@ -33,7 +33,7 @@ pub fn bag_size() -> Overload {
     over_bag(Reads::Nothing, Type::Long, |_| Ok(Box::<Count>::default()))
 }
 
-fn over_values(values: &Type, returns: Type, start: Start) -> Overload {
+pub fn over_values(values: &Type, returns: Type, start: Start) -> Overload {
     let parameters = vec![("values", Type::bag_of(Some([Field::unnamed(values.clone())].into())))];
     Overload { parameters, ..over_bag(Reads::FirstField, returns, start) }
 }
@@ -72,13 +72,17 @@ fn double_sum<In: Primitive + Into<f64>>() -> Box<dyn Accumulator> {
 }
 
 fn big_sum() -> Box<dyn Accumulator> {
-    ValueFold::boxed(|total, value| match (total, value) {
-        (Value::BigInteger(total), Value::BigInteger(value)) => (*total + *value).into(),
-        (total, value) => crate::types::number::add_decimals(&to_decimal(&total), &to_decimal(&value)).into(),
-    })
+    ValueFold::boxed(add_big)
 }
 
-fn to_decimal(value: &Value) -> BigDecimal {
+pub fn add_big(total: Value, value: Value) -> Value {
+    match (total, value) {
+        (Value::BigInteger(total), Value::BigInteger(value)) => (*total + *value).into(),
+        (total, value) => crate::types::number::add_decimals(&to_decimal(&total), &to_decimal(&value)).into(),
+    }
+}
+
+pub fn to_decimal(value: &Value) -> BigDecimal {
     match cast::to_scalar(value, &Type::BigDecimal, Zone::UTC) {
         Some(Value::BigDecimal(number)) => *number,
         _ => BigDecimal::default(),
@@ -104,7 +108,7 @@ fn average(sum: Box<dyn Accumulator>) -> Box<dyn Accumulator> {
 }
 
 /// To 34 digits, and no longer than it needs to be unless the total is.
-fn decimal_mean(total: &BigDecimal, count: i64) -> BigDecimal {
+pub fn decimal_mean(total: &BigDecimal, count: i64) -> BigDecimal {
     const DIGITS: NonZeroU64 = NonZeroU64::new(34).unwrap();
     let rounded = (total / BigDecimal::from(count)).with_precision_round(DIGITS, RoundingMode::HalfEven);
     if &rounded * BigDecimal::from(count) != *total {
@@ -115,15 +119,6 @@ fn decimal_mean(total: &BigDecimal, count: i64) -> BigDecimal {
 }
 
 fn extremes<const IS_MAX: bool>() -> Vec<(String, Overload)> {
-    fn pick<T: Ord, const IS_MAX: bool>(best: T, value: T) -> T {
-        if if IS_MAX { value > best } else { value < best } { value } else { best }
-    }
-    /// As in Java, NaN wins either way.
-    fn pick_floating<T: Into<f64> + Copy, const IS_MAX: bool>(best: T, value: T) -> T {
-        let order = value.into().total_cmp(&best.into());
-        let wins = value.into().is_nan() || !best.into().is_nan() && if IS_MAX { order.is_gt() } else { order.is_lt() };
-        if wins { value } else { best }
-    }
     let starts: [Start; 8] = [
         |_| {
             Ok(Fold::<f64, f64, _>::boxed(
@@ -150,4 +145,15 @@ fn extremes<const IS_MAX: bool>() -> Vec<(String, Overload)> {
         .zip(starts)
         .map(|((prefix, ty), start)| (format!("{prefix}{suffix}"), over_values(&ty, ty.clone(), start)))
         .collect()
+}
+
+pub fn pick<T: Ord, const IS_MAX: bool>(best: T, value: T) -> T {
+    if if IS_MAX { value > best } else { value < best } { value } else { best }
+}
+
+/// As in Java, NaN wins either way.
+pub fn pick_floating<T: Into<f64> + Copy, const IS_MAX: bool>(best: T, value: T) -> T {
+    let order = value.into().total_cmp(&best.into());
+    let wins = value.into().is_nan() || !best.into().is_nan() && if IS_MAX { order.is_gt() } else { order.is_lt() };
+    if wins { value } else { best }
 }

@@ -5,6 +5,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::accumulators::{Count, Derived};
 use super::aggregates::{bag_size, over_bag};
+use super::bag_sets::{by_membership, difference};
 use super::java::regex::Patterns;
 use super::java::utf16;
 use super::registry::Builtins;
@@ -286,20 +287,20 @@ fn register_bags(builtins: &mut Builtins) {
     builtins.add(
         "SUBTRACT",
         "The distinct tuples of the first bag that are not in the second. A null counts as empty.",
-        [Overload::scalar(vec![("left", BAG), ("right", BAG)], BAG, |call| Ok(unshared(call.arguments, false)))],
+        [Overload::scalar(vec![("left", BAG), ("right", BAG)], BAG, |call| Ok(difference(call.arguments)))],
     );
 }
 
 fn diff(call: &mut Call) -> Result<Column> {
     let (left, right) = (&call.arguments[0], &call.arguments[1]);
     if matches!((&left.data, &right.data), (Data::Bag(_), Data::Bag(_))) && left.nulls.is_none() {
-        return Ok(unshared(call.arguments, true));
+        return Ok(unshared(call.arguments));
     }
     let only_bags = |column: &Column| {
         let bag = |value| if matches!(value, Value::Bag(_)) { value } else { Value::Null };
         Column::from_values(column.values().map(bag).collect())
     };
-    let of_bags = unshared(&[only_bags(left), only_bags(right)], true);
+    let of_bags = unshared(&[only_bags(left), only_bags(right)]);
     let result = |row: usize| match (left.value(row), right.value(row)) {
         (Value::Bag(_), _) => of_bags.value(row),
         (left, right) if left == right => Value::Bag(Vec::new()),
@@ -308,26 +309,8 @@ fn diff(call: &mut Call) -> Result<Column> {
     Ok(Column::from_values((0..call.len).map(result).collect()))
 }
 
-/// The distinct tuples that only the first of two bags has, or with `takes_second` only either, in sorted order.
-fn unshared(bags: &[Column], takes_second: bool) -> Column {
-    let (first, second) = (bags[0].bags().dense(), bags[1].bags().dense());
-    let (both, boundary) = (Batch::concat(&[first.rows().clone(), second.rows().clone()]), first.rows().len());
-    let pairs = || first.slots().iter().zip(second.slots());
-    let places = pairs().flat_map(|(own, other)| own.range().chain(other.range().map(|row| boundary + row)));
-    let places: Vec<u32> = places.map(|place| place as u32).collect();
-    let merged = Bags::from_sizes(pairs().map(|(own, other)| own.len() + other.len()), both.take(&places));
-    let keys = SortKeys::encode(places.len(), &Column::keys_of_rows(merged.rows()), &[]);
-    let order = keys.sorted_within(merged.slots().iter().map(|slot| slot.range()));
-    let is_first = |row: u32| (places[row as usize] as usize) < boundary;
-    let is_kept = |same: &&[u32]| is_first(same[same.len() - 1]) || takes_second && !is_first(same[0]);
-    let (mut kept, mut sizes) = (Vec::new(), Vec::new());
-    for slot in merged.slots() {
-        let before = kept.len();
-        let runs = order[slot.range()].chunk_by(|&a, &b| keys.get(a as usize) == keys.get(b as usize));
-        kept.extend(runs.filter(is_kept).map(|same| same[0]));
-        sizes.push(kept.len() - before);
-    }
-    Data::Bag(Bags::from_sizes(sizes, merged.rows().take(&kept))).into()
+fn unshared(bags: &[Column]) -> Column {
+    by_membership(bags, |holders| holders.len() == 1)
 }
 
 fn bag_to_string(call: &mut Call) -> Result<Column> {

@@ -107,14 +107,14 @@ pub fn register(builtins: &mut Builtins) {
     }
 }
 
-fn zone_named(id: &[u8]) -> Result<Zone> {
+pub fn zone_named(id: &[u8]) -> Result<Zone> {
     Zone::parse(id).with_context(|| {
         format!("'{}' is not a time zone; write one such as 'Europe/Oslo' or '+05:30'", String::from_utf8_lossy(id))
     })
 }
 
 /// By the calendar in `start`'s zone.
-fn months_between(end: DateTime, start: DateTime) -> i64 {
+pub fn months_between(end: DateTime, start: DateTime) -> i64 {
     let end = DateTime { zone: start.zone, ..end };
     if end.millis < start.millis {
         return -months_between(start, end);

@@ -5,12 +5,15 @@ mod typed;
 
 mod accumulators;
 mod aggregates;
+mod bag_sets;
 mod bloom;
 mod collections;
+mod datafu;
 mod datetime;
 mod java;
 mod math;
 mod patterns;
+mod piggybank;
 mod reference;
 mod registry;
 mod statistics;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::registry::BUILTINS;
+use super::registry::{BUILTINS, LIBRARIES};
 use super::{ANY, Definition, Overload};
 use crate::types::Type;
 
@@ -44,11 +44,38 @@ pub fn reference_page() -> String {
     let (documented, variants): (Vec<_>, Vec<_>) =
         BUILTINS.by_name.values().partition(|function| !function.summary.is_empty());
     for family in documented.chunk_by(|a, b| a.family == b.family) {
-        let _ = write!(page, "\n## {}\n\n| signatures | result |\n| --- | --- |\n", family[0].family);
-        for function in family {
-            let _ = writeln!(page, "| `{}` | {} |", function.signatures().join("`<br>`"), function.summary);
-        }
+        let _ = writeln!(page, "\n## {}", family[0].family);
+        write_table(&mut page, family.iter().map(|function| &***function));
     }
     let variants: Vec<&str> = variants.iter().map(|function| function.name.as_str()).collect();
-    page + "\n## Typed variants\n\nEach is one signature of a function above: " + &variants.join(", ") + ".\n"
+    page += &format!("\n## Typed variants\n\nEach is one signature of a function above: {}.\n", variants.join(", "));
+    page += "\n## Piggybank and DataFu\n\nThese need no jar and no Java. Each is called by its full name, through DEFINE, or \
+             through `udf.import.list`.\n";
+    let classes = LIBRARIES.iter().flat_map(|(_, library)| &library.by_name);
+    let classes: Vec<_> = classes.filter_map(|(class, function)| Some((class.rsplit_once('.')?, function))).collect();
+    for package in classes.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
+        let _ = writeln!(page, "\n### {}", package[0].0.0);
+        let is_builtin = |function: &Definition| !["Piggybank", "DataFu"].contains(&function.family);
+        let (others, own): (Vec<_>, Vec<_>) =
+            package.iter().partition(|(_, function)| is_builtin(function) || function.summary.is_empty());
+        write_table(&mut page, own.iter().map(|(_, function)| &***function));
+        let name = |((_, name), function): &((&str, &str), &std::sync::Arc<Definition>)| {
+            if *name == function.name { (*name).to_owned() } else { format!("{name} ({})", function.name) }
+        };
+        if !others.is_empty() {
+            let _ = writeln!(
+                page,
+                "\nBuiltins and typed variants: {}.",
+                others.iter().map(name).collect::<Vec<_>>().join(", ")
+            );
+        }
+    }
+    page
+}
+
+fn write_table<'a>(page: &mut String, functions: impl Iterator<Item = &'a Definition>) {
+    for (at, function) in functions.enumerate() {
+        *page += if at == 0 { "\n| signatures | result |\n| --- | --- |\n" } else { "" };
+        let _ = writeln!(page, "| `{}` | {} |", function.signatures().join("`<br>`"), function.summary);
+    }
 }

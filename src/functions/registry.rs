@@ -5,7 +5,10 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
-use super::{ANY, Overload, Signature, aggregates, bloom, collections, datetime, math, patterns, statistics, strings};
+use super::{
+    ANY, Overload, Signature, aggregates, bloom, collections, datafu, datetime, math, patterns, piggybank, statistics,
+    strings,
+};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Type};
 
@@ -49,6 +52,8 @@ impl Resolver for Arc<Definition> {
 pub(super) struct Builtins {
     pub by_name: IndexMap<String, Arc<Definition>>,
     family: &'static str,
+    /// What a library's names start with, up to and with the last dot.
+    package: String,
 }
 
 pub(super) static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| {
@@ -69,18 +74,44 @@ pub(super) static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| {
     builtins
 });
 
+/// Each library's package, and its functions by their full names. They are built only when a script names one.
+pub(super) static LIBRARIES: [(&str, LazyLock<Builtins>); 2] = [
+    (piggybank::PACKAGE, LazyLock::new(|| Builtins::of_library("Piggybank", piggybank::register))),
+    (datafu::PACKAGE, LazyLock::new(|| Builtins::of_library("DataFu", datafu::register))),
+];
+
 /// What we have natively of the Java class with this full name.
 pub fn native(class: &str) -> Option<Arc<Definition>> {
-    BUILTINS.by_name.get(class.strip_prefix(BUILTIN_PACKAGE)?).cloned()
+    match class.strip_prefix(BUILTIN_PACKAGE) {
+        Some(name) => BUILTINS.by_name.get(name).cloned(),
+        None => LIBRARIES.iter().find(|(package, _)| class.starts_with(package))?.1.by_name.get(class).cloned(),
+    }
 }
 
 impl Builtins {
+    fn of_library(family: &'static str, register: fn(&mut Builtins)) -> Builtins {
+        let mut library = Builtins { family, ..Builtins::default() };
+        register(&mut library);
+        library
+    }
+
+    pub fn enter_package(&mut self, package: String) {
+        self.package = package + ".";
+    }
+
+    /// Adds builtins to a library, each written as its name or as `name=builtin`.
+    pub fn add_builtins(&mut self, names: &[&str]) {
+        for (name, builtin) in names.iter().map(|name| name.split_once('=').unwrap_or((name, name))) {
+            self.by_name.insert(self.package.clone() + name, BUILTINS.by_name[builtin].clone());
+        }
+    }
+
     /// Of overloads that fit equally well, as all do for a bytearray, the first is taken.
     pub fn add(&mut self, name: &str, summary: &str, overloads: impl IntoIterator<Item = Overload>) {
         let overloads = overloads.into_iter().collect();
         let definition =
             Definition { name: name.to_owned(), family: self.family, summary: summary.to_owned(), overloads };
-        self.by_name.insert(name.to_owned(), Arc::new(definition));
+        self.by_name.insert(self.package.clone() + name, Arc::new(definition));
     }
 
     /// Also adds each overload under a name of its own, as Pig's `IntSum` is SUM of ints.
@@ -123,12 +154,20 @@ impl Registry {
     pub fn find(&self, name: &str) -> Result<Arc<Definition>> {
         let short = name.strip_prefix(BUILTIN_PACKAGE).unwrap_or(name);
         let added = self.resolvers.iter().rev().find_map(|resolver| resolver.resolve(name));
-        if let Some(definition) = added.or_else(|| BUILTINS.by_name.get(short).cloned()) {
+        if let Some(definition) = added.or_else(|| BUILTINS.by_name.get(short).cloned()).or_else(|| native(name)) {
             return Ok(definition);
         }
         let known: Vec<String> = self.names().collect();
         let unknown = Diagnostic::new(Span::default(), format!("there is no function named `{name}`"));
-        let unknown = Err(unknown.suggest(short, known.iter().map(String::as_str)).into());
+        let mut classes = LIBRARIES.iter().flat_map(|(_, library)| library.by_name.keys());
+        let unknown = unknown.suggest(short, known.iter().map(String::as_str));
+        let unknown = Err(match classes.find(|class| class.rsplit('.').next() == name.rsplit('.').next()) {
+            Some(class) if unknown.help.is_none() || name.contains('.') => {
+                unknown.help(format!("did you mean `{class}`?"))
+            }
+            _ => unknown,
+        }
+        .into());
         self.resolvers.iter().fold(unknown, |found, resolver| {
             found.or_else(|error| resolver.resolve_unknown(name, Diagnostic::from_error(error, Span::default())))
         })

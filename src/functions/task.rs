@@ -25,6 +25,8 @@ pub struct Task {
     pub warnings: Warnings,
     /// A word for each call site that counts rows or draws numbers.
     pub(super) site_states: BTreeMap<u32, u64>,
+    /// For each call site of LookupInFiles.
+    pub(super) line_sets: BTreeMap<u32, std::collections::HashSet<Vec<u8>>>,
     side_files: BTreeMap<String, Column>,
 }
 
@@ -43,8 +45,8 @@ pub struct Warnings(pub BTreeMap<(Span, String), Warning>);
 
 impl Task {
     pub fn new(zone: Zone, started: i64, seed: u64, folder: Arc<Path>) -> Task {
-        let (warnings, site_states, side_files) = Default::default();
-        Task { zone, started, seed, number: 0, folder, chunk: None, warnings, site_states, side_files }
+        let (warnings, site_states, line_sets, side_files) = Default::default();
+        Task { zone, started, seed, number: 0, folder, chunk: None, warnings, site_states, line_sets, side_files }
     }
 
     pub fn restart(&mut self, number: u64) {

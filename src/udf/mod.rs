@@ -48,6 +48,30 @@ enum Scripted {
 }
 
 impl Registered {
+    /// The jars and scripts that another machine would need.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        self.clone().relocate(|file| {
+            files.push(file.to_owned());
+            file.to_owned()
+        });
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// Takes each of `files` from a new place.
+    pub fn relocate(&mut self, mut moved: impl FnMut(&Path) -> PathBuf) {
+        self.jars.iter_mut().for_each(|jar| *jar = moved(jar));
+        for function in self.functions.values_mut() {
+            let path = match function {
+                Scripted::Python(script, _) => Some(&mut script.path),
+                Scripted::Java(spec) => spec.arguments.iter_mut().find(|argument| argument.starts_with('/')),
+            };
+            path.into_iter().for_each(|path| *path = moved(Path::new(path)).to_string_lossy().into_owned());
+        }
+    }
+
     fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }

@@ -70,6 +70,15 @@ impl DatePatterns {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Whole,
+    /// The result has the offset that the text has.
+    KeepingOffset,
+    /// More text may follow, as `SimpleDateFormat` allows.
+    Prefix,
+}
+
 /// The fields found in a text.
 #[derive(Default)]
 struct Found {
@@ -175,17 +184,23 @@ impl DatePattern {
 
     /// The result is in `zone`, unless the text names one. `now` places two-digit years.
     pub fn parse(&self, text: &[u8], zone: Zone, now: i64) -> Result<DateTime> {
+        self.parse_as(Reading::Whole, text, zone, now)
+    }
+
+    pub fn parse_as(&self, reading: Reading, text: &[u8], zone: Zone, now: i64) -> Result<DateTime> {
         let quoted = String::from_utf8_lossy;
-        let (found, local) =
-            self.read(text, now).and_then(|found| found.local_millis().map(|local| (found, local))).with_context(
-                || format!("'{}' is not a datetime in the pattern '{}'", quoted(text), quoted(&self.source)),
-            )?;
-        let zone = found.zone.unwrap_or(zone);
+        let (found, local) = self
+            .read(reading, text, now)
+            .and_then(|found| found.local_millis().map(|local| (found, local)))
+            .with_context(|| {
+                format!("'{}' is not a datetime in the pattern '{}'", quoted(text), quoted(&self.source))
+            })?;
+        let zone = found.zone.or(found.offset.filter(|_| reading == Reading::KeepingOffset)).unwrap_or(zone);
         let moment = DateTime::from_exact_local(local, found.offset.unwrap_or(zone));
         Ok(DateTime { zone, ..moment.with_context(|| format!("clocks in that time zone skip '{}'", quoted(text)))? })
     }
 
-    fn read(&self, text: &[u8], now: i64) -> Option<Found> {
+    fn read(&self, reading: Reading, text: &[u8], now: i64) -> Option<Found> {
         let (mut cursor, mut found) = (Cursor(text), Found::default());
         for (at, part) in self.parts.iter().enumerate() {
             let (letter, count) = match *part {
@@ -239,7 +254,7 @@ impl DatePattern {
                 }
             }
         }
-        cursor.0.is_empty().then_some(found)
+        (cursor.0.is_empty() || reading == Reading::Prefix).then_some(found)
     }
 }
 

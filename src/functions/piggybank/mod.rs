@@ -1,0 +1,38 @@
+//! Piggybank's functions, under their Java names.
+
+mod choices;
+mod datetimes;
+mod math;
+mod over;
+mod strings;
+mod tuples;
+mod xml;
+
+pub use datetimes::from_iso;
+
+use super::registry::Builtins;
+
+pub const PACKAGE: &str = "org.apache.pig.piggybank.evaluation";
+
+pub fn register(library: &mut Builtins) {
+    for (package, register) in [
+        ("", over::register as fn(&mut Builtins)),
+        ("", tuples::register),
+        ("", strings::register_tests),
+        (".string", strings::register),
+        (".math", math::register),
+        (".datetime", datetimes::register_days),
+        (".datetime.convert", datetimes::register_conversions),
+        (".datetime.diff", datetimes::register_differences),
+        (".datetime.truncate", datetimes::register_truncations),
+        (".xml", xml::register),
+        (".decode", choices::register),
+        (".stats", |library| library.add_builtins(&["COR", "COV"])),
+        (".util", |library| library.add_builtins(&["Top=TOP", "ToTuple=TOTUPLE"])),
+        (".util.apachelogparser", datetimes::register_log_dates),
+        (".util.apachelogparser", strings::register_log_hosts),
+    ] {
+        library.enter_package(PACKAGE.to_owned() + package);
+        register(library);
+    }
+}
