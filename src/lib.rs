@@ -5,9 +5,10 @@
 //! ```
 //!
 //! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `udf`,
-//! `plan`, `exec`, `teach`, `session`, `shell`.
+//! `plan`, `exec`, `cluster`, `teach`, `session`, `shell`.
 
 mod batch;
+mod cluster;
 mod exec;
 mod expr;
 mod functions;

@@ -141,8 +141,10 @@ pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outc
     }
     engine.check_cancelled()?;
     for (state, node) in states.into_iter().zip(&plan.nodes) {
-        if let State::Store(store) = state {
-            outcome.stored.push(store.commit().at(node.span)?);
+        match state {
+            State::Store(store) => outcome.stored.push(store.commit().at(node.span)?),
+            State::Stage(mut stage) => outcome.stored.extend(stage.commit().at(node.span)?),
+            _ => {}
         }
     }
     Ok(Outcome {
@@ -174,6 +176,9 @@ impl<'a> Engine<'a> {
                 State::Stage(Box::new(rank::RankStage::new(node, keys, *is_dense, self)))
             }
             Operator::Join(join) => State::Join(Box::new(JoinStage::new(node, join, self))),
+            Operator::Store(store) if let Some(storage) = &store.java => {
+                State::Stage(Box::new(super::java_storage::JavaStoreStage::new(store, storage, self)?))
+            }
             Operator::Store(store) => State::Store(StoreStage::new(store)?),
             Operator::Limit(_) | Operator::Scalar | Operator::Collect => State::Limit(LimitStage::new(node, self)),
         })

@@ -3,6 +3,7 @@
 mod aggregate;
 mod engine;
 mod group;
+mod java_storage;
 mod join;
 mod join_table;
 mod limit;
@@ -94,6 +95,11 @@ trait Stage: Sync {
 
     /// Gives one task's rows. It may be asked again, and must then give the same.
     fn read(&self, task: usize, evaluator: &mut Evaluator, emit: Emit) -> Result<()>;
+
+    /// Runs once the whole plan has succeeded. A STORE through a Java class gives its place and its number of rows.
+    fn commit(&mut self) -> Result<Option<(PathBuf, u64)>> {
+        Ok(None)
+    }
 }
 
 /// Gives `rows` to `emit` in batches of the usual size.

@@ -14,7 +14,7 @@ use crate::batch::{Batch, SourceChunk};
 use crate::expr::Evaluator;
 use crate::functions::Warnings;
 use crate::plan::{Edge, Load, Measure, NodeId, Operator, Pass};
-use crate::storage::{self, Loader, Part, Parts, Split};
+use crate::storage::{Loader, Part, Parts, Split};
 use crate::syntax::Located;
 
 /// A pass with more edges than this may not fit on the stack of the thread that runs the plan.
@@ -30,7 +30,7 @@ pub struct Tally {
 pub fn run(engine: &Engine, states: &[State], pass: &Pass, number: u32, task_count: usize) -> Result<Tally> {
     let source = &engine.plan.nodes[pass.source];
     let load = if let Operator::Load(load) = &source.operator {
-        Some((&**load, storage::loader(&load.loader)?))
+        Some((&**load, super::java_storage::loader(load, crate::expr::Host::registry(engine))?))
     } else {
         None
     };

@@ -27,24 +27,23 @@ impl<'a> StreamStage<'a> {
     pub fn new(node: &'a Node, stream: &'a Stream, engine: &Engine) -> StreamStage<'a> {
         StreamStage { node, stream, input: engine.buffer(), output: engine.buffer() }
     }
+}
 
-    /// Each task's runs, which are freed as they are sent.
-    fn tasks(&self) -> Vec<Mutex<Vec<Run>>> {
-        let mut runs = self.input.take_runs();
-        let wanted = if self.stream.is_one_task { 1 } else { self.node.input_bytes.div_ceil(TASK_INPUT_BYTES) };
-        let count = (wanted.max(1) as usize).min(runs.len());
-        let take_share = |left: usize| Mutex::new(runs.drain(..runs.len() / left).collect());
-        (1..=count).rev().map(take_share).collect()
-    }
+/// The runs in `count` shares, in order. Each is behind a lock so that its task can free it as it goes.
+pub fn shared_out(mut runs: Vec<Run>, count: usize) -> Vec<Mutex<Vec<Run>>> {
+    (1..=count).rev().map(|left| Mutex::new(runs.drain(..runs.len().div_ceil(left)).collect())).collect()
 }
 
 impl Stage for StreamStage<'_> {
     fn sink(&self, _input: usize) -> Result<Box<dyn Step + '_>> {
-        Ok(Box::new(Sink(self.input.writer())))
+        Ok(Box::new(Gather(self.input.writer())))
     }
 
     fn prepare(&mut self, engine: &Engine) -> Result<usize> {
-        let (tasks, settings) = (self.tasks(), engine.settings);
+        let (runs, settings) = (self.input.take_runs(), engine.settings);
+        let wanted = if self.stream.is_one_task { 1 } else { self.node.input_bytes.div_ceil(TASK_INPUT_BYTES).max(1) };
+        let count = runs.len().min(wanted as usize);
+        let tasks = shared_out(runs, count);
         let outcome = engine.workers.for_each(tasks.len(), |number| {
             let task = StreamTask {
                 command: &self.stream.command,
@@ -71,9 +70,10 @@ impl Stage for StreamStage<'_> {
     }
 }
 
-struct Sink(ShuffleWriter);
+/// Keeps whole rows, in the order of the input.
+pub struct Gather(pub ShuffleWriter);
 
-impl Step for Sink {
+impl Step for Gather {
     fn start_task(&mut self, position: Position) -> bool {
         self.0.position = position;
         true

@@ -1,5 +1,6 @@
 //! Finds a function by name, and picks the overload that fits the arguments.
 
+use std::any::Any;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, bail};
@@ -23,7 +24,7 @@ pub struct Definition {
 }
 
 /// A source of functions beyond the builtins, such as the script's own.
-pub trait Resolver: Send + Sync {
+pub trait Resolver: Any + Send + Sync {
     fn resolve(&self, name: &str) -> Option<Arc<Definition>>;
     /// A slower search, for a name that nothing else has. It may add to the error.
     fn resolve_unknown(&self, _name: &str, unknown: Diagnostic) -> Result<Arc<Definition>> {
@@ -171,6 +172,10 @@ impl Registry {
         self.resolvers.iter().fold(unknown, |found, resolver| {
             found.or_else(|error| resolver.resolve_unknown(name, Diagnostic::from_error(error, Span::default())))
         })
+    }
+
+    pub fn resolver<T: Resolver>(&self) -> Option<&T> {
+        self.resolvers.iter().find_map(|resolver| (&**resolver as &dyn Any).downcast_ref())
     }
 
     pub fn end_pass(&self) -> Result<()> {

@@ -30,17 +30,18 @@ pub struct Task {
     side_files: BTreeMap<String, Column>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Warning {
     /// Completes "3 values …".
     pub problem: String,
     pub count: u64,
     pub example: String,
+    #[serde(skip)]
     pub origin: Option<Origin>,
 }
 
 /// At most one warning for each place in the script.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Warnings(pub BTreeMap<(Span, String), Warning>);
 
 impl Task {

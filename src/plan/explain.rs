@@ -9,7 +9,7 @@ use super::{Edge, NodeId, Operator, Pass, Plan, Schedule};
 use crate::expr::Expr;
 
 /// What one operator did in one pass, over all threads.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Measure {
     /// The rows that it gave, or that it took if the pass ends there.
     pub rows: u64,

@@ -23,6 +23,7 @@ use crate::storage::{Codec, Location, Places, Request, Split};
 use crate::syntax::Span;
 use crate::syntax::ast::FunctionSpec;
 use crate::types::{Schema, Value};
+use crate::udf::{JavaStorage, StreamCommand};
 
 pub type NodeId = usize;
 
@@ -96,6 +97,8 @@ pub enum Operator {
 pub struct Load {
     pub location: Location,
     pub loader: FunctionSpec,
+    /// Set where the loader is a Java class.
+    pub java: Option<JavaStorage>,
     pub request: Request,
     /// Filled in just before the plan runs.
     pub splits: Vec<Split>,
@@ -106,6 +109,8 @@ pub struct Store {
     pub path: PathBuf,
     pub places: Places,
     pub storer: FunctionSpec,
+    /// Set where the storer is a Java class.
+    pub java: Option<JavaStorage>,
     pub schema: Option<Schema>,
     pub codec: Codec,
     pub layout: Layout,
@@ -113,7 +118,7 @@ pub struct Store {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stream {
-    pub command: crate::udf::StreamCommand,
+    pub command: StreamCommand,
     /// After a shuffle, one run of the command sees all the rows, so that no group is cut in two.
     pub is_one_task: bool,
 }
@@ -146,6 +151,8 @@ pub struct Join {
     pub build: usize,
     /// The script has chosen `build`, and expects the other input's order to be kept.
     pub is_replicated: bool,
+    /// The script expects a few keys to have most of the rows.
+    pub is_skewed: bool,
 }
 
 impl Operator {

@@ -88,6 +88,7 @@ impl Session {
     }
 
     pub(super) fn find_inputs(&self, plan: &mut Plan) -> Result<()> {
+        self.find_java_inputs(plan)?;
         exec::find_inputs(plan, &self.settings()?, self.properties.get("textinputformat.record.delimiter"))
     }
 

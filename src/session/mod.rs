@@ -56,6 +56,8 @@ pub struct Session {
     pub(crate) aliases: Aliases,
     pub(crate) registry: Registry,
     udfs: Udfs,
+    #[allow(dead_code)]
+    pub(crate) spark: Option<crate::cluster::Spark>,
     pub(crate) places: Places,
     properties: Properties,
     call_sites: u32,
@@ -192,6 +194,7 @@ impl Session {
             aliases: Aliases::default(),
             registry,
             udfs,
+            spark: None,
             places: Places::new(std::env::current_dir().unwrap_or_default(), properties.config()),
             properties,
             call_sites: 0,

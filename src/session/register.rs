@@ -4,6 +4,8 @@ use anyhow::{Result, bail};
 
 use super::Session;
 use super::commands::unquoted;
+use crate::plan::{Operator, Plan};
+use crate::storage::Split;
 use crate::syntax::ast::Quoted;
 use crate::syntax::{Diagnostic, Located, Span};
 
@@ -36,6 +38,19 @@ impl Session {
         let found =
             self.places.pattern(written).ok().filter(|_| is_local).and_then(|pattern| pattern.matches(true).ok());
         self.udfs.register_jars(written, found.unwrap_or_default());
+    }
+
+    /// A Java loader finds and splits its own input.
+    pub(super) fn find_java_inputs(&self, plan: &mut Plan) -> Result<()> {
+        for node in &mut plan.nodes {
+            if let Operator::Load(load) = &mut node.operator
+                && let Some(storage) = &mut load.java
+            {
+                let (splits, size) = storage.splits(&self.udfs).at(node.span)?;
+                (load.splits, node.input_bytes) = (splits.iter().map(|_| Split::Files(Vec::new())).collect(), size);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn configure_udfs(&self) {

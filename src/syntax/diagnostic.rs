@@ -6,7 +6,7 @@ use annotate_snippets::{Level, Renderer, Snippet};
 
 use super::{Sources, Span};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Diagnostic {
     pub message: String,
     pub span: Span,

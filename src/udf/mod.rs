@@ -5,6 +5,8 @@ mod function;
 mod java;
 mod python;
 mod schemas;
+#[allow(dead_code)]
+mod shipping;
 mod stream;
 mod wire;
 mod workers;
@@ -15,7 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
-pub use java::install_java;
+pub use java::{JavaStorage, StoreStep, install_java};
 use serde::{Deserialize, Serialize};
 pub use stream::{Channel, StreamCommand, StreamTask};
 use workers::{Ask, Pool, Site, Worker, explained, lock};
@@ -36,8 +38,10 @@ pub struct Registered {
     pub missing_jars: Vec<String>,
     /// The functions of scripts, with their namespaces.
     functions: BTreeMap<String, Scripted>,
-    /// The folders of the scripts that run in the JVM.
+    /// Where scripts' modules are looked for.
     script_folders: Vec<PathBuf>,
+    /// Once shipped: the compiled Java worker, Pig's API and the jars.
+    class_path: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,30 +52,6 @@ enum Scripted {
 }
 
 impl Registered {
-    /// The jars and scripts that another machine would need.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        self.clone().relocate(|file| {
-            files.push(file.to_owned());
-            file.to_owned()
-        });
-        files.sort();
-        files.dedup();
-        files
-    }
-
-    /// Takes each of `files` from a new place.
-    pub fn relocate(&mut self, mut moved: impl FnMut(&Path) -> PathBuf) {
-        self.jars.iter_mut().for_each(|jar| *jar = moved(jar));
-        for function in self.functions.values_mut() {
-            let path = match function {
-                Scripted::Python(script, _) => Some(&mut script.path),
-                Scripted::Java(spec) => spec.arguments.iter_mut().find(|argument| argument.starts_with('/')),
-            };
-            path.into_iter().for_each(|path| *path = moved(Path::new(path)).to_string_lossy().into_owned());
-        }
-    }
-
     fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
@@ -181,12 +161,17 @@ impl Udfs {
         Ok(reply.iter().flat_map(schemas::rows_of).map(function).collect())
     }
 
+    /// The full name of the class in a registered jar, or else in Pig's API, that `name` stands for.
+    pub fn find_class(&self, name: &str, unknown: Diagnostic) -> Result<String> {
+        self.0.jvm.find_class(&self.registered(), name, unknown)
+    }
+
     fn next_number(&self) -> u32 {
         self.0.last_number.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     fn new_site(&self, definition: Vec<Value>) -> Site {
-        Site { number: self.next_number(), definition }
+        Site { number: self.next_number(), define: Ask::Define, definition }
     }
 
     fn with_worker<T>(&self, language: Language, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
@@ -216,7 +201,7 @@ impl Resolver for Udfs {
     }
 
     fn resolve_unknown(&self, name: &str, unknown: Diagnostic) -> Result<Arc<Definition>> {
-        let class = self.0.jvm.find_class(&self.registered(), name, unknown)?;
+        let class = self.find_class(name, unknown)?;
         Ok(java::definition(self, name, FunctionSpec { name: class, arguments: Vec::new() }))
     }
 

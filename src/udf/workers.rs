@@ -51,11 +51,20 @@ pub enum Ask {
     /// Java's Accumulator.
     Accumulate = b'a',
     Value = b'v',
+    /// Java's LoadFunc. `Call` then gives a reader's next rows.
+    PlanLoad = b'l',
+    Split = b'p',
+    OpenReader = b'r',
+    /// Java's StoreFunc. `Call` then gives a writer rows, and `Value` closes it.
+    PlanStore = b's',
+    StoreStep = b'j',
+    OpenWriter = b'w',
 }
 
 /// An instance of a function in each worker, made from `definition` when the worker first needs it.
 pub struct Site {
     pub number: u32,
+    pub define: Ask,
     pub definition: Vec<Value>,
 }
 
@@ -131,7 +140,7 @@ impl Worker {
 
     pub fn run(&mut self, ask: Ask, site: &Site, rows: &Batch, zone: Zone) -> Result<Reply> {
         if !self.sites.contains(&site.number) {
-            self.ask(Ask::Define, site.number, site.definition.clone())?;
+            self.ask(site.define, site.number, site.definition.clone())?;
             self.sites.insert(site.number);
         }
         self.exchange(ask, site.number, rows, zone)

@@ -62,7 +62,7 @@ pub fn register(library: &mut Builtins) {
     }
     library.add("SCALB", "x times 2 to the power n.", [typed!((x: f64, n: i32) -> f64 { Some(scaled(x, n)) })]);
     library.add_with_variants("MAX", "The greater of two numbers, or the one that is not null.", extremes::<true>());
-    library.add_with_variants("MIN", "The lesser of two numbers, or the one that is not null.", extremes::<false>());
+    library.add_with_variants("MIN", "The lesser of two numbers.", extremes::<false>());
     library.add_with_variants(
         "SIGNUM",
         "-1, 0 or 1.",
@@ -125,20 +125,21 @@ fn scaled(x: f64, exponent: i32) -> f64 {
 }
 
 fn extremes<const IS_MAX: bool>() -> Vec<(String, Overload)> {
-    fn of_two<T: Primitive>(ty: Type, pick: fn(T, T) -> T) -> Overload {
+    fn of_two<T: Primitive, const IS_MAX: bool>(ty: Type, pick: fn(T, T) -> T) -> Overload {
         Overload::scalar(vec![("x", ty.clone()), ("y", ty.clone())], ty, move |call| {
             let sides = [0, 1].map(|at| (&call.arguments[at], call.arguments[at].primitives::<T>()));
             let present =
                 |row: usize| sides.iter().filter(move |side| !side.0.is_null(row)).map(move |side| side.1[row]);
-            Ok((0..call.len).map(|row| present(row).reduce(pick)).collect::<Column>())
+            let picked: Column = (0..call.len).map(|row| present(row).reduce(pick)).collect();
+            Ok(picked.with_nulls(Column::nulls_of_any(call.arguments).filter(|_| !IS_MAX).as_ref()))
         })
     }
     use crate::functions::aggregates::{pick, pick_floating};
     let name = |prefix: &str| prefix.to_owned() + if IS_MAX { "Max" } else { "Min" };
     vec![
-        (name("Double"), of_two::<f64>(Type::Double, pick_floating::<_, IS_MAX>)),
-        (name("Float"), of_two::<f32>(Type::Float, pick_floating::<_, IS_MAX>)),
-        (name("Int"), of_two::<i32>(Type::Int, pick::<_, IS_MAX>)),
-        (name("Long"), of_two::<i64>(Type::Long, pick::<_, IS_MAX>)),
+        (name("Double"), of_two::<f64, IS_MAX>(Type::Double, pick_floating::<_, IS_MAX>)),
+        (name("Float"), of_two::<f32, IS_MAX>(Type::Float, pick_floating::<_, IS_MAX>)),
+        (name("Int"), of_two::<i32, IS_MAX>(Type::Int, pick::<_, IS_MAX>)),
+        (name("Long"), of_two::<i64, IS_MAX>(Type::Long, pick::<_, IS_MAX>)),
     ]
 }

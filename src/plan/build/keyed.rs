@@ -152,13 +152,13 @@ impl Planner<'_> {
             );
             bail!(error.help("name its fields with AS"));
         }
-        let joined = self.join_all(&relations, keys, keeps_unmatched, is_replicated, span);
+        let joined = self.join_all(&relations, keys, keeps_unmatched, (is_replicated, kind == Some("skewed")), span);
         Ok(if is_replicated || matches!(kind, Some("merge" | "merge-sparse")) { joined } else { joined.reduced(parts) })
     }
 
     pub(super) fn cross(&mut self, inputs: &[ast::Relation], span: Span) -> Result<Relation> {
         let relations = self.distinct_inputs(inputs)?;
-        Ok(self.join_all(&relations, vec![Vec::new(); relations.len()], [false; 2], false, span))
+        Ok(self.join_all(&relations, vec![Vec::new(); relations.len()], [false; 2], (false, false), span))
     }
 
     /// Joins the inputs two at a time. The operator takes rows of one width whose keys are fields, so computed keys
@@ -168,7 +168,7 @@ impl Planner<'_> {
         inputs: &[Relation],
         keys: Vec<Vec<Typed>>,
         keeps_unmatched: [bool; 2],
-        is_replicated: bool,
+        (is_replicated, is_skewed): (bool, bool),
         span: Span,
     ) -> Relation {
         let mut joined: Option<(usize, Vec<usize>)> = None;
@@ -204,6 +204,7 @@ impl Planner<'_> {
                         keeps_unmatched,
                         build: 1,
                         is_replicated,
+                        is_skewed,
                     };
                     (
                         self.plan.add(Node::new(

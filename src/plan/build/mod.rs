@@ -185,6 +185,7 @@ impl Planner<'_> {
             path,
             places: self.places.clone(),
             storer,
+            java: None,
             schema: input.schema.clone(),
             layout: input.layout,
         };

@@ -111,7 +111,7 @@ impl Planner<'_> {
             need: Need::All,
             ..Request::default()
         };
-        let load = Operator::Load(Box::new(Load { location, loader, request, splits: Vec::new() }));
+        let load = Operator::Load(Box::new(Load { location, loader, java: None, request, splits: Vec::new() }));
         let raw_schema = schema.as_ref().map(untyped);
         let raw = self.derive(load, &[], raw_schema, written.span).losing_schema(span, "LOAD has no AS");
         Ok(self.cast_raw_fields(raw, schema.as_ref(), declared, span))

@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::classes::{Directories, api_path};
 use super::install::user_folder;
@@ -23,13 +23,16 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("host/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 8] = sources!(
+const SOURCES: [(&str, &str); 11] = sources!(
     "ColumnReader.java",
     "ColumnWriter.java",
     "Contexts.java",
     "Function.java",
     "Host.java",
+    "Loading.java",
     "Schemas.java",
+    "Storage.java",
+    "Storing.java",
     "Warnings.java",
     "log4j.properties"
 );
@@ -43,6 +46,7 @@ pub struct Jvm {
     directories: Mutex<Directories>,
     /// Held while the worker is compiled.
     compiling: Mutex<()>,
+    has_started: AtomicBool,
     links: Mutex<Vec<PathBuf>>,
 }
 
@@ -82,15 +86,26 @@ impl Jvm {
         bail!(unknown)
     }
 
+    pub fn has_started(&self) -> bool {
+        self.has_started.load(Ordering::Relaxed)
+    }
+
+    /// The compiled worker's folder comes first.
+    pub fn class_path(&self, registered: &Registered) -> Result<Vec<PathBuf>> {
+        if !registered.class_path.is_empty() {
+            return Ok(registered.class_path.clone());
+        }
+        let api = api_path();
+        let all = [&api[..], &registered.jars].concat();
+        let linked =
+            [&api, &all].into_iter().find(|path| lock(&self.directories).has_class(path, "org.apache.pig.EvalFunc"));
+        let missing = || Diagnostic::new(Span::default(), "Apache Pig's Java API is not installed").help(INSTALL_HELP);
+        Ok([vec![self.compiled_host(linked.ok_or_else(missing)?)?], all].concat())
+    }
+
     pub fn start(&self, registered: &Registered, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
-        let (api, jars) = (api_path(), &registered.jars);
-        let has_api = |path| lock(&self.directories).has_class(path, "org.apache.pig.EvalFunc");
-        let linked = if has_api(&api) { api.clone() } else { [&api[..], jars].concat() };
-        ensure!(
-            has_api(&linked),
-            Diagnostic::new(Span::default(), "Apache Pig's Java API is not installed").help(INSTALL_HELP)
-        );
-        let host = self.compiled_host(&linked)?;
+        let class_path = self.class_path(registered)?;
+        self.has_started.store(true, Ordering::Relaxed);
         let mut command = Command::new(tool("java"));
         command.args([
             "-XX:+IgnoreUnrecognizedVMOptions",
@@ -104,9 +119,9 @@ impl Jvm {
         );
         command.args(std::env::var("PIG_HEAPSIZE").map(|megabytes| format!("-Xmx{megabytes}m")));
         command.args(std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default());
-        let python_path = std::env::join_paths([&host].into_iter().chain(&registered.script_folders))?;
+        let python_path = std::env::join_paths(class_path[..1].iter().chain(&registered.script_folders))?;
         command.arg(format!("-Dpython.path={}", python_path.display()));
-        command.env("CLASSPATH", std::env::join_paths([&host].into_iter().chain(&api).chain(jars))?);
+        command.env("CLASSPATH", std::env::join_paths(&class_path)?);
         command.arg("tamworth.Host").current_dir(&registered.folder);
         let mut worker = Worker::start("Java", command, is_cancelled)?;
         let properties =

@@ -4,12 +4,14 @@ mod algebraic;
 mod classes;
 mod install;
 mod launch;
+mod storage;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 pub use install::install_java;
 pub use launch::Jvm;
+pub use storage::{JavaStorage, StoreStep};
 
 use super::function::{self, Remote};
 use super::schemas::{fields_value, result_field, rows_of, schema_of, texts_of, texts_value};

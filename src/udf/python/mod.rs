@@ -58,6 +58,7 @@ pub fn command(registered: &Registered) -> Command {
     command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).args(MODULES.map(|(name, _)| name)).envs(MODULES);
     // Every worker must give the same `hash` of a string, and print any text.
     command.env("PYTHONHASHSEED", "0").env("PYTHONUTF8", "1");
+    command.env("PIG_MODULE_FOLDERS", std::env::join_paths(&registered.script_folders).unwrap_or_default());
     command
 }
 

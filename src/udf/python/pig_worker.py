@@ -77,7 +77,7 @@ def snapshot(value: Any) -> Any:
 
 def load(path: str, is_python2: bool) -> types.ModuleType:
     name = os.path.splitext(os.path.basename(path))[0]
-    folders = [os.path.dirname(path), os.getcwd()]
+    folders = [os.path.dirname(path), os.getcwd(), *filter(None, os.environ["PIG_MODULE_FOLDERS"].split(":"))]
     sys.path += [folder for folder in folders if folder not in sys.path]
     module = types.ModuleType("__lib__" if is_python2 else name)
     vars(module).update({decorator: getattr(pig_util, decorator) for decorator in DECORATORS}, __file__=path)

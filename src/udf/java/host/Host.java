@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.pig.data.DataBag;
+import org.apache.pig.data.DataByteArray;
 import org.apache.pig.data.Tuple;
 
 /** Answers pig's requests, which `workers.rs` describes. */
@@ -91,6 +92,24 @@ public final class Host {
                 break;
             case 'D':
                 sites.put(site, new Function(request));
+                break;
+            case 'l':
+                results.add(new Loading(request, false).plan());
+                break;
+            case 'p':
+                results.add(new Loading(request, false).splits());
+                break;
+            case 'r':
+                sites.put(site, new Loading(request, true).open((DataByteArray) request.get(6)));
+                break;
+            case 's':
+                results.add(new Storing(request, false).plan());
+                break;
+            case 'j':
+                results.add(new Storing(request, false).take((int) request.get(6)));
+                break;
+            case 'w':
+                sites.put(site, new Storing(request, true).open((Tuple) request.get(6)));
                 break;
             case 'F':
                 List<Site> finished = new ArrayList<>(sites.values());

@@ -1,0 +1,104 @@
+package tamworth;
+
+import org.apache.hadoop.mapreduce.JobStatus;
+import org.apache.hadoop.mapreduce.OutputCommitter;
+import org.apache.hadoop.mapreduce.OutputFormat;
+import org.apache.hadoop.mapreduce.RecordWriter;
+import org.apache.hadoop.mapreduce.TaskAttemptContext;
+import org.apache.pig.OverwritableStoreFunc;
+import org.apache.pig.StoreFuncInterface;
+import org.apache.pig.StoreMetadata;
+import org.apache.pig.backend.hadoop.executionengine.physicalLayer.relationalOperators.POStore;
+import org.apache.pig.data.Tuple;
+import org.apache.pig.impl.plan.OperatorKey;
+import org.apache.pig.impl.util.UDFContext;
+
+/** A StoreFunc: a step of its job, or one part of its rows. */
+final class Storing extends Storage {
+    /** In the order of `StoreStep` in `storage.rs`. */
+    private enum Step { CHECK, START, COMMIT, ABORT }
+
+    private final StoreFuncInterface storer;
+    private TaskAttemptContext task;
+    private OutputCommitter committer;
+    private RecordWriter<?, ?> writer;
+
+    Storing(Tuple request, boolean isTask) throws Exception {
+        super(request, isTask);
+        storer = Function.instantiate(Schemas.spec(request), StoreFuncInterface.class);
+        storer.setStoreFuncUDFContextSignature(signature);
+    }
+
+    Tuple plan() throws Exception {
+        String absolute = storer.relToAbsPathForStoreLocation(location, workingFolder());
+        if (schema != null) {
+            storer.checkSchema(resourceSchema());
+        }
+        return reply(absolute, null);
+    }
+
+    Tuple take(int number) throws Exception {
+        Step step = Step.values()[number];
+        storer.setStoreLocation(location, job);
+        OutputFormat<?, ?> format = storer.getOutputFormat();
+        boolean overwrites = storer instanceof OverwritableStoreFunc && ((OverwritableStoreFunc) storer).shouldOverwrite();
+        if (step == Step.START && overwrites) {
+            ((OverwritableStoreFunc) storer).cleanupOutput(new POStore(new OperatorKey("", 0)), job);
+        }
+        if (step == Step.START || step == Step.CHECK && !overwrites) {
+            format.checkOutputSpecs(job);
+        }
+        if (step == Step.START) {
+            format.getOutputCommitter(task(0, false)).setupJob(job);
+        } else if (step == Step.COMMIT) {
+            format.getOutputCommitter(task(0, false)).commitJob(job);
+            if (storer instanceof StoreMetadata && schema != null) {
+                ((StoreMetadata) storer).storeSchema(resourceSchema(), location, job);
+            }
+            cleanUpOnSuccess();
+        } else if (step == Step.ABORT) {
+            format.getOutputCommitter(task(0, false)).abortJob(job, JobStatus.State.FAILED);
+            storer.cleanupOnFailure(location, job);
+        }
+        return reply(null, null);
+    }
+
+    private void cleanUpOnSuccess() throws Exception {
+        try {
+            storer.cleanupOnSuccess(location, job);
+        } catch (AbstractMethodError compiledBeforeItExisted) {
+            // Apache Pig passes over this too.
+        }
+    }
+
+    Storing open(Tuple part) throws Exception {
+        storer.setStoreLocation(location, job);
+        task = task((int) part.get(0), (boolean) part.get(1));
+        OutputFormat<?, ?> format = storer.getOutputFormat();
+        committer = format.getOutputCommitter(task);
+        committer.setupTask(task);
+        writer = format.getRecordWriter(task);
+        storer.prepareToWrite(writer);
+        return this;
+    }
+
+    @Override
+    public void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception {
+        UDFContext.setUdfContext(context);
+        if (ask == 'C') {
+            for (Object row : fields[0]) {
+                storer.putNext((Tuple) row);
+            }
+            return;
+        }
+        if (writer != null) {
+            writer.close(task);
+        }
+        if (committer.needsTaskCommit(task)) {
+            committer.commitTask(task);
+        }
+    }
+
+    @Override
+    public void finish() {}
+}
