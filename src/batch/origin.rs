@@ -7,8 +7,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Origin {
     pub file: Arc<Path>,
     /// The lines before this offset are counted only if the origin is shown.
@@ -24,19 +25,17 @@ pub struct SourceChunk {
     pub text: Buffer,
     pub start: Origin,
     pub field_delimiter: Option<Arc<[u8]>>,
-    /// The lines that gave nulls because they are not what the format expects.
-    pub malformed: Vec<super::Slot>,
-    /// What is wrong with those lines. It completes "the line …".
-    pub fault: &'static str,
+    /// Words that complete "3 rows …", the first such text, and the number of rows.
+    pub warning: Option<(String, super::Slot, u64)>,
 }
 
 impl SourceChunk {
-    /// What to warn of: words that complete "3 rows …", the first such text, and the number of rows.
-    #[allow(dead_code)]
+    pub fn new(text: Buffer, start: Origin) -> SourceChunk {
+        SourceChunk { text, start, field_delimiter: None, warning: None }
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = (String, &[u8], u64)> {
-        let problem = || format!("gave nulls because the line {}", self.fault);
-        let first = self.malformed.first();
-        first.map(|first| (problem(), &self.text[first.range()], self.malformed.len() as u64)).into_iter()
+        self.warning.iter().map(|(problem, example, count)| (problem.clone(), &self.text[example.range()], *count))
     }
 
     pub fn origin_of(&self, value: &[u8]) -> Option<Origin> {

@@ -13,15 +13,22 @@ const COMPRESSION_RATIO: u64 = 4;
 pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Option<&str>) -> Result<()> {
     for node in &mut plan.nodes {
         let Operator::Load(load) = &mut node.operator else { continue };
+        if load.java.is_some() {
+            continue;
+        }
         let files = load.location.files().at(node.span)?;
+        let loader = storage::loader(&load.loader)?;
         let size = |file: &storage::InputFile| {
-            file.size * if Codec::of_name(&file.path) == Codec::Plain { 1 } else { COMPRESSION_RATIO }
+            let is_plain = Codec::of_name(&file.path) == Codec::Plain && !loader.is_compact();
+            file.size * if is_plain { 1 } else { COMPRESSION_RATIO }
         };
         node.input_bytes = files.iter().map(size).sum();
         load.request.record_delimiter = record_delimiter.map(Vec::from);
+        (load.request.zone, load.request.config) = (settings.zone, load.location.places.config.clone());
         // A task's rows are cut into a slice for each partition, so a larger input, with more of them, has larger tasks.
         load.request.split_bytes = settings.split_bytes.unwrap_or((node.input_bytes / 128).clamp(2 << 20, 32 << 20));
-        load.splits = storage::loader(&load.loader)?.splits(files, &load.request).at(node.span)?;
+        loader.prepare(&load.location, &mut load.request).at(node.span)?;
+        load.splits = loader.splits(files, &load.request).at(node.span)?;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! STORE: each task writes a piece, and the pieces become part files in the order of the tasks.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
@@ -11,30 +11,45 @@ use super::{Emit, Position, Stage, Step};
 use crate::batch::Batch;
 use crate::expr::Evaluator;
 use crate::plan::{Layout, Store};
-use crate::storage::{self, Output, PartWriter, Piece, Storer, shown};
+use crate::storage::{self, Attempt, Output, Piece, Subfolder, Target, TaskWriter, shown};
+use crate::syntax::Span;
 
 pub struct StoreStage<'a> {
     store: &'a Store,
-    storer: Arc<dyn Storer>,
     output: Output,
     written: Mutex<Written>,
 }
 
 #[derive(Default)]
 struct Written {
-    pieces: Vec<(Position, Piece)>,
+    pieces: Vec<(Position, (Subfolder, Piece))>,
     rows: u64,
 }
 
 impl<'a> StoreStage<'a> {
     pub fn new(store: &'a Store) -> Result<StoreStage<'a>> {
+        StoreStage::at(store, &store.path)
+    }
+
+    fn at(store: &'a Store, path: &Path) -> Result<StoreStage<'a>> {
         let storer = storage::storer(&store.storer, store.schema.as_ref())?;
-        let output = Output::create(&store.path, store.codec, storer.overwrites())?;
-        Ok(StoreStage { store, storer, output, written: Mutex::default() })
+        let target = Target { places: &store.places, codec: store.codec, zone: store.places.config.zone() };
+        let output = Output::create(path, storer, &target)?;
+        Ok(StoreStage { store, output, written: Mutex::default() })
     }
 
     fn part_count(&self) -> Option<usize> {
         if let Layout::Reduced(count) = self.store.layout { count } else { None }
+    }
+
+    fn prefix(&self) -> &'static str {
+        if self.store.layout == Layout::Mapped { "part-m" } else { "part-r" }
+    }
+
+    fn take_pieces(&self) -> Vec<(Subfolder, Piece)> {
+        let mut pieces = std::mem::take(&mut lock(&self.written).pieces);
+        pieces.sort_by_key(|(position, _)| *position);
+        pieces.into_iter().map(|(_, piece)| piece).collect()
     }
 
     fn cannot_write(&self) -> String {
@@ -48,19 +63,44 @@ impl<'a> StoreStage<'a> {
     }
 }
 
+/// For tasks in other processes. Each writes whole files, and the driver moves those that count into the output.
+#[allow(dead_code)]
+impl<'a> StoreStage<'a> {
+    pub fn attempts_folder(&mut self) -> Result<PathBuf> {
+        self.output.attempts_folder().with_context(|| self.cannot_write())
+    }
+
+    pub fn for_attempt(store: &'a Store, attempts_folder: &Path) -> Result<StoreStage<'a>> {
+        StoreStage::at(store, &attempts_folder.join(storage::unique_name()))
+    }
+
+    /// In place of `prepare` and `commit`.
+    pub fn finish_attempt(self) -> Result<Attempt> {
+        let (pieces, part_count, context) = (self.take_pieces(), self.part_count().unwrap_or(1), self.cannot_write());
+        self.output.finish_attempt(pieces, part_count, lock(&self.written).rows).context(context)
+    }
+
+    /// In place of `prepare`. The attempts are in the order of their rows.
+    pub fn adopt(&mut self, attempts: Vec<Attempt>) -> Result<()> {
+        lock(&self.written).rows = attempts.iter().map(|attempt| attempt.rows).sum();
+        let prefix = self.prefix();
+        self.output.adopt(attempts, prefix).with_context(|| self.cannot_write())
+    }
+}
+
 impl Stage for StoreStage<'_> {
     fn sink(&self, _input: usize) -> Result<Box<dyn Step + '_>> {
-        Ok(Box::new(Sink { stage: self, position: Position::default(), writer: None, rows: 0 }))
+        Ok(Box::new(Sink {
+            stage: self,
+            position: Position::default(),
+            writer: TaskWriter::new(&self.output),
+            rows: 0,
+        }))
     }
 
     fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
-        let mut pieces = std::mem::take(&mut lock(&self.written).pieces);
-        pieces.sort_by_key(|(position, _)| *position);
-        let prefix = if self.store.layout == Layout::Mapped { "part-m" } else { "part-r" };
-        let pieces = pieces.into_iter().map(|(_, piece)| piece).collect();
-        self.output
-            .assemble(pieces, prefix, self.part_count(), &self.storer.side_files())
-            .with_context(|| self.cannot_write())?;
+        let (pieces, prefix, part_count) = (self.take_pieces(), self.prefix(), self.part_count());
+        self.output.assemble(pieces, prefix, part_count).with_context(|| self.cannot_write())?;
         Ok(0)
     }
 
@@ -72,15 +112,19 @@ impl Stage for StoreStage<'_> {
 struct Sink<'a> {
     stage: &'a StoreStage<'a>,
     position: Position,
-    writer: Option<PartWriter<'a>>,
+    writer: TaskWriter<'a>,
     rows: u64,
 }
 
 impl Sink<'_> {
-    fn write(&mut self, rows: &Batch) -> Result<()> {
+    fn write(&mut self, rows: &Batch, evaluator: &mut Evaluator) -> Result<()> {
         self.rows += rows.len() as u64;
-        let writer = self.writer.get_or_insert_with(|| self.stage.output.writer());
-        self.stage.storer.write(rows, writer).with_context(|| self.stage.cannot_write())
+        self.writer.write(rows).with_context(|| self.stage.cannot_write())?;
+        for (problem, example, count) in self.writer.warnings.drain(..) {
+            let problem = || format!("for {} {problem}", shown(&self.stage.store.path));
+            evaluator.task.warn(Span::default(), problem, &example, count);
+        }
+        Ok(())
     }
 }
 
@@ -90,25 +134,24 @@ impl Step for Sink<'_> {
         true
     }
 
-    fn push(&mut self, rows: Batch, _evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
+    fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
         // Pieces are shared out whole, so a small result is cut up to give each of several parts some rows.
         let Some(parts) =
             self.stage.part_count().filter(|&parts| parts > 1 && lock(&self.stage.written).pieces.len() < 4 * parts)
         else {
-            return self.write(&rows).map(|()| true);
+            return self.write(&rows, evaluator).map(|()| true);
         };
         for share in rows.chunks(rows.len().div_ceil(parts)) {
-            self.write(&share)?;
+            self.write(&share, evaluator)?;
             self.end_task()?;
         }
         Ok(true)
     }
 
     fn end_task(&mut self) -> Result<()> {
-        let Some(writer) = self.writer.take() else { return Ok(()) };
-        let piece = writer.finish().with_context(|| self.stage.cannot_write())?;
+        let pieces = self.writer.finish().with_context(|| self.stage.cannot_write())?;
         let mut written = lock(&self.stage.written);
-        written.pieces.push((self.position, piece));
+        written.pieces.extend(pieces.into_iter().map(|piece| (self.position, piece)));
         written.rows += std::mem::take(&mut self.rows);
         Ok(())
     }

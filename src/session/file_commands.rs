@@ -1,20 +1,18 @@
 //! `fs`, and grunt's own names for its commands.
 
-use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::Session;
 use super::commands::unquoted;
-use crate::storage::{children, is_hidden, open_decoded, shown};
+use crate::storage::{Entry, InputFile, decoded, transfer};
 use crate::syntax::ast::Quoted;
 use crate::syntax::{Diagnostic, Span};
 
 /// Each `fs` command, and the options that it takes.
-const FS_COMMANDS: [(&str, &[&str]); 19] = [
+const FS_COMMANDS: [(&str, &[&str]); 20] = [
     ("-ls", &["-R", "-d", "-h", "-C"]),
     ("-lsr", &[]),
     ("-cat", &[]),
@@ -28,6 +26,7 @@ const FS_COMMANDS: [(&str, &[&str]); 19] = [
     ("-get", &["-f", "-p"]),
     ("-copyFromLocal", &["-f", "-p"]),
     ("-copyToLocal", &["-f", "-p"]),
+    ("-moveFromLocal", &[]),
     ("-getmerge", &["-nl"]),
     ("-touchz", &[]),
     ("-du", &["-s", "-h"]),
@@ -46,96 +45,63 @@ impl Session {
                 self.fs(command, options, paths)
             }
             ("fs", []) => bail!("`fs` needs a command, such as -ls"),
-            ("pwd", _) => self.print(self.places.folder.clone().display()),
-            ("cd", _) => {
-                let folder =
-                    words.first().map_or_else(|| Ok(std::env::current_dir()?), |path| self.places.path(path))?;
-                ensure!(folder.is_dir(), "{} is not a folder", shown(&folder));
-                self.places.folder = folder;
-                Ok(())
-            }
-            ("rm" | "rmf", _) => self.delete(&words, name == "rmf", true).map(drop),
-            ("copyfromlocal" | "copytolocal", _) => self.fs("-cp", &[], &words),
+            ("pwd", _) => self.print(self.places.working_folder()?.display()),
+            ("cd", []) => self.places.go_home(),
+            ("cd", [path, ..]) => self.places.change_folder(path),
+            ("rm" | "rmf", _) => transfer::delete(&self.places, &words, name == "rmf", true).map(drop),
+            ("copyfromlocal", _) => self.fs("-put", &[], &words),
+            ("copytolocal", _) => self.fs("-get", &[], &words),
             _ => self.fs(&format!("-{name}"), &[], &words),
         }?;
         Ok(self.output.flush()?)
     }
 
-    /// What the patterns match. Each must match something, unless `may_miss`.
-    fn existing(&self, patterns: &[&str], may_miss: bool) -> Result<Vec<PathBuf>> {
-        ensure!(!patterns.is_empty(), "this command needs a path");
-        let mut all = Vec::new();
-        for pattern in patterns {
-            let matches = self.places.pattern(pattern)?.matches(true)?;
-            ensure!(may_miss || !matches.is_empty(), "`{pattern}` does not exist");
-            all.extend(matches);
-        }
-        Ok(all)
-    }
-
-    /// The files that the patterns match, and the visible ones in the folders that they match.
-    fn files(&self, patterns: &[&str]) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for path in self.existing(patterns, false)? {
-            files.extend(if path.is_dir() {
-                children(&path)?.into_iter().filter(|child| child.is_file() && !is_hidden(child)).collect()
-            } else {
-                vec![path]
-            });
-        }
-        Ok(files)
-    }
-
     fn fs(&mut self, command: &str, options: &[&str], paths: &[&str]) -> Result<()> {
-        let has = |option: &str| options.contains(&option);
+        let (places, has) = (self.places.clone(), |option: &str| options.contains(&option));
+        let existing = |patterns: &[&str]| transfer::existing(&places, patterns, false);
+        let tree = |root: Entry| places.file_system(&root.path)?.tree(root);
+        let children = |folder: &Entry| places.file_system(&folder.path)?.list(&folder.path);
         let or_here = if paths.is_empty() { &["."] } else { paths };
         match command {
-            "-ls" | "-lsr" => self
-                .existing(or_here, false)?
+            "-ls" | "-lsr" => existing(or_here)?.into_iter().try_for_each(|found| {
+                let entries = match found.is_folder && !has("-d") {
+                    true if has("-R") || command == "-lsr" => tree(found)?.split_off(1),
+                    true => children(&found)?,
+                    false => vec![found],
+                };
+                entries.iter().try_for_each(|entry| self.list(entry, has("-C")))
+            }),
+            "-cat" | "-text" | "-tail" => transfer::files(&places, paths)?
                 .iter()
-                .try_for_each(|path| self.list(path, !has("-d"), has("-R") || command == "-lsr", has("-C"))),
-            "-cat" | "-text" | "-tail" => self.files(paths)?.iter().try_for_each(|path| {
-                self.print_file(command, path).with_context(|| format!("cannot read {}", shown(path)))
-            }),
-            "-mkdir" => paths.iter().try_for_each(|path| {
-                fs::create_dir_all(self.places.path(path)?).with_context(|| format!("cannot make {path}"))
-            }),
-            "-touchz" => paths.iter().try_for_each(|path| {
-                let file = File::options()
-                    .create(true)
-                    .append(true)
-                    .open(self.places.path(path)?)
-                    .with_context(|| format!("cannot make {path}"))?;
-                (file.metadata()?.len() == 0)
-                    .then_some(())
-                    .with_context(|| format!("`{path}` exists, and is not empty"))
+                .try_for_each(|file| self.print_file(command, file).with_context(|| file.cannot_read())),
+            "-mkdir" | "-touchz" => paths.iter().try_for_each(|written| {
+                let path = places.data_path(written)?;
+                let system = places.file_system(&path)?;
+                let made = match system.status(&path)? {
+                    _ if command == "-mkdir" => system.make_folder(&path),
+                    Some(found) if found.is_folder || found.size > 0 => bail!("`{written}` exists, and is not empty"),
+                    Some(_) => Ok(()),
+                    None => system.put(&mut io::empty(), &path),
+                };
+                made.with_context(|| format!("cannot make {written}"))
             }),
             "-rm" | "-rmr" => {
-                let deleted = self.delete(paths, has("-f"), has("-r") || has("-R") || command == "-rmr")?;
-                deleted.iter().try_for_each(|path| self.print(format!("Deleted {}", self.written(path))))
+                let deleted = transfer::delete(&places, paths, has("-f"), has("-r") || has("-R") || command == "-rmr")?;
+                deleted.iter().try_for_each(|entry| self.print(format!("Deleted {}", self.written(&entry.path)?)))
             }
             "-du" => {
-                for path in self.existing(or_here, false)? {
-                    for entry in if has("-s") || !path.is_dir() { vec![path] } else { children(&path)? } {
-                        let size = tree(&entry)?
-                            .iter()
-                            .filter_map(|path| path.metadata().ok())
-                            .filter(|file| file.is_file())
-                            .map(|file| file.len())
-                            .sum::<u64>();
-                        self.print(format!("{size}  {}", self.written(&entry)))?;
+                for found in existing(or_here)? {
+                    for entry in if has("-s") || !found.is_folder { vec![found] } else { children(&found)? } {
+                        let name = self.written(&entry.path)?;
+                        let size: u64 = tree(entry)?.iter().filter(|file| !file.is_folder).map(|file| file.size).sum();
+                        self.print(format!("{size}  {name}"))?;
                     }
                 }
                 Ok(())
             }
             "-test" => {
-                let found = self.existing(paths, false)?[0].metadata()?;
-                let tests = [
-                    ("-d", found.is_dir()),
-                    ("-f", found.is_file()),
-                    ("-s", found.len() > 0),
-                    ("-z", found.len() == 0),
-                ];
+                let Entry { is_folder, size, .. } = existing(paths)?[0];
+                let tests = [("-d", is_folder), ("-f", !is_folder), ("-s", size > 0), ("-z", size == 0)];
                 tests.iter().all(|&(option, passes)| passes || !has(option)).then_some(()).context("the test is false")
             }
             "-chmod" => {
@@ -143,12 +109,13 @@ impl Session {
                     .first()
                     .and_then(|mode| u32::from_str_radix(mode, 8).ok())
                     .context("-chmod needs a mode in octal, such as 755")?;
-                for path in self.existing(&paths[1..], false)? {
-                    let paths = if has("-R") { tree(&path)? } else { vec![path] };
-                    paths
+                for found in existing(&paths[1..])? {
+                    let system = places.file_system(&found.path)?;
+                    let entries = if has("-R") { tree(found)? } else { vec![found] };
+                    entries
                         .iter()
-                        .filter(|path| !path.is_symlink())
-                        .try_for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(mode)))?;
+                        .filter(|entry| !entry.is_link)
+                        .try_for_each(|entry| system.set_permissions(&entry.path, mode))?;
                 }
                 Ok(())
             }
@@ -156,107 +123,37 @@ impl Session {
                 let Some((target, sources)) = paths.split_last().filter(|(_, sources)| !sources.is_empty()) else {
                     bail!("this command needs a source and a destination");
                 };
-                let target = self.places.path(target)?;
-                if command == "-getmerge" {
-                    merge(&self.files(sources)?, &target, has("-nl"))
-                } else {
-                    self.transfer(sources, &target, command == "-mv", has("-f"))
+                let side = |is_local: bool| if is_local { places.local() } else { places.clone() };
+                let from = side(matches!(command, "-put" | "-copyFromLocal" | "-moveFromLocal"));
+                let target = side(matches!(command, "-get" | "-copyToLocal" | "-getmerge")).data_path(target)?;
+                match command {
+                    "-getmerge" => transfer::merge(&from, sources, &target, has("-nl")),
+                    _ => {
+                        transfer::copy(&from, sources, &target, matches!(command, "-mv" | "-moveFromLocal"), has("-f"))
+                    }
                 }
             }
         }
     }
 
     /// A path as a script would give it.
-    fn written(&self, path: &Path) -> String {
-        path.strip_prefix(&self.places.folder).unwrap_or(path).display().to_string()
+    fn written(&self, path: &Path) -> Result<String> {
+        Ok(path.strip_prefix(self.places.working_folder()?).unwrap_or(path).display().to_string())
     }
 
-    fn list(&mut self, path: &Path, opens_folders: bool, is_recursive: bool, only_names: bool) -> Result<()> {
-        let entries = match path.is_dir() && opens_folders {
-            true if is_recursive => tree(path)?.split_off(1),
-            true => children(path)?,
-            false => vec![path.to_owned()],
-        };
-        for entry in entries {
-            let (metadata, name) = (entry.symlink_metadata()?, self.written(&entry));
-            let modified =
-                jiff::tz::TimeZone::system().to_datetime(metadata.modified()?.try_into()?).strftime("%Y-%m-%d %H:%M");
-            let (size, slash) =
-                if metadata.is_dir() { ("-".to_owned(), "/") } else { (metadata.len().to_string(), "") };
-            self.print(if only_names { name } else { format!("{size:>12}  {modified}  {name}{slash}") })?;
-        }
-        Ok(())
+    fn list(&mut self, entry: &Entry, only_name: bool) -> Result<()> {
+        let (name, modified) = (self.written(&entry.path)?, jiff::Timestamp::from_millisecond(entry.modified)?);
+        let modified = jiff::tz::TimeZone::system().to_datetime(modified).strftime("%Y-%m-%d %H:%M");
+        let (size, slash) = if entry.is_folder { ("-".to_owned(), "/") } else { (entry.size.to_string(), "") };
+        self.print(if only_name { name } else { format!("{size:>12}  {modified}  {name}{slash}") })
     }
 
-    fn print_file(&mut self, command: &str, path: &Path) -> Result<()> {
+    fn print_file(&mut self, command: &str, file: &InputFile) -> Result<()> {
         const TAIL_BYTES: u64 = 1024;
-        let mut file = File::open(path)?;
-        if command == "-tail" {
-            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-        }
-        let mut reader = if command == "-text" { open_decoded(path)? } else { Box::new(file) };
+        let start = if command == "-tail" { file.size.saturating_sub(TAIL_BYTES) } else { 0 };
+        let mut reader = if command == "-text" { decoded(file)? } else { file.read(start..file.size)? };
         while !self.output.is_closed && io::copy(&mut io::Read::take(&mut reader, 1 << 20), &mut self.output)? > 0 {
             self.check_cancelled()?;
-        }
-        Ok(())
-    }
-
-    /// Nothing is deleted unless everything may be. Returns what was.
-    fn delete(&self, patterns: &[&str], may_miss: bool, takes_folders: bool) -> Result<Vec<PathBuf>> {
-        let mut paths = self.existing(patterns, may_miss)?;
-        let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_dir());
-        for path in paths.iter().filter(|path| is_folder(path)) {
-            self.refuse_precious(path)?;
-            ensure!(takes_folders, "{} is a folder; add -r to delete it", shown(path));
-        }
-        paths.sort();
-        paths.dedup_by(|inner, outer| inner.starts_with(outer));
-        for path in &paths {
-            if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-                .with_context(|| format!("cannot delete {}", shown(path)))?;
-        }
-        Ok(paths)
-    }
-
-    /// Guards against a parameter that turns out empty, as in `rmf $OUT/`.
-    fn refuse_precious(&self, folder: &Path) -> Result<()> {
-        let real = folder.canonicalize()?;
-        let precious = [
-            ("the working folder", Some(self.places.folder.clone())),
-            ("the working folder", std::env::current_dir().ok()),
-            ("the home folder", std::env::home_dir()),
-        ];
-        match precious.into_iter().find(|(_, path)| {
-            path.as_ref().and_then(|path| path.canonicalize().ok()).is_some_and(|path| path.starts_with(&real))
-        }) {
-            Some((what, _)) => bail!(
-                Diagnostic::new(
-                    Span::default(),
-                    format!("pig will not delete or move {}, since it is or holds {what}", real.display())
-                )
-                .help("if the path has a parameter in it, check that the parameter is not empty")
-            ),
-            None => Ok(()),
-        }
-    }
-
-    fn transfer(&self, sources: &[&str], target: &Path, moves: bool, overwrites: bool) -> Result<()> {
-        let sources = self.existing(sources, false)?;
-        ensure!(sources.len() == 1 || target.is_dir(), "{} must be a folder, to take several files", shown(target));
-        for source in sources {
-            let target =
-                if target.is_dir() { target.join(source.file_name().unwrap_or_default()) } else { target.to_owned() };
-            ensure!(overwrites || target.symlink_metadata().is_err(), "{} already exists", shown(&target));
-            let real_target = target
-                .canonicalize()
-                .or_else(|_| target.parent().unwrap_or(&target).canonicalize())
-                .unwrap_or_default();
-            ensure!(!real_target.starts_with(source.canonicalize()?), "{} cannot go into itself", shown(&source));
-            if moves && source.is_dir() {
-                self.refuse_precious(&source)?;
-            }
-            let outcome = if moves { move_tree(&source, &target) } else { copy_tree(&source, &target) };
-            outcome.with_context(|| format!("cannot put {} at {}", shown(&source), shown(&target)))?;
         }
         Ok(())
     }
@@ -273,49 +170,4 @@ fn check_options(command: &str, options: &[&str]) -> Result<()> {
         Some(option) => bail!("`fs {command}` has no option `{option}`; it has {}", known.join(" ")),
         None => Ok(()),
     }
-}
-
-/// `root` and all that is under it, parents first. Links are not followed.
-fn tree(root: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = vec![root.to_owned()];
-    if root.is_dir() {
-        for child in children(root)? {
-            paths.extend(if child.is_symlink() { vec![child] } else { tree(&child)? });
-        }
-    }
-    Ok(paths)
-}
-
-fn copy_tree(source: &Path, target: &Path) -> Result<()> {
-    target.parent().map_or(Ok(()), fs::create_dir_all)?;
-    for path in tree(source)? {
-        let copy: PathBuf = target.components().chain(path.strip_prefix(source)?.components()).collect();
-        match path != source && path.is_symlink() {
-            true => std::os::unix::fs::symlink(path.read_link()?, copy)?,
-            false if path.is_dir() => fs::create_dir_all(copy)?,
-            false => drop(fs::copy(&path, copy)?),
-        }
-    }
-    Ok(())
-}
-
-fn move_tree(source: &Path, target: &Path) -> Result<()> {
-    target.parent().map_or(Ok(()), fs::create_dir_all)?;
-    match fs::rename(source, target) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => copy_tree(source, target)?,
-        outcome => return Ok(outcome?),
-    }
-    Ok(if source.is_dir() { fs::remove_dir_all(source) } else { fs::remove_file(source) }?)
-}
-
-/// The target appears whole, and may be one of the files.
-fn merge(files: &[PathBuf], target: &Path, adds_newlines: bool) -> Result<()> {
-    let folder = target.parent().context("the destination has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut merged = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    for file in files {
-        io::copy(&mut File::open(file)?, merged.as_file_mut())?;
-        merged.write_all(if adds_newlines { b"\n" } else { b"" })?;
-    }
-    merged.persist(target).with_context(|| format!("cannot write {}", shown(target))).map(drop)
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::exec::{self, Monitor, Settings};
 use crate::plan::{self, MAX_PARALLEL};
-use crate::storage::{Codec, Config};
+use crate::storage::{Codec, Config, encoding_named};
 use crate::teach::Effort;
 use crate::types::Zone;
 
@@ -16,12 +16,11 @@ const BATCH_ROWS: usize = 8192;
 const SMALL_INPUT_BYTES: u64 = 16 << 20;
 
 /// Keys that change Apache Pig's results and are not honoured here, each with the value that changes nothing.
-const REFUSED: [(&str, &str); 12] = [
+const REFUSED: [(&str, &str); 11] = [
     ("pig.default.load.func", "PigStorage"),
     ("pig.default.store.func", "PigStorage"),
     ("pig.error-handling.enabled", "false"),
     ("pig.store.schema.disambiguate", "true"),
-    ("pig.input.encoding", "UTF-8"),
     ("mapreduce.output.basename", "part"),
     ("mapreduce.input.pathFilter.class", ""),
     ("mapred.input.pathFilter.class", ""),
@@ -51,6 +50,7 @@ impl Properties {
         let mut changed = self.clone();
         changed.0.insert(key.to_owned(), value.to_owned());
         changed.default_parallel()?;
+        encoding_named(changed.get("pig.input.encoding"))?;
         changed.optimizer_options()?;
         changed.effort()?;
         changed.settings(Path::new(""), Arc::default())?;
@@ -60,7 +60,6 @@ impl Properties {
     }
 
     /// It follows later changes.
-    #[allow(dead_code)]
     pub fn config(&self) -> Config {
         self.1.clone()
     }
@@ -113,6 +112,8 @@ impl Properties {
             return Ok(Codec::Plain);
         };
         let class = self.get(key).or_else(|| switches.iter().find_map(|(_, other)| self.get(other)));
+        // Hadoop's own keys have a default, and Pig's have none.
+        let class = class.or((*key != switches[0].1).then_some("DefaultCodec"));
         Codec::of_hadoop_class(class.with_context(|| format!("output compression is on, but `{key}` names no codec"))?)
     }
 

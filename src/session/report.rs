@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::Totals;
 use crate::exec::Monitor;
 use crate::functions::Warning;
-use crate::storage::{line_number, shown};
+use crate::storage::{FIX_MARK, line_number, shown};
 use crate::syntax::{Diagnostic, Span};
 
 fn counted(count: u64, noun: &str) -> String {
@@ -18,34 +18,52 @@ fn counted(count: u64, noun: &str) -> String {
 }
 
 pub fn describe(span: Span, warning: &Warning) -> Diagnostic {
-    let mut diagnostic = Diagnostic::new(span, format!("{} {}", counted(warning.count, "row"), warning.problem));
+    let (problem, fix) =
+        warning.problem.split_once(FIX_MARK).map_or((&*warning.problem, None), |(problem, fix)| (problem, Some(fix)));
+    let mut diagnostic = Diagnostic::new(span, format!("{} {problem}", counted(warning.count, "row")));
     let line = warning.origin.as_ref().and_then(|origin| line_number(origin).ok());
+    let place = warning.origin.as_ref().map(|origin| match line {
+        Some(line) => format!("{}:{line}", shown(&origin.file)),
+        None => format!("{}, after byte {}", shown(&origin.file), origin.offset),
+    });
     if !warning.example.is_empty() {
-        let place = warning.origin.as_ref().zip(line).map_or(String::new(), |(origin, line)| {
-            format!(
-                ", at {}:{line}{}",
-                shown(&origin.file),
-                origin.field.map_or(String::new(), |field| format!(", field ${field}"))
-            )
-        });
+        let field = warning.origin.as_ref().and_then(|origin| origin.field);
         diagnostic = diagnostic.note(format!(
-            "the {} '{}'{place}",
+            "the {} '{}'{}{}",
             if warning.count == 1 { "text is" } else { "first is" },
-            warning.example.escape_debug()
+            warning.example.escape_debug(),
+            place.map_or(String::new(), |place| format!(", at {place}")),
+            field.map_or(String::new(), |field| format!(", field ${field}"))
         ));
-    } else if let Some((origin, line)) = warning.origin.as_ref().zip(line) {
-        diagnostic = diagnostic.note(format!("the first is at {}:{line}", shown(&origin.file)));
+    } else if let Some(place) = place {
+        diagnostic = diagnostic.note(format!("the first is at {place}"));
     }
-    let example = warning.example.trim();
-    if example.contains(',') && example.bytes().all(|byte| byte.is_ascii_digit() || b",.-".contains(&byte)) {
-        diagnostic.help("numbers take a decimal point and no commas: load the field as a chararray, and REPLACE them before the cast")
-    } else if example.starts_with('"') || example.ends_with('"') {
-        diagnostic.help("PigStorage keeps quotes as text, and splits at every delimiter, also between quotes")
-    } else if line == Some(1) && example.starts_with(char::is_alphabetic) {
-        diagnostic.help("if that line is a header or a title, FILTER it out: Pig loads every line as data")
+    let is_cast = problem.starts_with("gave null because");
+    match fix.or_else(|| fix_for_cast(warning.example.trim(), line).filter(|_| is_cast)) {
+        Some(fix) => diagnostic.help(fix),
+        None => diagnostic,
+    }
+}
+
+/// The likely cause of a text's not casting, and its fix.
+fn fix_for_cast(text: &str, line: Option<u64>) -> Option<&'static str> {
+    let is_number_with = |marks: &str| {
+        text.contains(|letter: char| letter.is_ascii_digit())
+            && text.chars().all(|letter| letter.is_ascii_digit() || ".-+".contains(letter) || marks.contains(letter))
+    };
+    Some(if text.contains(',') && is_number_with(", \u{A0}\u{202F}") {
+        "numbers take a decimal point and no commas: load the field as a chararray, and for a decimal comma cast \
+         `REPLACE(field, ',', '.')`"
+    } else if text.starts_with('"') || text.ends_with('"') {
+        "PigStorage keeps quotes as text, and splits at every delimiter, also between quotes; CSVExcelStorage reads them"
+    } else if text.contains([';', '|', '\t']) {
+        "if that text is several fields, give the loader the separator between them"
+    } else if line == Some(1) && text.starts_with(char::is_alphabetic) {
+        "if that line is a header, skip it with PigStorage's `-header` or CSVExcelStorage's 'SKIP_INPUT_HEADER'; a title \
+         must be FILTERed out"
     } else {
-        diagnostic
-    }
+        return None;
+    })
 }
 
 /// Shows a bar while `run` runs, if it takes long enough to need one.

@@ -1,38 +1,39 @@
-//! Reading and writing files: the loader and storer traits, a file for each format, and what the formats share.
+//! Reading and writing files: the loader and storer traits, the formats, and what they share.
 
-mod bin_storage;
-mod bzip2_blocks;
+mod binary;
 mod codec;
-mod config;
-mod json_loader;
-mod json_storage;
-mod json_text;
-mod lines;
+mod column_type;
+mod conform;
+mod formats;
+mod hive;
 mod output;
-mod paths;
-mod pig_storage;
+mod places;
 mod schema_file;
-mod separators;
-mod syncer;
-mod text_loader;
+mod splits;
+mod text;
 
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
-pub use codec::{Codec, open_decoded};
+use bytes::Bytes;
+pub use codec::{Codec, decoded};
 #[allow(unused_imports)]
-pub use config::{Config, without_secrets};
-pub use lines::line_number;
-pub use output::{Output, PartWriter, Piece};
-pub use paths::{InputFile, Location, Places, children, is_hidden};
+pub use formats::{has_loader, has_storer, loader, storer};
+#[allow(unused_imports)]
+pub use hive::{escape_partition_value, unescape_partition_value};
+pub use output::{Attempt, Folders, Output, PartWriter, Piece, Subfolder, TaskWriter};
+pub use places::{
+    Config, Entry, FileSystem, InputFile, Location, Places, is_hidden, is_remote, is_root, shown, transfer,
+    without_secrets,
+};
 use serde::{Deserialize, Serialize};
+#[allow(unused_imports)]
+pub use text::{advice::FIX_MARK, encoding_named, line_number, parse_delimiter};
 
 use crate::batch::{Batch, Need, SourceChunk};
-use crate::syntax::ast::FunctionSpec;
-use crate::syntax::{Diagnostic, Span};
-use crate::types::Schema;
+use crate::types::{Schema, Zone};
 
 /// Takes rows and the text that they were cut from. It gives false when it wants no more.
 pub type Emit<'a> = &'a mut dyn FnMut(Batch, Option<&SourceChunk>) -> Result<bool>;
@@ -46,10 +47,12 @@ pub type Parts<'a> = Box<dyn Iterator<Item = Result<Part<'a>>> + Send + 'a>;
 pub enum Split {
     /// Small files, each read whole.
     Files(Vec<InputFile>),
-    /// The records that start in these bytes of a plain file.
+    /// The records that start in these bytes of a file.
     Range(InputFile, Range<u64>),
     /// A large file that can only be read from its start.
     Stream(InputFile),
+    /// What a loader in another language made of its own input.
+    Opaque(Vec<u8>),
 }
 
 /// What a LOAD asks of its loader.
@@ -59,10 +62,17 @@ pub struct Request {
     pub width: Option<usize>,
     /// What `Loader::schema` gave.
     pub data_schema: Option<Schema>,
+    /// What AS gave.
+    pub declared: Option<Schema>,
     pub need: Need,
     /// Ends a record in place of a line end.
     pub record_delimiter: Option<Vec<u8>>,
     pub split_bytes: u64,
+    /// The zone of datetimes that name none.
+    pub zone: Zone,
+    pub config: Config,
+    /// What `Loader::prepare` has noted.
+    pub prepared: Option<String>,
 }
 
 pub trait Loader: Send + Sync {
@@ -71,15 +81,71 @@ pub trait Loader: Send + Sync {
         Ok(None)
     }
 
+    /// Runs just before `splits`, to note in the request what reading needs from other files.
+    fn prepare(&self, _location: &Location, _request: &mut Request) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the format compresses its own contents, so that there is more data than the files' sizes suggest.
+    fn is_compact(&self) -> bool {
+        false
+    }
+
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>>;
 
-    /// Fields may be bytearrays whatever the schema says: the plan casts those that it uses.
+    /// Fields may be bytearrays whatever the schema says: the plan casts those that it uses. Reading is left to the
+    /// parts, since other workers wait while this runs.
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>>;
 }
 
-/// A format whose files can be joined end to end.
+/// What a storer may know when its job starts.
+pub struct Target<'a> {
+    pub places: &'a Places,
+    /// What the folder's name or the settings ask for.
+    pub codec: Codec,
+    pub zone: Zone,
+}
+
+impl Target<'_> {
+    /// For a format that compresses its own blocks: what its options chose, or its own setting, or the general one.
+    fn codec_of_blocks(&self, chosen: Option<Codec>, key: &str, default: Codec) -> Result<Codec> {
+        let set = self.places.config.get(key).map(|name| Codec::named(&name)).transpose()?;
+        Ok(chosen.or(set).unwrap_or(if self.codec == Codec::Plain { default } else { self.codec }))
+    }
+}
+
+/// How what a storer writes is made into files.
+#[derive(Clone, Default)]
+pub struct Framing {
+    /// Starts each part file.
+    pub header: Vec<u8>,
+    /// Ends each part's name, before the codec's suffix.
+    pub suffix: &'static str,
+    /// Compresses whole files. It is `Plain` for a format that compresses its own contents.
+    pub codec: Codec,
+    /// Rows are gathered until they take this much memory, and then written by one call.
+    pub block_bytes: usize,
+    /// Whether each call writes a file of its own, which only `Storer::join` can join to others.
+    pub writes_files: bool,
+}
+
 pub trait Storer: Send + Sync {
+    /// Runs once, before any rows are written.
+    fn start(&mut self, target: &Target) -> Result<Framing> {
+        Ok(Framing { codec: target.codec, ..Framing::default() })
+    }
+
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()>;
+
+    /// Makes one file of any number that `write` made, where `Framing::writes_files` is set.
+    fn join(&self, _files: &mut dyn Iterator<Item = Result<Bytes>>, _out: &mut (dyn Write + Send)) -> Result<()> {
+        bail!("these files are joined end to end")
+    }
+
+    /// Sends rows to sub-folders by some of their fields.
+    fn folders(&self) -> Option<&Folders> {
+        None
+    }
 
     /// The names and contents of hidden files that describe the parts.
     fn side_files(&self) -> Vec<(&'static str, Vec<u8>)> {
@@ -91,40 +157,12 @@ pub trait Storer: Send + Sync {
     }
 }
 
-const LOADERS: [&str; 4] = ["PigStorage", "TextLoader", "BinStorage", "JsonLoader"];
-const STORERS: [&str; 3] = ["PigStorage", "BinStorage", "JsonStorage"];
-
-fn short_name(spec: &FunctionSpec) -> &str {
-    spec.name.strip_prefix("org.apache.pig.builtin.").unwrap_or(&spec.name)
+/// Bytes that no other run will draw.
+fn unique_bytes() -> [u8; 16] {
+    bytemuck::cast([0, 1].map(|half| RandomState::new().hash_one(half)))
 }
 
-fn unknown(role: &str, spec: &FunctionSpec, known: &[&str]) -> Diagnostic {
-    Diagnostic::new(Span::default(), format!("there is no {role} named `{}`", spec.name))
-        .note(format!("the {role}s are {}", known.join(", ")))
-        .suggest(short_name(spec), known.iter().copied())
-}
-
-pub fn loader(spec: &FunctionSpec) -> Result<Arc<dyn Loader>> {
-    Ok(match short_name(spec) {
-        "PigStorage" => Arc::new(pig_storage::PigStorage::new(&spec.arguments, None)?),
-        "TextLoader" => Arc::new(text_loader::TextLoader),
-        "BinStorage" => Arc::new(bin_storage::BinStorage),
-        "JsonLoader" => Arc::new(json_loader::JsonLoader::new(&spec.arguments)?),
-        _ => bail!(unknown("loader", spec, &LOADERS)),
-    })
-}
-
-pub fn storer(spec: &FunctionSpec, schema: Option<&Schema>) -> Result<Arc<dyn Storer>> {
-    Ok(match short_name(spec) {
-        "PigStorage" => Arc::new(pig_storage::PigStorage::new(&spec.arguments, schema)?),
-        "BinStorage" => Arc::new(bin_storage::BinStorage),
-        "JsonStorage" => Arc::new(json_storage::JsonStorage::new(schema)?),
-        _ => bail!(unknown("storer", spec, &STORERS)),
-    })
-}
-
-/// The path as the user would write it: from the working folder, if it is under that.
-pub fn shown(path: &Path) -> String {
-    let short = std::env::current_dir().ok().and_then(|folder| path.strip_prefix(folder).ok());
-    short.filter(|short| !short.as_os_str().is_empty()).unwrap_or(path).display().to_string()
+/// A hidden name for something that is not whole yet.
+pub fn unique_name() -> String {
+    format!("._temporary-{:x}", u128::from_le_bytes(unique_bytes()) as u64)
 }

@@ -85,18 +85,16 @@ fn from_stored(stored: StoredSchema) -> Schema {
 
 /// The schema stored in the location's first folder, or beside its first file.
 pub fn read(location: &Location) -> Result<Option<Schema>> {
-    let Some(first) = location.first_match()? else { return Ok(None) };
-    let path = if first.is_dir() { first.join(SCHEMA_FILE) } else { first.with_file_name(SCHEMA_FILE) };
-    if !path.is_file() {
-        return Ok(None);
-    }
-    let stored = serde_json::from_str(&crate::syntax::read_text_file(&path)?);
-    Ok(Some(from_stored(stored.with_context(|| format!("{} is not a schema", shown(&path)))?)))
+    let Some(file) = location.side_file(SCHEMA_FILE)? else { return Ok(None) };
+    let stored = serde_json::from_str(&file.read_text()?);
+    Ok(Some(from_stored(stored.with_context(|| format!("{} is not a schema", shown(&file.path)))?)))
+}
+
+pub fn header_line(schema: &Schema, delimiter: &[u8]) -> Vec<u8> {
+    [&schema.fully_named().names().map(str::as_bytes).collect::<Vec<_>>().join(delimiter)[..], b"\n"].concat()
 }
 
 pub fn side_files(schema: &Schema, delimiter: &[u8]) -> Vec<(&'static str, Vec<u8>)> {
-    let named = schema.fully_named();
-    let header = named.names().map(str::as_bytes).collect::<Vec<_>>().join(delimiter);
-    let json = serde_json::to_vec(&to_stored(&named)).unwrap_or_default();
-    vec![(SCHEMA_FILE, [&json[..], b"\n"].concat()), (".pig_header", [&header[..], b"\n"].concat())]
+    let json = serde_json::to_vec(&to_stored(&schema.fully_named())).unwrap_or_default();
+    vec![(SCHEMA_FILE, [&json[..], b"\n"].concat()), (".pig_header", header_line(schema, delimiter))]
 }

@@ -37,12 +37,21 @@ pub enum HiveType {
 impl HiveType {
     /// Reads `map<string,decimal(10,2)>`.
     pub fn parse(text: &str) -> Result<HiveType> {
-        Reader(text).whole(|reader| reader.data_type(0)).with_context(|| format!("`{text}` is not a Hive type"))
+        Reader(text, false).whole(|reader| reader.data_type(0)).with_context(|| format!("`{text}` is not a Hive type"))
     }
 
     /// Reads ``id int, `odd name` array<string>``.
     pub fn parse_columns(text: &str) -> Result<Vec<(String, HiveType)>> {
-        Reader(text).whole(|reader| reader.fields(0)).with_context(|| format!("`{text}` is not a list of columns"))
+        Reader(text, false)
+            .whole(|reader| reader.fields(0))
+            .with_context(|| format!("`{text}` is not a list of columns"))
+    }
+
+    /// As `parse_columns`, for a loader's argument. Names keep their capitals, and Piggybank's spellings are taken.
+    pub fn parse_pig_columns(text: &str) -> Result<Vec<(String, HiveType)>> {
+        Reader(text, true)
+            .whole(|reader| reader.fields(0))
+            .with_context(|| format!("`{text}` is not a list of columns"))
     }
 
     /// As in HCatalog: an array is a bag of its structs, or of tuples of one `innerfield`. A map's keys become text.
@@ -92,7 +101,8 @@ impl fmt::Display for HiveType {
     }
 }
 
-struct Reader<'a>(&'a str);
+/// The text that is left, and whether it is from a Pig script.
+struct Reader<'a>(&'a str, bool);
 
 impl Reader<'_> {
     fn whole<T>(mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
@@ -117,7 +127,7 @@ impl Reader<'_> {
         let (word, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
         self.0 = rest;
         ensure!(!word.is_empty() && (!is_quoted || self.eat('`')), "a name is missing");
-        Ok(word.to_lowercase())
+        Ok(if self.1 { word.to_owned() } else { word.to_lowercase() })
     }
 
     fn number(&mut self, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
@@ -137,7 +147,7 @@ impl Reader<'_> {
 
     fn data_type(&mut self, depth: usize) -> Result<HiveType> {
         ensure!(depth < MAX_DEPTH, "it is nested more than {MAX_DEPTH} deep");
-        let name = self.word()?;
+        let name = self.word()?.to_lowercase();
         let [open, close] = if matches!(&*name, "array" | "map" | "struct") { ['<', '>'] } else { ['(', ')'] };
         if !self.eat(open) {
             return Ok(match &*name {
@@ -156,6 +166,8 @@ impl Reader<'_> {
                 "timestamp" => HiveType::Timestamp,
                 "array" | "map" | "struct" | "varchar" | "char" => bail!("`{name}` needs `{open}…{close}`"),
                 "chararray" => bail!("Hive's name for `chararray` is `string`"),
+                "long" if self.1 => HiveType::BigInt,
+                "byte" if self.1 => HiveType::TinyInt,
                 "long" => bail!("Hive's name for `long` is `bigint`"),
                 _ => bail!("pig has no type `{name}`"),
             });
@@ -167,7 +179,12 @@ impl Reader<'_> {
             }
             "varchar" => HiveType::Varchar(self.number(1..=65535)?),
             "char" => HiveType::Char(self.number(1..=255)?),
-            "array" => HiveType::Array(self.data_type(depth + 1)?.into()),
+            "array" => {
+                let element = self.data_type(depth + 1)?;
+                // Piggybank's manual writes `array<string,string>`.
+                (self.1 && self.eat(',')).then(|| self.data_type(depth + 1)).transpose()?;
+                HiveType::Array(element.into())
+            }
             "map" => {
                 let keys = self.data_type(depth + 1)?;
                 ensure!(!keys.to_pig().is_complex(), "a map's keys must be simple values");

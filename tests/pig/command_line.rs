@@ -81,7 +81,7 @@ fn cluster_paths_are_mapped_to_local_folders() {
         ["--map-path", "/user/etl=./mirror", "--map-path", "/user/etl/in=data", "--map-path", "s3://bucket=data"];
     assert_eq!(sandbox.run_with(&options, script).output(), "1\n");
     assert_eq!(sandbox.list("mirror/out"), ["_SUCCESS", "part-r-00000"]);
-    sandbox.run("A = LOAD 'hdfs://name/x';").fails_with(&["--map-path"]);
+    sandbox.run("A = LOAD 'gs://name/x';").fails_with(&["--map-path"]);
 }
 
 /// Each path here is inside the sandbox, which stands in for the folders that must survive.

@@ -1,5 +1,8 @@
 //! Steps through lines of JSON, giving the places of values and converting none.
 
+use arrow_buffer::Buffer;
+use serde::Deserializer;
+
 use crate::batch::Slot;
 use crate::batch::key_cells::MASKS;
 use crate::types::number;
@@ -51,8 +54,13 @@ impl<'a> Scanner<'a> {
         self.at = position;
     }
 
-    pub fn into_unescaped(self) -> Vec<u8> {
-        self.unescaped
+    /// The bytes that the slots refer to, given those that were scanned.
+    pub fn into_text(self, scanned: &Buffer) -> Buffer {
+        if self.unescaped.is_empty() {
+            scanned.clone()
+        } else {
+            Buffer::from_vec([self.text, &self.unescaped].concat())
+        }
     }
 
     pub fn text(&self, slot: Slot) -> &[u8] {
@@ -202,9 +210,27 @@ impl<'a> Scanner<'a> {
         while self.text[end] == b'\\' {
             end = self.special_byte(end + 2)?;
         }
-        let decoded: String = serde_json::from_str(&String::from_utf8_lossy(&self.text[self.at..=end])).ok()?;
+        let start = self.unescaped.len();
+        serde_json::Deserializer::from_slice(&self.text[self.at..=end])
+            .deserialize_bytes(Append(&mut self.unescaped))
+            .ok()?;
         self.at = end + 1;
-        self.unescaped.extend_from_slice(decoded.as_bytes());
-        Some(Slot::new(self.text.len() + self.unescaped.len() - decoded.len(), decoded.len()))
+        Some(Slot::new(self.text.len() + start, self.unescaped.len() - start))
+    }
+}
+
+/// Takes a string as bytes, so that those that are not UTF-8 are kept.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl serde::de::Visitor<'_> for Append<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<(), E> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
     }
 }

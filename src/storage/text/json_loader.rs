@@ -6,10 +6,12 @@
 use anyhow::{Result, bail};
 use arrow_buffer::{Buffer, NullBufferBuilder};
 
+use super::advice;
+use super::json_documents::JsonRecords;
 use super::json_text::{Key, Scanner};
-use super::lines::{self, ChunkParser};
-use super::{Emit, InputFile, Loader, Location, Parts, Request, Split, schema_file, shown};
-use crate::batch::{Bags, Batch, Column, Data, Need, Slot, SourceChunk, Strings};
+use super::lines::{self, Chunk, ChunkParser};
+use crate::batch::{Bags, Batch, Column, Data, Need, Slot, Strings};
+use crate::storage::{Emit, InputFile, Loader, Location, Parts, Request, Split, schema_file};
 use crate::syntax::parse_schema;
 use crate::types::{Schema, Type};
 
@@ -34,11 +36,11 @@ impl Loader for JsonLoader {
     }
 
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
-        lines::splits(files, request)
+        lines::splits(files, request, &JsonRecords)
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
-        lines::open(split, request, move || ObjectParser { request })
+        lines::open(split, request, &JsonRecords, move || ObjectParser { request })
     }
 }
 
@@ -47,36 +49,27 @@ struct ObjectParser<'a> {
 }
 
 impl ChunkParser for ObjectParser<'_> {
-    fn parse(&mut self, chunk: SourceChunk, is_file_start: bool, emit: Emit) -> Result<bool> {
+    fn parse(&mut self, chunk: Chunk, emit: Emit) -> Result<bool> {
         let mut root = Collector::new(&Type::Tuple(self.request.data_schema.clone()), &self.request.need);
-        let mut scanner = Scanner::new(&chunk.text);
+        let mut scanner = Scanner::new(&chunk.source.text);
         let (mut rows, mut malformed) = (0, Vec::new());
         while !scanner.is_at_end() {
             let start = scanner.position();
             let is_object = scanner.peek() == b'{';
             if !(is_object && root.read(&mut scanner).is_some() && scanner.ends_line()) {
                 let line = scanner.skip_line(start);
-                if is_file_start && rows == 0 && matches!(line.trim_ascii(), [b'[', ..] | [b'{']) {
-                    bail!(
-                        "{} is one JSON document, but JsonLoader reads an object from each line; `jq -c '.[]'` makes such lines of an array",
-                        shown(&chunk.start.file)
-                    );
-                }
+                super::json_documents::refuse_cut(&chunk, line)?;
                 malformed.extend(Some(line).filter(|line| !line.trim_ascii().is_empty()));
                 root.truncate(rows);
                 root.push_null();
             }
             rows += 1;
         }
-        let unescaped = scanner.into_unescaped();
-        let text = if unescaped.is_empty() {
-            chunk.text.clone()
-        } else {
-            Buffer::from_vec([&chunk.text[..], &unescaped].concat())
-        };
+        let text = scanner.into_text(&chunk.source.text);
         let Data::Tuple(fields) = root.finish(&text).data else { unreachable!("the root is a tuple") };
-        let malformed = malformed.iter().map(|line| Slot::within(&chunk.text, line)).collect();
-        emit(fields, Some(&SourceChunk { malformed, ..chunk }))
+        let malformed = malformed.iter().map(|line| Slot::within(&chunk.source.text, line));
+        advice::warn(&chunk.source, "gave nulls because the line is not a JSON object", malformed, emit)?;
+        emit(fields, Some(&chunk.source))
     }
 }
 

@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 
-use super::lines::{self, ChunkParser};
+use super::lines::{self, Chunk, ChunkParser, Lines};
 use super::separators::Separators;
-use super::{Emit, InputFile, Loader, Parts, Request, Split};
-use crate::batch::{Batch, Column, Data, SourceChunk, Strings};
+use crate::batch::{Batch, Column, Data, Strings};
+use crate::storage::{Emit, InputFile, Loader, Parts, Request, Split};
 
 pub struct TextLoader;
 
 impl Loader for TextLoader {
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
-        lines::splits(files, request)
+        lines::splits(files, request, &Lines)
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
-        lines::open(split, request, move || LineParser { request, separators: Separators::default() })
+        lines::open(split, request, &Lines, move || LineParser { request, separators: Separators::default() })
     }
 }
 
@@ -25,7 +25,7 @@ struct LineParser<'a> {
 }
 
 impl ChunkParser for LineParser<'_> {
-    fn parse(&mut self, chunk: SourceChunk, _is_file_start: bool, emit: Emit) -> Result<bool> {
+    fn parse(&mut self, Chunk { source: chunk, .. }: Chunk, emit: Emit) -> Result<bool> {
         let line_end = self.request.record_delimiter.as_deref().unwrap_or(b"\n");
         self.separators.find(&chunk.text, line_end, line_end);
         let lines = Strings::new(chunk.text.clone(), self.separators.lines(0..self.separators.line_count()).collect());

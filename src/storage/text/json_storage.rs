@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{PartWriter, Storer, schema_file};
 use crate::batch::{Batch, Column, Data, text};
+use crate::storage::{PartWriter, Storer, schema_file};
 use crate::types::{Schema, Type, Value, write_separated};
 
 pub struct JsonStorage {
@@ -45,6 +45,7 @@ impl Members {
         match &column.data {
             _ if column.is_null(row) => out.extend_from_slice(b"null"),
             Data::Boolean(_) | Data::Int(_) | Data::Long(_) => text::write_cell(column, row, out),
+            Data::Double(values) if values[row].is_finite() => text::write_cell(column, row, out),
             Data::Bytearray(strings) | Data::Chararray(strings) => write_string(strings.get(row), out),
             Data::Tuple(fields) => self.write_object(fields, row, out),
             Data::Bag(bags) => write_separated(b"[]", bags.slots()[row].range(), out, |at, out| {
@@ -69,9 +70,19 @@ impl Members {
     }
 }
 
+/// Bytes that are not UTF-8 are kept as they are.
 fn write_string(text: &[u8], out: &mut Vec<u8>) {
-    // Writing to a vector cannot fail.
-    let _ = serde_json::to_writer(out, &String::from_utf8_lossy(text));
+    let needs_escape = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
+    out.push(b'"');
+    if !text.iter().fold(false, |any, &byte| any | needs_escape(byte)) {
+        out.extend_from_slice(text);
+        return out.push(b'"');
+    }
+    for chunk in text.utf8_chunks() {
+        let quoted = serde_json::to_vec(chunk.valid()).unwrap_or_default();
+        out.extend(quoted[1..quoted.len() - 1].iter().chain(chunk.invalid()));
+    }
+    out.push(b'"');
 }
 
 impl JsonStorage {

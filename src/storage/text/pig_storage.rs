@@ -6,18 +6,23 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::lines::{self, ChunkParser};
+use super::advice;
+use super::lines::{self, Chunk, ChunkParser, Lines};
 use super::separators::Separators;
-use super::{Emit, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, schema_file, shown};
 use crate::batch::{Batch, Column, Data, Need, Slot, SourceChunk, Strings, text};
-use crate::syntax::{Diagnostic, Span};
+use crate::storage::formats::unknown_option;
+use crate::storage::{
+    Emit, Framing, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, Target, is_remote,
+    schema_file,
+};
 use crate::types::{Field, Schema, Type, Value, write_separated};
 
-const OPTIONS: [&str; 5] = ["-schema", "-noschema", "-tagFile", "-tagPath", "-overwrite"];
+const OPTIONS: [&str; 6] = ["-schema", "-noschema", "-header", "-tagFile", "-tagPath", "-overwrite"];
 
 pub struct PigStorage {
     delimiter: Arc<[u8]>,
     uses_schema_file: Option<bool>,
+    has_header: bool,
     tag: Option<Tag>,
     overwrites: bool,
     stored_schema: Option<Schema>,
@@ -38,6 +43,7 @@ impl PigStorage {
         let mut storage = PigStorage {
             delimiter,
             uses_schema_file: None,
+            has_header: false,
             tag: None,
             overwrites: false,
             stored_schema: stored_schema.cloned(),
@@ -47,6 +53,7 @@ impl PigStorage {
             match option.trim_start_matches('-') {
                 "schema" => storage.uses_schema_file = Some(true),
                 "noschema" => storage.uses_schema_file = Some(false),
+                "header" => storage.has_header = true,
                 "tagFile" | "tagsource" => storage.tag = Some(Tag::FileName),
                 "tagPath" => storage.tag = Some(Tag::Path),
                 "overwrite" => {
@@ -54,11 +61,7 @@ impl PigStorage {
                         .next_if(|next| !next.starts_with('-'))
                         .is_none_or(|flag| flag.eq_ignore_ascii_case("true"));
                 }
-                _ => bail!(
-                    Diagnostic::new(Span::default(), format!("PigStorage has no option `{option}`"))
-                        .note(format!("its options are {}", OPTIONS.join(", ")))
-                        .suggest(option, OPTIONS)
-                ),
+                _ => bail!(unknown_option("PigStorage", option, &OPTIONS)),
             }
         }
         Ok(storage)
@@ -66,7 +69,7 @@ impl PigStorage {
 }
 
 /// Besides a character, Pig takes `\t`, `\x1F`, and `\u31`, whose number is decimal.
-fn parse_delimiter(text: &str) -> Result<char> {
+pub fn parse_delimiter(text: &str) -> Result<char> {
     let mut letters = text.chars();
     let delimiter = match (letters.next(), letters.next(), letters.as_str()) {
         (only, None, _) => only,
@@ -75,7 +78,7 @@ fn parse_delimiter(text: &str) -> Result<char> {
         (Some('\\'), Some('u'), digits) => digits.parse::<u8>().ok().map(char::from),
         _ => None,
     };
-    delimiter.with_context(|| format!("PigStorage's delimiter must be one character, and '{text}' is not"))
+    delimiter.with_context(|| format!("the delimiter must be one character, and '{text}' is not"))
 }
 
 impl Loader for PigStorage {
@@ -86,17 +89,25 @@ impl Loader for PigStorage {
             "`-schema` needs a .pig_schema file, and `{}` has none",
             location.written
         );
+        let stored = match stored {
+            None if self.has_header => super::header::read(location, &self.delimiter)?,
+            stored => stored,
+        };
         let tag =
             self.tag.map(|tag| Field::named(["INPUT_FILE_NAME", "INPUT_FILE_PATH"][tag as usize], Type::Chararray));
         Ok(stored.map(|schema| tag.into_iter().chain(schema.iter().cloned()).collect()))
     }
 
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
-        lines::splits(files, request)
+        lines::splits(files, request, &Lines)
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
-        lines::open(split, request, move || FieldParser { storage: self, request, separators: Separators::default() })
+        lines::open(split, request, &Lines, move || FieldParser {
+            storage: self,
+            request,
+            separators: Separators::default(),
+        })
     }
 }
 
@@ -107,18 +118,30 @@ struct FieldParser<'a> {
 }
 
 impl ChunkParser for FieldParser<'_> {
-    fn parse(&mut self, mut chunk: SourceChunk, is_file_start: bool, emit: Emit) -> Result<bool> {
+    fn parse(&mut self, Chunk { source: mut chunk, is_file_start, .. }: Chunk, emit: Emit) -> Result<bool> {
         self.separators.find(
             &chunk.text,
             &self.storage.delimiter,
             self.request.record_delimiter.as_deref().unwrap_or(b"\n"),
         );
         chunk.field_delimiter = Some(self.storage.delimiter.clone());
-        chunk.fault = "has no delimiter, as with a title or an empty line";
-        if is_file_start {
-            self.check_delimiter(&chunk)?;
+        let (PigStorage { delimiter, has_header, .. }, line_count) = (self.storage, self.separators.line_count());
+        if is_file_start && **delimiter != *b"\n" {
+            if self.separators.widths(0..line_count).all(|width| width == 1) {
+                advice::refuse_other_separator(&chunk, delimiter, self.declared_fields(), "PigStorage")?;
+            }
+            let tags = usize::from(self.storage.tag.is_some());
+            if *has_header {
+                super::header::compare(&chunk, delimiter, self.request, tags, emit)?;
+            } else {
+                let fix = format!("PigStorage('{}', '-header')", advice::written(delimiter));
+                advice::note_header(&chunk, delimiter, self.request, tags, (&fix, 0), emit)?;
+            }
         }
-        self.emit_lines(&chunk, 0..self.separators.line_count(), is_file_start, emit)
+        if is_file_start || matches!(delimiter[..], [b',' | b';']) {
+            advice::note_quotes(&chunk, delimiter, emit)?;
+        }
+        self.emit_lines(&chunk, usize::from(is_file_start && *has_header)..line_count, is_file_start, emit)
     }
 }
 
@@ -144,6 +167,7 @@ impl FieldParser<'_> {
                 let path = &chunk.start.file;
                 let text = match tag {
                     Tag::FileName => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                    Tag::Path if is_remote(path) => path.display().to_string(),
                     Tag::Path => format!("file:{}", path.display()),
                 };
                 Column::constant(&Value::Bytearray(text.into()), lines.len())
@@ -157,12 +181,12 @@ impl FieldParser<'_> {
             }
         };
         let columns: Vec<Column> = (0..width).map(column).collect();
-        let chunk =
-            SourceChunk { malformed: self.lines_without_delimiter(&lines, &columns, is_file_start), ..chunk.clone() };
+        let unsplit = self.lines_without_delimiter(&lines, &columns, is_file_start);
+        advice::warn(chunk, advice::NO_DELIMITER, unsplit, emit)?;
         let keeps_widths = *need == Need::All && self.request.width.is_none();
         emit(
             if keeps_widths { Batch::ragged(columns, widths.collect()) } else { Batch::new(lines.len(), columns) },
-            Some(&chunk),
+            Some(chunk),
         )
     }
 
@@ -182,35 +206,19 @@ impl FieldParser<'_> {
     fn declared_fields(&self) -> usize {
         self.request.width.unwrap_or(0).saturating_sub(self.storage.tag.is_some().into())
     }
-
-    /// Refuses a file that would load as one long field and nulls, where another separator clearly fits the schema.
-    fn check_delimiter(&self, chunk: &SourceChunk) -> Result<()> {
-        let fields = self.declared_fields();
-        if fields < 2
-            || *self.storage.delimiter == *b"\n"
-            || self.separators.widths(0..self.separators.line_count()).any(|width| width > 1)
-        {
-            return Ok(());
-        }
-        let lines = || chunk.text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-        let fitting =
-            |separator: u8| lines().filter(|line| memchr::memchr_iter(separator, line).count() + 1 >= fields).count();
-        let (count, separator) = [b',', b';', b'|', b'\t', 1]
-            .map(|separator| (fitting(separator), separator))
-            .into_iter()
-            .max()
-            .unwrap_or_default();
-        if count * 2 <= lines().count() {
-            return Ok(());
-        }
-        let written = |text: &[u8]| String::from_utf8_lossy(text).replace('\t', "\\t").replace('\u{1}', "\\u0001");
-        let (file, wanted, found) = (shown(&chunk.start.file), written(&self.storage.delimiter), written(&[separator]));
-        let message = format!("{file} has '{found}' between its fields, but it is loaded with '{wanted}'");
-        bail!(Diagnostic::new(Span::default(), message).help(format!("load it `USING PigStorage('{found}')`")))
-    }
 }
 
 impl Storer for PigStorage {
+    fn start(&mut self, target: &Target) -> Result<Framing> {
+        let mut header = Vec::new();
+        if self.has_header {
+            let schema =
+                self.stored_schema.as_ref().context("`-header` needs a schema, for the names of the fields")?;
+            header = schema_file::header_line(schema, &self.delimiter);
+        }
+        Ok(Framing { header, codec: target.codec, ..Framing::default() })
+    }
+
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
         let has_large_bag = rows.has_large_bag();
         for row in 0..rows.len() {

@@ -203,7 +203,8 @@ fn portable_select(bits: u64, rank: u32) -> u64 {
 }
 
 /// Compares eight bytes at a time in ordinary registers.
-fn portable_mask(block: &[u8; 64], byte: u8) -> u64 {
+#[inline(always)]
+pub fn portable_mask(block: &[u8; 64], byte: u8) -> u64 {
     const LOW_BITS: u64 = 0x7F7F_7F7F_7F7F_7F7F;
     block.as_chunks::<8>().0.iter().rev().fold(0, |mask, word| {
         let different = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);

@@ -1,0 +1,33 @@
+//! The binary formats, and what they share.
+
+mod arrange;
+#[cfg(feature = "arrow")]
+mod arrow_files;
+pub mod avro;
+pub mod bin_storage;
+mod container;
+pub mod cursor;
+#[cfg(feature = "arrow")]
+mod from_arrow;
+#[cfg(feature = "orc")]
+pub mod orc;
+#[cfg(feature = "parquet")]
+pub mod parquet;
+pub mod rc_file;
+pub mod sequence_file;
+pub mod sequence_loader;
+#[cfg(feature = "arrow")]
+mod to_arrow;
+
+use anyhow::anyhow;
+
+/// For a file that does not start with the format's mark.
+fn not_in_format(head: &[u8], format: &str) -> anyhow::Error {
+    match super::text::advice::loader_for(head) {
+        Some(loader) => anyhow!("it is not {format} file; load it `USING {loader}`"),
+        None => anyhow!("it is not {format} file"),
+    }
+}
+
+const NOT_UTF8: &str = "a chararray is not UTF-8, as this format's strings must be; name the input's encoding with \
+                        `SET pig.input.encoding`, or store the field as a bytearray";

@@ -1,0 +1,129 @@
+//! Finds a loader or a storer by the name that a script gives it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::binary::avro::{AvroLoader, AvroOptions, AvroStorer};
+use super::binary::bin_storage::BinStorage;
+#[cfg(feature = "orc")]
+use super::binary::orc::{OrcLoader, OrcStorer};
+#[cfg(feature = "parquet")]
+use super::binary::parquet::{ParquetLoader, ParquetStorer};
+use super::binary::sequence_loader::{SequenceFileLoader, SequenceFileStorage};
+use super::text::csv_loader::CsvLoader;
+use super::text::csv_storage::CsvStorage;
+use super::text::fixed_width::{FixedWidthLoader, FixedWidthStorer};
+use super::text::json_loader::JsonLoader;
+use super::text::json_maps::{JsonMaps, NESTED_OPTION};
+use super::text::json_storage::JsonStorage;
+use super::text::multi_storage::MultiStorage;
+use super::text::pig_storage::PigStorage;
+use super::text::regex_loader::RegexLoader;
+use super::text::text_loader::TextLoader;
+use super::text::xml_loader::XmlLoader;
+use super::{Loader, Storer, hive};
+use crate::syntax::ast::FunctionSpec;
+use crate::syntax::{Diagnostic, Span};
+use crate::types::Schema;
+
+type NewLoader = fn(&[String]) -> Result<Arc<dyn Loader>>;
+type NewStorer = fn(&[String], Option<&Schema>) -> Result<Box<dyn Storer>>;
+
+/// The packages in which Java has these classes. A script may also leave the package out.
+const PACKAGES: [&str; 5] = [
+    "org.apache.pig.builtin.",
+    "org.apache.pig.piggybank.storage.apachelog.",
+    "org.apache.pig.piggybank.storage.",
+    "org.apache.parquet.pig.",
+    "parquet.pig.",
+];
+
+const LOADERS: &[(&str, NewLoader)] = &[
+    ("PigStorage", |arguments| Ok(Arc::new(PigStorage::new(arguments, None)?))),
+    ("TextLoader", |_| Ok(Arc::new(TextLoader))),
+    ("BinStorage", |_| Ok(Arc::new(BinStorage))),
+    ("JsonLoader", |arguments| match arguments.first().is_some_and(|first| first.starts_with(NESTED_OPTION)) {
+        true => Ok(Arc::new(JsonMaps::new(arguments)?)),
+        false => Ok(Arc::new(JsonLoader::new(arguments)?)),
+    }),
+    ("CSVExcelStorage", |arguments| Ok(Arc::new(CsvStorage::new(arguments, None)?.loader))),
+    ("CSVLoader", |arguments| {
+        Ok(Arc::new(CsvLoader { drops_empty_last_field: true, ..CsvStorage::new(arguments, None)?.loader }))
+    }),
+    ("AvroStorage", |arguments| Ok(Arc::new(AvroLoader(AvroOptions::builtin(arguments)?)))),
+    #[cfg(feature = "parquet")]
+    ("ParquetLoader", |arguments| Ok(Arc::new(ParquetLoader::new(arguments)?))),
+    #[cfg(feature = "orc")]
+    ("OrcStorage", |_| Ok(Arc::new(OrcLoader { schema: None }))),
+    ("SequenceFileLoader", |_| Ok(Arc::new(SequenceFileLoader))),
+    ("HiveColumnarLoader", hive::columnar_loader),
+    ("HiveFiles", hive::loader),
+    ("XMLLoader", |arguments| Ok(Arc::new(XmlLoader::new(arguments)?))),
+    ("MyRegExLoader", |arguments| Ok(Arc::new(RegexLoader::new(arguments)?))),
+    ("CommonLogLoader", |_| Ok(Arc::new(RegexLoader::common_log()))),
+    ("CombinedLogLoader", |_| Ok(Arc::new(RegexLoader::combined_log()))),
+    ("FixedWidthLoader", |arguments| Ok(Arc::new(FixedWidthLoader::new(arguments)?))),
+    ("PigStorageSchema", |arguments| Ok(Arc::new(PigStorage::new(&with_schema_option(arguments), None)?))),
+    ("avro.AvroStorage", |arguments| Ok(Arc::new(AvroLoader(AvroOptions::piggybank(arguments)?)))),
+    ("com.twitter.elephantbird.pig.load.JsonLoader", |arguments| Ok(Arc::new(JsonMaps::new(arguments)?))),
+];
+
+const STORERS: &[(&str, NewStorer)] = &[
+    ("PigStorage", |arguments, schema| Ok(Box::new(PigStorage::new(arguments, schema)?))),
+    ("BinStorage", |_, _| Ok(Box::new(BinStorage))),
+    ("JsonStorage", |_, schema| Ok(Box::new(JsonStorage::new(schema)?))),
+    ("CSVExcelStorage", |arguments, schema| Ok(Box::new(CsvStorage::new(arguments, schema)?))),
+    ("AvroStorage", |arguments, schema| Ok(Box::new(AvroStorer::new(AvroOptions::builtin(arguments)?, schema)?))),
+    #[cfg(feature = "parquet")]
+    ("ParquetStorer", |arguments, schema| Ok(Box::new(ParquetStorer::new(arguments, schema)?))),
+    #[cfg(feature = "orc")]
+    ("OrcStorage", |arguments, schema| Ok(Box::new(OrcStorer::new(arguments, schema)?))),
+    ("SequenceFileStorage", |_, schema| Ok(Box::new(SequenceFileStorage::new(schema)?))),
+    ("HiveColumnarStorage", hive::columnar_storer),
+    ("HiveFiles", hive::storer),
+    ("MultiStorage", |arguments, schema| Ok(Box::new(MultiStorage::new(arguments, schema)?))),
+    ("FixedWidthStorer", |arguments, schema| Ok(Box::new(FixedWidthStorer::new(arguments, schema)?))),
+    ("PigStorageSchema", |arguments, schema| Ok(Box::new(PigStorage::new(&with_schema_option(arguments), schema)?))),
+    ("avro.AvroStorage", |arguments, schema| {
+        Ok(Box::new(AvroStorer::new(AvroOptions::piggybank(arguments)?, schema)?))
+    }),
+];
+
+fn with_schema_option(arguments: &[String]) -> [String; 2] {
+    [arguments.first().map_or("\t", String::as_str), "-schema"].map(str::to_owned)
+}
+
+fn find<New: Copy>(role: &str, name: &str, known: &[(&str, New)]) -> Result<New> {
+    let short = PACKAGES.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name);
+    if let Some((_, new)) = known.iter().find(|(known, _)| *known == short) {
+        return Ok(*new);
+    }
+    let names: Vec<&str> = known.iter().map(|(name, _)| *name).filter(|name| !name.contains('.')).collect();
+    let error = Diagnostic::new(Span::default(), format!("there is no {role} named `{name}`"));
+    bail!(error.note(format!("the {role}s are {}", names.join(", "))).suggest(short, names))
+}
+
+pub fn loader(spec: &FunctionSpec) -> Result<Arc<dyn Loader>> {
+    find("loader", &spec.name, LOADERS)?(&spec.arguments)
+}
+
+pub fn storer(spec: &FunctionSpec, schema: Option<&Schema>) -> Result<Box<dyn Storer>> {
+    find("storer", &spec.name, STORERS)?(&spec.arguments, schema)
+}
+
+#[allow(dead_code)]
+pub fn has_loader(name: &str) -> bool {
+    find("loader", name, LOADERS).is_ok()
+}
+
+#[allow(dead_code)]
+pub fn has_storer(name: &str) -> bool {
+    find("storer", name, STORERS).is_ok()
+}
+
+pub fn unknown_option(owner: &str, option: &str, known: &[&str]) -> Diagnostic {
+    Diagnostic::new(Span::default(), format!("{owner} has no option `{option}`"))
+        .note(format!("its options are {}", known.join(", ")))
+        .suggest(option, known.iter().copied())
+}

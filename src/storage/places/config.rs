@@ -1,0 +1,82 @@
+//! The session's properties, as file systems and formats read them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use crate::types::Zone;
+
+/// Clones share their contents, so a SET after a LOAD still applies to it, as in Apache Pig.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Config(Arc<RwLock<BTreeMap<String, String>>>);
+
+impl Config {
+    pub fn set(&self, key: &str, value: &str) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key.to_owned(), value.to_owned());
+    }
+
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(key).filter(|value| !value.is_empty()).cloned()
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// The zone of datetimes that name none.
+    pub fn zone(&self) -> Zone {
+        self.get("pig.datetime.default.tz").and_then(|id| Zone::parse(id.as_bytes())).unwrap_or_else(Zone::of_system)
+    }
+
+    /// The keys for file systems: those of Hadoop's core-site.xml, with the session's over them.
+    pub fn for_file_systems(&self) -> Result<Settings> {
+        static SITE: LazyLock<Result<Settings>> = LazyLock::new(|| {
+            let file = std::env::var_os("HADOOP_CONF_DIR").map(|folder| PathBuf::from(folder).join("core-site.xml"));
+            file.filter(|file| file.is_file()).map_or(Ok(Settings::new()), |file| {
+                read_site_file(&file).with_context(|| format!("cannot read {}", file.display()))
+            })
+        });
+        let site = SITE.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let own = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_for_files = |key: &str| ["fs.", "dfs.", "hadoop."].iter().any(|prefix| key.starts_with(prefix));
+        let all = site.iter().chain(own.iter()).filter(|(key, value)| is_for_files(key) && !value.is_empty());
+        Ok(all.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+}
+
+pub type Settings = BTreeMap<String, String>;
+
+fn read_site_file(path: &Path) -> Result<Settings> {
+    let text = crate::syntax::read_text_file(path)?;
+    let document = roxmltree::Document::parse(&text)?;
+    let setting = |property: roxmltree::Node| {
+        let part = |name| Some(property.children().find(|child| child.has_tag_name(name))?.text()?.trim().to_owned());
+        part("name").zip(part("value"))
+    };
+    Ok(document.descendants().filter(|node| node.has_tag_name("property")).filter_map(setting).collect())
+}
+
+/// `text` with stars for the value after a key such as `fs.s3a.secret.key`, and for the password in a URL.
+pub fn without_secrets(text: &str) -> String {
+    const SECRET: &str = concat!(
+        r#"(?i)(?:\bfs\.[\w.-]*(?:secret|password|session\.token|encryption\.key)[\w.-]*|AWS_SECRET\w*|AWS_SESSION_TOKEN)"#,
+        r#"(?:['"]?[ \t]*=[ \t]*|['"]?[ \t]+(?!is not defined))['"]?\K[^\s'";]+|\bs3[an]?://[^\s/:@'"]+:\K[^\s@'"]+(?=@)"#
+    );
+    let mut bytes = text.as_bytes().to_vec();
+    let pattern = pcre2::bytes::Regex::new(SECRET).expect("the pattern is constant");
+    for found in pattern.find_iter(text.as_bytes()).flatten() {
+        bytes[found.start()..found.end()].fill(b'*');
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// The values may be secrets.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Config")
+    }
+}

@@ -1,0 +1,98 @@
+//! What the local disk, HDFS and S3 have in common.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+
+use super::config::{Config, Settings};
+use super::local::Local;
+use super::{shown, url_parts};
+
+/// In a folder on a file system that cannot rename one at a stroke, says that its files are still arriving.
+pub const INCOMPLETE_MARK: &str = "_INCOMPLETE";
+
+/// A file or a folder. A link is described by what it leads to.
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub size: u64,
+    pub is_folder: bool,
+    pub is_link: bool,
+    /// A pipe, a device, or a link that leads nowhere.
+    pub is_special: bool,
+    /// In milliseconds since 1970.
+    pub modified: i64,
+}
+
+pub trait OpenFile: Send + Sync {
+    /// Fills `buffer`. The file's ending before that is an error.
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+}
+
+pub trait FileSystem: Send + Sync {
+    /// `None` if nothing is there.
+    fn status(&self, path: &Path) -> Result<Option<Entry>>;
+
+    /// In any order.
+    fn entries(&self, folder: &Path) -> Result<Vec<Entry>>;
+
+    fn open(&self, path: &Path) -> Result<Arc<dyn OpenFile>>;
+
+    /// Makes or replaces a file, and the folders above it. The file appears whole.
+    fn put(&self, contents: &mut dyn Read, path: &Path) -> Result<()>;
+
+    /// With those above it.
+    fn make_folder(&self, path: &Path) -> Result<()>;
+
+    /// Makes the folders above `to`. It never replaces a folder that holds anything.
+    fn rename(&self, from: &Path, to: &Path) -> Result<()>;
+
+    /// With all that it holds. Links are not followed.
+    fn delete(&self, path: &Path) -> Result<()>;
+
+    fn set_permissions(&self, path: &Path, mode: u32) -> Result<()>;
+
+    /// What a folder holds, in order of name.
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let mut entries = self.entries(folder).with_context(|| format!("cannot list {}", shown(folder)))?;
+        entries.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(entries)
+    }
+
+    /// `root` and all that is under it, parents first. Links under it are not followed.
+    fn tree(&self, root: Entry) -> Result<Vec<Entry>> {
+        let children = if root.is_folder { self.list(&root.path)? } else { Vec::new() };
+        let mut entries = vec![root];
+        for child in children {
+            entries.extend(if child.is_link { vec![child] } else { self.tree(child)? });
+        }
+        Ok(entries)
+    }
+}
+
+/// A connection is made once for each root and set of keys.
+pub fn of(path: &Path, config: &Config) -> Result<Arc<dyn FileSystem>> {
+    type Connections = BTreeMap<(String, Settings), Arc<dyn FileSystem>>;
+    static CONNECTIONS: Mutex<Connections> = Mutex::new(BTreeMap::new());
+    let Some((root, _)) = url_parts(path) else { return Ok(Arc::new(Local)) };
+    let key = (root.to_owned(), config.for_file_systems()?);
+    let mut connections = CONNECTIONS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !connections.contains_key(&key) {
+        connections.insert(key.clone(), connect(root, &key.1).with_context(|| format!("cannot connect to {root}"))?);
+    }
+    Ok(connections[&key].clone())
+}
+
+#[cfg_attr(not(any(feature = "hdfs", feature = "s3")), allow(unused_variables))]
+fn connect(root: &str, settings: &Settings) -> Result<Arc<dyn FileSystem>> {
+    match root.split_once("://").unwrap_or_default().0 {
+        #[cfg(feature = "hdfs")]
+        scheme if super::HDFS_SCHEMES.contains(&scheme) => Ok(Arc::new(super::hdfs::Hdfs::connect(root, settings)?)),
+        #[cfg(feature = "s3")]
+        scheme if super::S3_SCHEMES.contains(&scheme) => Ok(Arc::new(super::s3::S3::connect(root, settings)?)),
+        scheme => bail!("this build of pig has no support for {scheme}"),
+    }
+}

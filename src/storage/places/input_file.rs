@@ -1,0 +1,98 @@
+//! A file to read, on any file system.
+
+use std::io::{self, BufReader, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Entry, OpenFile, file_system, is_remote, shown};
+
+/// A request costs about as much as this many bytes of its answer.
+const FIRST_REQUEST_BYTES: usize = 256 << 10;
+const LARGEST_REQUEST_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InputFile {
+    pub path: Arc<Path>,
+    /// As it was listed. Bytes added since are not read.
+    pub size: u64,
+    config: Config,
+}
+
+impl InputFile {
+    pub fn new(entry: &Entry, config: &Config) -> InputFile {
+        InputFile { path: entry.path.as_path().into(), size: entry.size, config: config.clone() }
+    }
+
+    /// For reading at any place.
+    pub fn open(&self) -> Result<Arc<dyn OpenFile>> {
+        file_system::of(&self.path, &self.config)?.open(&self.path)
+    }
+
+    /// For reading these bytes in order.
+    pub fn read(&self, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
+        let (file, range) = (self.open()?, range.start..range.end.min(self.size));
+        Ok(if is_remote(&self.path) { Box::new(reader_of(file, range)) } else { Box::new(RangeReader { file, range }) })
+    }
+
+    pub fn read_all(&self) -> Result<BufReader<Box<dyn Read + Send>>> {
+        Ok(BufReader::with_capacity(self.size.min(32 << 10) as usize, self.read(0..self.size)?))
+    }
+
+    /// All of a small file, such as a schema.
+    pub fn read_text(&self) -> Result<String> {
+        let text = self.read_all().and_then(|bytes| Ok(io::read_to_string(DecodeReaderBytes::new(bytes))?));
+        Ok(text.with_context(|| self.cannot_read())?.trim_start_matches('\u{FEFF}').to_owned())
+    }
+
+    /// The context of any error in reading it.
+    pub fn cannot_read(&self) -> String {
+        format!("cannot read {}", shown(&self.path))
+    }
+}
+
+pub(super) fn reader_of(remote: Arc<dyn OpenFile>, range: Range<u64>) -> impl Read {
+    ReadAhead { reader: RangeReader { file: remote, range }, held: io::Cursor::default() }
+}
+
+struct RangeReader {
+    file: Arc<dyn OpenFile>,
+    range: Range<u64>,
+}
+
+impl Read for RangeReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.range.end.saturating_sub(self.range.start).min(buffer.len() as u64) as usize;
+        if len > 0 {
+            self.file.read_at(&mut buffer[..len], self.range.start).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => io::Error::other("it became shorter while it was read"),
+                _ => error,
+            })?;
+        }
+        self.range.start += len as u64;
+        Ok(len)
+    }
+}
+
+/// Asks for more at a time the further it gets, so that a header costs little and a scan takes few requests.
+struct ReadAhead {
+    reader: RangeReader,
+    held: io::Cursor<Vec<u8>>,
+}
+
+impl Read for ReadAhead {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.held.position() == self.held.get_ref().len() as u64 {
+            let mut held = std::mem::take(&mut self.held).into_inner();
+            held.resize((held.len() * 8).clamp(FIRST_REQUEST_BYTES, LARGEST_REQUEST_BYTES), 0);
+            let len = self.reader.read(&mut held)?;
+            held.truncate(len);
+            self.held = io::Cursor::new(held);
+        }
+        self.held.read(buffer)
+    }
+}

@@ -1,0 +1,96 @@
+//! The local disk.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{Entry, FileSystem, OpenFile};
+
+pub struct Local;
+
+impl OpenFile for File {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
+    }
+}
+
+fn entry(path: PathBuf, own: fs::Metadata) -> Entry {
+    let is_link = own.is_symlink();
+    let found = if is_link { path.metadata().unwrap_or(own) } else { own };
+    let (is_folder, is_special) = (found.is_dir(), !found.is_dir() && !found.is_file());
+    Entry { path, size: found.len(), is_folder, is_link, is_special, modified: found.mtime().saturating_mul(1000) }
+}
+
+fn make_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().context("the path has no folder")?;
+    fs::create_dir_all(parent)?;
+    Ok(parent)
+}
+
+impl FileSystem for Local {
+    fn status(&self, path: &Path) -> Result<Option<Entry>> {
+        match path.symlink_metadata() {
+            Ok(own) => Ok(Some(entry(path.to_owned(), own))),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(error.into()),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn entries(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for child in fs::read_dir(folder)? {
+            let child = child?;
+            match child.metadata() {
+                Ok(own) => entries.push(entry(child.path(), own)),
+                // Another program has just removed it.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(entries)
+    }
+
+    fn open(&self, path: &Path) -> Result<Arc<dyn OpenFile>> {
+        Ok(Arc::new(File::open(path)?))
+    }
+
+    fn put(&self, contents: &mut dyn Read, path: &Path) -> Result<()> {
+        let mut builder = tempfile::Builder::new();
+        let mut file = builder.permissions(fs::Permissions::from_mode(0o666)).tempfile_in(make_parent(path)?)?;
+        io::copy(&mut io::BufReader::with_capacity(256 << 10, contents), file.as_file_mut())?;
+        file.persist(path)?;
+        Ok(())
+    }
+
+    fn make_folder(&self, path: &Path) -> Result<()> {
+        Ok(fs::create_dir_all(path)?)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        make_parent(to)?;
+        Ok(fs::rename(from, to)?)
+    }
+
+    fn delete(&self, path: &Path) -> Result<()> {
+        Ok(if path.symlink_metadata()?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?)
+    }
+
+    fn set_permissions(&self, path: &Path, mode: u32) -> Result<()> {
+        Ok(fs::set_permissions(path, fs::Permissions::from_mode(mode))?)
+    }
+}
+
+/// Swaps two local paths at a stroke. Returns false where the system cannot.
+pub fn exchange(left: &Path, right: &Path) -> bool {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        renameat_with(CWD, left, CWD, right, RenameFlags::EXCHANGE).is_ok()
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    false
+}

@@ -1,0 +1,264 @@
+//! S3, and servers that speak its protocol.
+//!
+//! A folder is a prefix of keys, and renaming one copies its objects. While that goes on, the new folder holds a mark
+//! that keeps a second writer out and makes LOAD refuse it.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::path::Path as ObjectKey;
+use object_store::{
+    ClientConfigKey, Error, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, RetryConfig, WriteMultipart,
+};
+use tokio::runtime::Runtime;
+
+use super::config::Settings;
+use super::file_system::INCOMPLETE_MARK;
+use super::{Entry, FileSystem, OpenFile, url_parts};
+
+const PART_BYTES: u64 = 32 << 20;
+const PARALLEL_REQUESTS: usize = 8;
+/// S3 copies no more in one request.
+const LARGEST_COPY_BYTES: u64 = 5 << 30;
+/// Stands for a folder that `mkdir` has made.
+const FOLDER_MARK: &str = "._folder";
+
+/// Hadoop's names for the settings, after `fs.s3a.`, `fs.s3n.` or `fs.s3.`.
+const HADOOP_KEYS: [(&str, Key); 7] = [
+    ("awsAccessKeyId", Key::AccessKeyId),
+    ("awsSecretAccessKey", Key::SecretAccessKey),
+    ("access.key", Key::AccessKeyId),
+    ("secret.key", Key::SecretAccessKey),
+    ("session.token", Key::Token),
+    ("endpoint", Key::S3Endpoint),
+    ("endpoint.region", Key::Region),
+];
+
+#[derive(Clone)]
+pub struct S3 {
+    root: String,
+    store: AmazonS3,
+}
+
+fn wait<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T> {
+    static RUNTIME: LazyLock<io::Result<Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build());
+    RUNTIME.as_ref().map_err(|error| anyhow!("cannot start threads: {error}"))?.block_on(request).map_err(brief)
+}
+
+/// A server's answer can repeat the key and the token that were sent, so only its code is passed on.
+fn brief(error: Error) -> anyhow::Error {
+    let text = error.to_string();
+    let code = text.split_once("<Code>").and_then(|(_, rest)| Some(rest.split_once('<')?.0));
+    match (&error, code) {
+        (Error::AlreadyExists { .. } | Error::Precondition { .. }, _) => anyhow!("another run is writing there"),
+        (Error::PermissionDenied { .. } | Error::Unauthenticated { .. }, _) => {
+            anyhow!("S3 refused access ({}); check the keys and the region", code.unwrap_or("AccessDenied"))
+        }
+        (_, Some(code)) => anyhow!("S3 answered {code}"),
+        (_, None) => anyhow!("{}", text.split(['<', '{', '\n']).next().unwrap_or_default()),
+    }
+}
+
+fn key_of(path: &Path) -> Result<ObjectKey> {
+    Ok(ObjectKey::parse(url_parts(path).unwrap_or_default().1)?)
+}
+
+impl S3 {
+    pub fn connect(root: &str, settings: &Settings) -> Result<S3> {
+        // It fails only if the program that uses this library has chosen already.
+        #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let bucket = root.split_once("://").unwrap_or_default().1;
+        let prefixes = [&format!("fs.s3a.bucket.{bucket}"), "fs.s3a", "fs.s3n", "fs.s3"];
+        let setting = |name: &str| prefixes.iter().find_map(|prefix| settings.get(&format!("{prefix}.{name}")));
+        let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+        for (name, key) in HADOOP_KEYS {
+            builder = setting(name).into_iter().fold(builder, |builder, value| builder.with_config(key, value));
+        }
+        let endpoint = builder.get_config_value(&Key::S3Endpoint).or(builder.get_config_value(&Key::Endpoint));
+        if let Some(mut endpoint) = endpoint {
+            if !endpoint.contains("://") {
+                let is_plain = setting("connection.ssl.enabled").is_some_and(|value| value == "false");
+                endpoint.insert_str(0, if is_plain { "http://" } else { "https://" });
+            }
+            builder = builder.with_allow_http(endpoint.starts_with("http:")).with_config(Key::S3Endpoint, endpoint);
+        }
+        // Left without keys, the library would ask the metadata address of an EC2 machine. That must be asked for.
+        let provider = setting("aws.credentials.provider").map_or("", String::as_str);
+        let sources = [
+            Key::AccessKeyId,
+            Key::WebIdentityTokenFile,
+            Key::ContainerCredentialsRelativeUri,
+            Key::ContainerAuthorizationTokenFile,
+        ];
+        let has_keys = sources.iter().any(|key| builder.get_config_value(key).is_some());
+        if provider.contains("Anonymous") {
+            builder = builder.with_skip_signature(true);
+        } else if !has_keys && !provider.contains("Instance") {
+            bail!(
+                "there are no keys; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set \
+                 `fs.s3a.aws.credentials.provider` to IAMInstanceCredentialsProvider or AnonymousAWSCredentialsProvider"
+            );
+        }
+        let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(120), ..RetryConfig::default() };
+        let builder = builder.with_retry(retry).with_config(Key::Client(ClientConfigKey::Timeout), "10m");
+        Ok(S3 { root: root.to_owned(), store: builder.build().map_err(brief)? })
+    }
+
+    fn folder(&self, key: &ObjectKey) -> Entry {
+        Entry { path: format!("{}/{key}", self.root).into(), is_folder: true, ..Entry::default() }
+    }
+
+    fn file(&self, object: &ObjectMeta) -> Entry {
+        let modified = object.last_modified.timestamp_millis();
+        Entry { size: object.size, modified, is_folder: false, ..self.folder(&object.location) }
+    }
+
+    /// At every depth. Other tools mark a folder with an empty object whose key ends in a slash, and that is left out.
+    fn objects_under(&self, folder: &ObjectKey) -> Result<Vec<ObjectMeta>> {
+        let mut objects: Vec<ObjectMeta> = wait(self.store.list(Some(folder)).try_collect())?;
+        objects.retain(|object| object.location != *folder);
+        Ok(objects)
+    }
+
+    fn delete_all(&self, keys: Vec<ObjectKey>) -> Result<()> {
+        wait(self.store.delete_stream(stream::iter(keys).map(Ok).boxed()).try_for_each(|_| async { Ok(()) }))
+    }
+
+    fn copy_all(&self, copies: &[(&ObjectMeta, ObjectKey)]) -> Result<()> {
+        for (object, to) in copies.iter().filter(|(object, _)| object.size > LARGEST_COPY_BYTES) {
+            let file = Object { store: self.store.clone(), key: object.location.clone() };
+            self.upload(&mut super::input_file::reader_of(Arc::new(file), 0..object.size), to)?;
+        }
+        let small = copies.iter().filter(|(object, _)| object.size <= LARGEST_COPY_BYTES);
+        // Every request is waited for, so that none lands after a failure has been cleaned up.
+        let requests = stream::iter(small).map(|(object, to)| self.store.copy(&object.location, to));
+        wait(async { requests.buffer_unordered(PARALLEL_REQUESTS).collect::<Vec<_>>().await.into_iter().collect() })
+    }
+
+    fn upload(&self, contents: &mut dyn Read, key: &ObjectKey) -> Result<()> {
+        let mut next_part = || {
+            let mut part = Vec::new();
+            contents.take(PART_BYTES).read_to_end(&mut part).map(|_| part)
+        };
+        let mut part = next_part()?;
+        if (part.len() as u64) < PART_BYTES {
+            return wait(self.store.put(key, part.into())).map(drop);
+        }
+        let mut upload = WriteMultipart::new_with_chunk_size(wait(self.store.put_multipart(key))?, PART_BYTES as usize);
+        while !part.is_empty() {
+            let sent = wait(async { upload.wait_for_capacity(4).await.map(|()| upload.put(part.into())) });
+            match sent.and_then(|()| Ok(next_part()?)) {
+                Ok(next) => part = next,
+                Err(error) => return wait(upload.abort()).and(Err(error)),
+            }
+        }
+        wait(upload.finish()).map(drop)
+    }
+
+    fn fill_folder(&self, to: &ObjectKey, mut copies: Vec<(&ObjectMeta, ObjectKey)>) -> Result<()> {
+        let mark = to.clone().join(INCOMPLETE_MARK);
+        wait(self.store.put_opts(&mark, PutPayload::new(), PutMode::Create.into()))?;
+        let is_mark = |object: &ObjectMeta| object.location == mark || object.location.filename() == Some(FOLDER_MARK);
+        if !self.objects_under(to)?.iter().all(is_mark) {
+            self.delete_all(vec![mark])?;
+            bail!("it already exists");
+        }
+        copies.sort_by_key(|(_, key)| key.filename() == Some("_SUCCESS"));
+        let (data, last) = copies.split_at(copies.len() - 1);
+        let outcome = self.copy_all(data).and_then(|()| self.copy_all(last));
+        if outcome.is_err() {
+            self.delete_all(copies.into_iter().map(|(_, key)| key).collect())?;
+        }
+        outcome.and(self.delete_all(vec![mark]))
+    }
+}
+
+struct Object {
+    store: AmazonS3,
+    key: ObjectKey,
+}
+
+impl OpenFile for Object {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        let request = self.store.get_range(&self.key, offset..offset + buffer.len() as u64);
+        wait(request).map_err(io::Error::other)?.as_ref().read_exact(buffer)
+    }
+}
+
+impl FileSystem for S3 {
+    fn status(&self, path: &Path) -> Result<Option<Entry>> {
+        let key = key_of(path)?;
+        let object = wait(async {
+            match if key.is_root() { None } else { Some(self.store.head(&key).await) } {
+                None | Some(Err(Error::NotFound { .. })) => Ok(None),
+                Some(found) => found.map(Some),
+            }
+        })?;
+        let is_folder = object.as_ref().is_none_or(|object| object.size == 0)
+            && (wait(self.store.list(Some(&key)).try_next())?.is_some() || key.is_root());
+        let entry = if is_folder { Some(self.folder(&key)) } else { object.map(|object| self.file(&object)) };
+        Ok(entry.map(|entry| Entry { path: path.to_owned(), ..entry }))
+    }
+
+    fn entries(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let key = key_of(folder)?;
+        let listed = wait(self.store.list_with_delimiter(Some(&key)))?;
+        let is_file = |object: &&ObjectMeta| object.location != key && object.location.filename() != Some(FOLDER_MARK);
+        let files = listed.objects.iter().filter(is_file).map(|object| self.file(object));
+        Ok(listed.common_prefixes.iter().map(|prefix| self.folder(prefix)).chain(files).collect())
+    }
+
+    fn open(&self, path: &Path) -> Result<Arc<dyn OpenFile>> {
+        Ok(Arc::new(Object { store: self.store.clone(), key: key_of(path)? }))
+    }
+
+    fn put(&self, contents: &mut dyn Read, path: &Path) -> Result<()> {
+        self.upload(contents, &key_of(path)?)
+    }
+
+    fn make_folder(&self, path: &Path) -> Result<()> {
+        match self.status(path)? {
+            Some(found) if !found.is_folder => bail!("a file has that name"),
+            Some(_) => Ok(()),
+            None => self.put(&mut io::empty(), &path.join(FOLDER_MARK)),
+        }
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        let (from, to) = (key_of(from)?, key_of(to)?);
+        let mut objects = self.objects_under(&from)?;
+        if objects.is_empty() {
+            objects.push(wait(self.store.head(&from))?);
+            self.copy_all(&[(&objects[0], to)])?;
+        } else {
+            let is_mark = |object: &ObjectMeta| object.location.filename() == Some(INCOMPLETE_MARK);
+            ensure!(!objects.iter().any(is_mark), "another run is writing there, or was killed while it did");
+            let moved = |key: &ObjectKey| to.parts().chain(key.prefix_match(&from).into_iter().flatten()).collect();
+            self.fill_folder(&to, objects.iter().map(|object| (object, moved(&object.location))).collect())?;
+            // What is left of the old folder is not whole either.
+            let mark = from.join(INCOMPLETE_MARK);
+            wait(self.store.put(&mark, PutPayload::new()))?;
+            self.delete_all(objects.into_iter().map(|object| object.location).collect())?;
+            return self.delete_all(vec![mark]);
+        }
+        self.delete_all(vec![from])
+    }
+
+    fn delete(&self, path: &Path) -> Result<()> {
+        let key = key_of(path)?;
+        let keys: Vec<ObjectKey> = self.objects_under(&key)?.into_iter().map(|object| object.location).collect();
+        self.delete_all(if keys.is_empty() { vec![key] } else { keys })
+    }
+
+    /// As in Hadoop, where objects have no such permissions either.
+    fn set_permissions(&self, _path: &Path, _mode: u32) -> Result<()> {
+        Ok(())
+    }
+}

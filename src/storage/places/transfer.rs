@@ -1,0 +1,168 @@
+//! Copying, moving and deleting, within a file system or between two.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Entry, InputFile, Places, are_on_one_file_system, is_hidden, is_remote, is_root, shown};
+use crate::syntax::{Diagnostic, Span};
+
+/// What the patterns match. Each must match something, unless `may_miss`.
+pub fn existing(places: &Places, patterns: &[&str], may_miss: bool) -> Result<Vec<Entry>> {
+    ensure!(!patterns.is_empty(), "this command needs a path");
+    let mut all = Vec::new();
+    for pattern in patterns {
+        let matches = places.pattern(pattern)?.entries(true)?;
+        ensure!(may_miss || !matches.is_empty(), "`{pattern}` does not exist");
+        all.extend(matches);
+    }
+    Ok(all)
+}
+
+/// The files that the patterns match, and the visible ones in the folders that they match.
+pub fn files(places: &Places, patterns: &[&str]) -> Result<Vec<InputFile>> {
+    let mut files = Vec::new();
+    for found in existing(places, patterns, false)? {
+        ensure!(!found.is_special, "{} is not a file", shown(&found.path));
+        let is_shown = |child: &Entry| !child.is_folder && !child.is_special && !is_hidden(&child.path);
+        match found.is_folder {
+            true => files.extend(
+                super::location::whole_listing(&*places.file_system(&found.path)?, &found.path)?
+                    .into_iter()
+                    .filter(is_shown),
+            ),
+            false => files.push(found),
+        }
+    }
+    Ok(files.iter().map(|file| InputFile::new(file, &places.config)).collect())
+}
+
+/// Nothing is deleted unless everything may be. Returns what was.
+pub fn delete(places: &Places, patterns: &[&str], may_miss: bool, takes_folders: bool) -> Result<Vec<Entry>> {
+    let mut entries = existing(places, patterns, may_miss)?;
+    for Entry { path, .. } in entries.iter().filter(|entry| entry.is_folder && !entry.is_link) {
+        refuse_precious(places, path)?;
+        ensure!(takes_folders, "{} is a folder; add -r to delete it", shown(path));
+    }
+    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    entries.dedup_by(|inner, outer| inner.path.starts_with(&outer.path));
+    for Entry { path, .. } in &entries {
+        places.file_system(path)?.delete(path).with_context(|| format!("cannot delete {}", shown(path)))?;
+    }
+    Ok(entries)
+}
+
+/// With local links followed, as far as the path exists.
+fn real(path: &Path) -> PathBuf {
+    let mut existing = path.ancestors().filter(|_| !is_remote(path));
+    let resolved = existing.find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)));
+    resolved.unwrap_or_else(|| path.to_owned())
+}
+
+/// Guards against a parameter that turns out empty, as in `rmf $OUT/`.
+fn refuse_precious(places: &Places, folder: &Path) -> Result<()> {
+    let folder = real(folder);
+    let precious = [
+        ("the working folder", Some(places.folder.clone())),
+        ("the working folder", places.working_folder().ok()),
+        ("the working folder", std::env::current_dir().ok()),
+        ("the home folder", std::env::home_dir()),
+        ("the home folder", super::url_parts(&folder).and_then(|(root, _)| super::home_on(root).ok())),
+        ("everything", is_root(&folder).then(|| folder.clone())),
+    ];
+    match precious.into_iter().find(|(_, path)| path.as_ref().is_some_and(|path| real(path).starts_with(&folder))) {
+        Some((what, _)) => {
+            let message = format!(
+                "pig will not delete or move {}, since it is or holds {what}",
+                folder.components().as_path().display()
+            );
+            bail!(
+                Diagnostic::new(Span::default(), message)
+                    .help("if the path has a parameter in it, check that the parameter is not empty")
+            )
+        }
+        None => Ok(()),
+    }
+}
+
+pub fn copy(places: &Places, sources: &[&str], target: &Path, moves: bool, overwrites: bool) -> Result<()> {
+    let (sources, system) = (existing(places, sources, false)?, places.file_system(target)?);
+    let is_folder = system.status(target)?.is_some_and(|found| found.is_folder);
+    ensure!(sources.len() == 1 || is_folder, "{} must be a folder, to take several files", shown(target));
+    for source in sources {
+        let from = source.path.clone();
+        let target = if is_folder { target.join(from.file_name().unwrap_or_default()) } else { target.to_owned() };
+        ensure!(overwrites || system.status(&target)?.is_none(), "{} already exists", shown(&target));
+        ensure!(!real(&target).starts_with(real(&from)), "{} cannot go into itself", shown(&from));
+        if moves && source.is_folder {
+            refuse_precious(places, &from)?;
+        }
+        let outcome = if moves { move_tree(places, source, &target) } else { copy_tree(places, source, &target) };
+        outcome.with_context(|| format!("cannot put {} at {}", shown(&from), shown(&target)))?;
+    }
+    Ok(())
+}
+
+fn copy_tree(places: &Places, source: Entry, target: &Path) -> Result<()> {
+    let (root, system) = (source.path.clone(), places.file_system(target)?);
+    let is_local = !is_remote(&root) && !is_remote(target);
+    let mut entries = places.file_system(&root)?.tree(source)?;
+    // It must not arrive before the data that it speaks for.
+    entries.sort_by_key(|entry| entry.path.ends_with("_SUCCESS"));
+    for entry in entries {
+        let copy = if entry.path == root { target.to_owned() } else { target.join(entry.path.strip_prefix(&root)?) };
+        let is_inner_link = entry.is_link && entry.path != root;
+        if is_inner_link && is_local {
+            std::os::unix::fs::symlink(entry.path.read_link()?, copy)?;
+        } else if entry.is_special || is_inner_link && entry.is_folder {
+            bail!("{} is not a file", shown(&entry.path));
+        } else if entry.is_folder {
+            system.make_folder(&copy)?;
+        } else if is_local {
+            copy.parent().map_or(Ok(()), |folder| system.make_folder(folder))?;
+            std::fs::copy(&entry.path, copy)?;
+        } else {
+            system.put(&mut InputFile::new(&entry, &places.config).read(0..entry.size)?, &copy)?;
+        }
+    }
+    Ok(())
+}
+
+fn move_tree(places: &Places, source: Entry, target: &Path) -> Result<()> {
+    let (from, system) = (source.path.clone(), places.file_system(&source.path)?);
+    let crosses_disks = |error: &anyhow::Error| {
+        error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::CrossesDevices)
+    };
+    match are_on_one_file_system(&from, target).then(|| system.rename(&from, target)) {
+        Some(outcome) if !outcome.as_ref().is_err_and(crosses_disks) => outcome,
+        _ => copy_tree(places, source, target).and_then(|()| system.delete(&from)),
+    }
+}
+
+/// The target appears whole, and may be one of the files.
+pub fn merge(places: &Places, sources: &[&str], target: &Path, adds_newlines: bool) -> Result<()> {
+    let separator: &[u8] = if adds_newlines { b"\n" } else { b"" };
+    let mut merged = Merged { files: files(places, sources)?.into_iter(), separator, current: Box::new(io::empty()) };
+    places.file_system(target)?.put(&mut merged, target).with_context(|| format!("cannot write {}", shown(target)))
+}
+
+/// Files end to end, each opened when its turn comes.
+struct Merged {
+    files: std::vec::IntoIter<InputFile>,
+    separator: &'static [u8],
+    current: Box<dyn Read>,
+}
+
+impl Read for Merged {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let len = self.current.read(buffer)?;
+            let Some(file) = (len == 0 && !buffer.is_empty()).then(|| self.files.next()).flatten() else {
+                return Ok(len);
+            };
+            let bytes = file.read(0..file.size).with_context(|| file.cannot_read()).map_err(io::Error::other)?;
+            self.current = Box::new(bytes.chain(self.separator));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Telling the user when a file is not what its LOAD expects: the cause, the place and the fix.
+
+use anyhow::{Result, bail};
+use memchr::memmem;
+
+use super::lines::{line_number, lines_of};
+use crate::batch::{Batch, Slot, SourceChunk};
+use crate::storage::{Emit, Request, shown};
+use crate::syntax::{Diagnostic, Span};
+use crate::types::{Field, Type, Zone, cast};
+
+pub const SEPARATORS: [u8; 5] = [b',', b';', b'|', b'\t', 1];
+pub const NO_DELIMITER: &str = "gave nulls because the line has no delimiter, as with a title or an empty line";
+/// Stands between a warning's words and the fix for it.
+pub const FIX_MARK: &str = "\nhelp: ";
+
+/// `problem` completes "3 rows …". There is a row for each of `examples`.
+pub fn warn(chunk: &SourceChunk, problem: &str, examples: impl IntoIterator<Item = Slot>, emit: Emit) -> Result<()> {
+    let mut examples = examples.into_iter();
+    let Some(first) = examples.next() else { return Ok(()) };
+    let warning = Some((problem.to_owned(), first, 1 + examples.count() as u64));
+    emit(Batch::new(0, Vec::new()), Some(&SourceChunk { warning, ..chunk.clone() })).map(drop)
+}
+
+/// `file:line`, for some of the chunk's text.
+pub fn place_of(chunk: &SourceChunk, text: &[u8]) -> String {
+    let line = chunk.origin_of(text).and_then(|origin| line_number(&origin).ok());
+    shown(&chunk.start.file) + &line.map_or(String::new(), |line| format!(":{line}"))
+}
+
+/// A separator as a script gives it.
+pub fn written(separator: &[u8]) -> String {
+    String::from_utf8_lossy(separator).replace('\t', "\\t").replace('\u{1}', "\\u0001")
+}
+
+pub fn fields_of<'a>(line: &'a [u8], delimiter: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    let (ends, mut start) = (memmem::find_iter(line, delimiter).chain([line.len()]), 0);
+    ends.map(move |end| &line[std::mem::replace(&mut start, end + delimiter.len())..end])
+}
+
+/// The loader for a file that starts with the mark of a binary format.
+pub fn loader_for(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some("ParquetLoader"),
+        [b'O', b'b', b'j', 1, ..] => Some("AvroStorage"),
+        [b'S', b'E', b'Q', 6, ..] => Some("SequenceFileLoader"),
+        [b'R', b'C', b'F', 1, ..] => Some("HiveColumnarLoader"),
+        [1, 2, 3, b'n', 0, 0, ..] => Some("BinStorage"),
+        [b'O', b'R', b'C', rest @ ..] if rest.iter().take(32).any(|&byte| byte == 0) => Some("OrcStorage"),
+        _ => None,
+    }
+}
+
+pub fn refuse_other_format(start: &SourceChunk) -> Result<()> {
+    let Some(loader) = loader_for(&start.text) else { return Ok(()) };
+    let error = Diagnostic::new(Span::default(), format!("{} is not text", shown(&start.start.file)));
+    bail!(error.help(format!("load it `USING {loader}`")))
+}
+
+pub fn note_encoding(chunk: &SourceChunk, emit: Emit) -> Result<()> {
+    let is_utf8 = |text: &[u8]| simdutf8::basic::from_utf8(text).is_ok();
+    if is_utf8(&chunk.text) {
+        return Ok(());
+    }
+    let problem = format!(
+        "had bytes that are not UTF-8, and kept them as they are{FIX_MARK}\
+         name the file's encoding, as in `SET pig.input.encoding 'windows-1252';`"
+    );
+    let lines = chunk.text.split(|&byte| byte == b'\n').filter(|line| !is_utf8(line));
+    warn(chunk, &problem, lines.map(|line| Slot::within(&chunk.text, line)), emit)
+}
+
+/// For a file's start that has no delimiter. Refuses it where another separator clearly fits the schema.
+pub fn refuse_other_separator(start: &SourceChunk, delimiter: &[u8], fields: usize, loader: &str) -> Result<()> {
+    let lines = || lines_of(&start.text).filter(|line| !line.is_empty());
+    let counts = |separator: u8| lines().map(move |line| memchr::memchr_iter(separator, line).count() + 1);
+    let fit = |separator: u8| {
+        let (enough, exact) = (counts(separator).filter(|&count| count >= fields), counts(separator));
+        (enough.count(), exact.filter(|&count| count == fields).count(), separator)
+    };
+    let others = SEPARATORS.into_iter().filter(|&separator| fields > 1 && [separator] != delimiter);
+    match others.map(fit).max() {
+        Some((count, _, found)) if count * 2 > lines().count() => {
+            bail!(wrong_separator(&shown(&start.start.file), found, delimiter, loader))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn wrong_separator(file: &str, found: u8, wanted: &[u8], loader: &str) -> Diagnostic {
+    let (found, wanted) = (written(&[found]), written(wanted));
+    let message = format!("{file} has '{found}' between its fields, but it is loaded with '{wanted}'");
+    Diagnostic::new(Span::default(), message).help(format!("load it `USING {loader}('{found}')`"))
+}
+
+/// A header has the names that AS gives, or words where the next line has its numbers. A title may come before it.
+/// `fix` is the loader that skips a line, and `skipped` says whether this one has.
+pub fn note_header(
+    start: &SourceChunk,
+    delimiter: &[u8],
+    request: &Request,
+    tags: usize,
+    (fix, skipped): (&str, usize),
+    emit: Emit,
+) -> Result<()> {
+    const LINES_SEARCHED: usize = 6;
+    let Some(declared) = request.declared.as_ref().and_then(|schema| schema.get(tags..)) else { return Ok(()) };
+    let cells = |line| fields_of(line, delimiter).map(super::header::unquoted).zip(declared);
+    let has_names = |line| {
+        let is_name = |(cell, field): &(&[u8], &Field)| {
+            field.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&super::header::name_from(cell)))
+        };
+        cells(line).filter(is_name).count() * 2 > declared.len()
+    };
+    let numbers = |line| cells(line).filter(|(_, field)| field.ty.is_numeric()).map(|(cell, _)| cell);
+    let is_number = |cell: &[u8]| cast::from_text(cell, &Type::Double, Zone::UTC).is_some();
+    let has_words = |line| {
+        let is_word = |cell: &[u8]| cell.first().is_some_and(u8::is_ascii_alphabetic) && !is_number(cell);
+        numbers(line).next().is_some() && numbers(line).all(is_word)
+    };
+    let lines: Vec<&[u8]> = lines_of(&start.text).skip(skipped).take(LINES_SEARCHED).collect();
+    let is_title = |line| declared.len() > 1 && cells(line).skip(1).all(|(cell, _)| cell.is_empty());
+    let first = lines.iter().take_while(|&&line| is_title(line) && !has_names(line)).count();
+    let Some(&line) = lines.get(first) else { return Ok(()) };
+    if !has_names(line) && !(has_words(line) && lines.get(first + 1).is_some_and(|next| numbers(next).all(is_number))) {
+        return Ok(());
+    }
+    let fix = match skipped + first {
+        0 => format!("to skip each file's first line, load it `USING {fix}`"),
+        _ => "FILTER out the header and the lines above it".to_owned(),
+    };
+    warn(start, &format!("came from what looks like a header{FIX_MARK}{fix}"), [Slot::within(&start.text, line)], emit)
+}
+
+/// Finds the lines in which a field starts with a quote.
+pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], emit: Emit) -> Result<()> {
+    let (text, mut from) = (&chunk.text[..], 0);
+    if memchr::memchr(b'"', text).is_none() {
+        return Ok(());
+    }
+    let quoted_fields = std::iter::from_fn(|| {
+        let starts_field = |&at: &usize| at == 0 || text[at - 1] == b'\n' || text[..at].ends_with(delimiter);
+        let start = memchr::memchr_iter(b'"', &text[from..]).map(|at| from + at).find(starts_field)?;
+        from = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |len| start + len);
+        let len = memchr::memchr(b'"', &text[start + 1..from]).map_or(from - start, |len| len + 2);
+        Some(Slot::new(start, len))
+    });
+    let delimiter_text = written(delimiter);
+    let problem = format!(
+        "had quotes, which PigStorage keeps as text; it splits at every '{delimiter_text}', also between them{FIX_MARK}\
+         for quoted CSV, load it `USING CSVExcelStorage('{delimiter_text}')`"
+    );
+    warn(chunk, &problem, quoted_fields, emit)
+}

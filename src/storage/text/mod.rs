@@ -1,0 +1,22 @@
+//! The formats that are text, and what they share.
+
+pub mod advice;
+pub mod csv_loader;
+pub mod csv_storage;
+pub mod fixed_width;
+mod header;
+mod json_documents;
+pub mod json_loader;
+pub mod json_maps;
+pub mod json_storage;
+mod json_text;
+pub mod lines;
+pub mod multi_storage;
+pub mod pig_storage;
+pub mod regex_loader;
+pub mod separators;
+pub mod text_loader;
+pub mod xml_loader;
+
+pub use lines::{encoding_named, line_number};
+pub use pig_storage::parse_delimiter;
