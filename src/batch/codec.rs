@@ -7,7 +7,7 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use bytemuck::Pod;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Bags, Batch, Column, Data, Strings};
+use super::{Bags, Batch, Column, Data, Slot, Strings};
 
 pub fn encode(batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
     write_items(&[batch.len() as u64, batch.columns().len() as u64], out);
@@ -68,11 +68,7 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
     match_primitive!(&column.data, values => write_items(values, out),
         Data::Null(_) => {}
         Data::Boolean(bits) => write_bits(bits, out),
-        Data::Bytearray(strings) | Data::Chararray(strings) => {
-            let strings = Strings::copy_of(&[strings]);
-            write_items(strings.data(), out);
-            write_items(strings.slots(), out);
-        }
+        Data::Bytearray(strings) | Data::Chararray(strings) => encode_strings(strings, out),
         Data::Tuple(fields) => encode(fields, out)?,
         Data::Bag(_) | Data::Map(_) | Data::LargeBag(..) => {
             let bags = column.clone().in_memory()?.bags().dense();
@@ -84,7 +80,28 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-const DAMAGED: &str = "a block of spilled rows is damaged";
+/// Short strings that lie end to end need only their lengths, an eighth of the size of their slots.
+fn encode_strings(strings: &Strings, out: &mut Vec<u8>) {
+    let strings = Strings::copy_of(&[strings]);
+    let lengths: Vec<u8> = strings.slots().iter().map(|slot| slot.len() as u8).collect();
+    write_items(strings.data(), out);
+    if end_to_end(&lengths).eq(strings.slots().iter().copied()) {
+        write_items(&lengths, out);
+    } else {
+        write_items(strings.slots(), out);
+    }
+}
+
+fn end_to_end(lengths: &[u8]) -> impl Iterator<Item = Slot> {
+    let mut end = 0;
+    lengths.iter().map(move |&len| {
+        let slot = Slot::new(end, len.into());
+        end += slot.len();
+        slot
+    })
+}
+
+const DAMAGED: &str = "a block of rows is damaged";
 
 pub fn decode(input: &mut &[u8]) -> Result<Batch> {
     let [len, width] = read_items::<u64>(input)?[..] else { bail!(DAMAGED) };
@@ -93,15 +110,23 @@ pub fn decode(input: &mut &[u8]) -> Result<Batch> {
     Ok(if widths.is_empty() { Batch::new(len as usize, columns) } else { Batch::ragged(columns, widths) })
 }
 
-fn read_items<T: Pod>(input: &mut &[u8]) -> Result<Vec<T>> {
+fn read_bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     let size = usize::from_le_bytes(input.split_off(..size_of::<usize>()).context(DAMAGED)?.try_into()?);
-    Ok(bytemuck::pod_collect_to_vec(input.split_off(..size).context(DAMAGED)?))
+    input.split_off(..size).context(DAMAGED)
+}
+
+fn read_items<T: Pod>(input: &mut &[u8]) -> Result<Vec<T>> {
+    Ok(bytemuck::pod_collect_to_vec(read_bytes(input)?))
+}
+
+fn decode_strings(len: usize, input: &mut &[u8]) -> Result<Strings> {
+    let (data, places) = (read_bytes(input)?.to_vec(), read_bytes(input)?);
+    let slots = if places.len() == len { end_to_end(places).collect() } else { bytemuck::pod_collect_to_vec(places) };
+    Ok(Strings::new(Buffer::from_vec(data), slots))
 }
 
 fn decode_column(len: usize, input: &mut &[u8]) -> Result<Column> {
     let bits = |bytes: Vec<u8>| BooleanBuffer::new(Buffer::from_vec(bytes), 0, len);
-    let strings =
-        |input: &mut &[u8]| anyhow::Ok(Strings::new(Buffer::from_vec(read_items::<u8>(input)?), read_items(input)?));
     let bags = |input: &mut &[u8]| anyhow::Ok(Bags::new(read_items(input)?, decode(input)?));
     let nulls = Some(read_items(input)?).filter(|bytes| !bytes.is_empty()).map(bits).map(NullBuffer::new);
     let data = match input.split_off_first().context(DAMAGED)? {
@@ -112,12 +137,12 @@ fn decode_column(len: usize, input: &mut &[u8]) -> Result<Column> {
         b'f' => Data::Float(read_items(input)?.into()),
         b'd' => Data::Double(read_items(input)?.into()),
         b'@' => Data::DateTime(read_items(input)?.into()),
-        b'b' => Data::Bytearray(strings(input)?),
-        b'c' => Data::Chararray(strings(input)?),
+        b'b' => Data::Bytearray(decode_strings(len, input)?),
+        b'c' => Data::Chararray(decode_strings(len, input)?),
         b'(' => Data::Tuple(decode(input)?),
         b'{' => Data::Bag(bags(input)?),
         b'[' => Data::Map(bags(input)?),
-        b'*' => Data::Dynamic(Arc::new(postcard::from_bytes(&read_items::<u8>(input)?)?)),
+        b'*' => Data::Dynamic(Arc::new(postcard::from_bytes(read_bytes(input)?)?)),
         _ => bail!(DAMAGED),
     };
     Ok(Column::new(data, nulls))

@@ -15,7 +15,7 @@ use crate::batch::sort_keys::SortKeys;
 use crate::batch::{Batch, Column, KeyTable};
 use crate::expr::{Evaluator, Host};
 use crate::functions::{Accumulator, Kernel};
-use crate::plan::{AggregateInput, Node};
+use crate::plan::AggregateInput;
 
 /// A table is judged by how often it finds a key, each time that this many rows have gone into it.
 const TRIAL_ROWS: usize = 1 << 15;
@@ -72,13 +72,12 @@ impl Table {
 
 impl<'a> AggregateStage<'a> {
     pub fn new(
-        node: &Node,
         inputs: &'a [AggregateInput],
         is_sorted: bool,
+        partition_count: usize,
         engine: &'a Engine<'a>,
     ) -> AggregateStage<'a> {
         let key_count = inputs[0].keys.len() + usize::from(inputs[0].side.is_some());
-        let partition_count = units::partition_count(node.input_bytes, is_sorted, engine.settings);
         let shuffled = Keyed::new(2 * inputs.len(), partition_count, is_sorted, &engine.memory);
         AggregateStage { engine, inputs, is_sorted, key_count, shuffled, tasks: Vec::new() }
     }
@@ -165,6 +164,10 @@ impl Stage for AggregateStage<'_> {
                     .try_fold(true, |wants_more, rows| Ok(wants_more && emit_in_batches(rows, evaluator, emit)?))
             })
             .map(drop)
+    }
+
+    fn keyed(&self) -> Option<(&Keyed, &dyn Reducer)> {
+        Some((&self.shuffled, self))
     }
 }
 

@@ -1,38 +1,39 @@
-//! Runs the waves of passes, and holds what the operators share.
+//! Runs a plan on this machine, and holds what the operators share.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::join::JoinStage;
 use super::limit::LimitStage;
 use super::memory::Memory;
+use super::rank::RankStage;
 use super::shuffle::{Shuffle, ShuffleWriter};
 use super::store::StoreStage;
+use super::waves::{Backend, Outcome, Tally, run_waves};
 use super::workers::{Workers, lock};
-use super::{Settings, Stage, aggregate, group, order, pass, rank, rows};
+use super::{Position, Settings, Stage, aggregate, group, order, pass, rows, units};
 use crate::batch::{Batch, Column, Data, LargeBag, Origin};
 use crate::expr::{BagWriter, Evaluator, Host, SortKey};
-use crate::functions::{Registry, Task, Warnings};
-use crate::plan::{Measure, NodeId, Operator, Pass, Plan, Schedule};
+use crate::functions::{Registry, Task};
+use crate::plan::{Node, NodeId, Operator, Pass, Plan};
 use crate::storage::{line_number, shown};
 use crate::syntax::{Diagnostic, Located, Span};
 
-#[derive(Default)]
-pub struct Outcome {
-    /// The rows of each `Collect` node.
-    pub collected: Vec<LargeBag>,
-    /// Each STORE's folder, and the number of rows in it.
-    pub stored: Vec<(PathBuf, u64)>,
-    pub rows_read: u64,
-    pub spilled_bytes: u64,
-    pub warnings: Warnings,
-    /// The passes as they ran, each with a measure for its source and then one for each edge.
-    pub passes: Vec<(Pass, Vec<Measure>)>,
+/// All that differs between two runs of a plan over the same input.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Chance {
+    started: i64,
+    seed: u64,
+}
+
+impl Chance {
+    pub fn draw() -> Chance {
+        Chance { started: jiff::Timestamp::now().as_millisecond(), seed: std::hash::RandomState::new().hash_one(0) }
+    }
 }
 
 pub(super) struct Engine<'a> {
@@ -41,11 +42,10 @@ pub(super) struct Engine<'a> {
     pub memory: Arc<Memory>,
     pub workers: Workers,
     registry: &'a Registry,
-    started: i64,
-    seed: u64,
+    chance: Chance,
     pub has_union: bool,
     /// Each finished scalar's rows: none, one, or two for any more.
-    scalars: Mutex<HashMap<NodeId, Batch>>,
+    pub scalars: Mutex<HashMap<NodeId, Batch>>,
 }
 
 /// What a node holds between passes.
@@ -54,7 +54,8 @@ pub(super) enum State<'a> {
     Empty,
     Stage(Box<dyn Stage + 'a>),
     Join(Box<JoinStage<'a>>),
-    Store(StoreStage<'a>),
+    Rank(RankStage<'a>),
+    Store(Box<StoreStage<'a>>),
     /// A LIMIT, or the rows of a scalar or a `Collect`.
     Limit(LimitStage<'a>),
 }
@@ -64,16 +65,18 @@ impl State<'_> {
         match self {
             State::Stage(stage) => &**stage,
             State::Join(stage) => &**stage,
-            State::Store(stage) => stage,
+            State::Rank(stage) => stage,
+            State::Store(stage) => &**stage,
             State::Limit(stage) => stage,
             State::Empty => unreachable!("the schedule reads and fills only stages"),
         }
     }
 
-    fn prepare(&mut self, engine: &Engine) -> Result<usize> {
+    pub fn prepare(&mut self, engine: &Engine) -> Result<usize> {
         match self {
             State::Stage(stage) => stage.prepare(engine),
             State::Join(stage) => stage.prepare(engine),
+            State::Rank(stage) => stage.prepare(engine),
             State::Store(stage) => stage.prepare(engine),
             State::Limit(stage) => stage.prepare(engine),
             State::Empty => Ok(0),
@@ -85,77 +88,75 @@ impl State<'_> {
 pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outcome> {
     // Planning, or a job that failed, may have left workers with this thread or others.
     let _ = registry.end_pass();
-    let engine = Engine {
-        plan,
-        settings,
-        memory: Memory::new(settings),
-        workers: Workers::new(settings.threads),
-        registry,
-        started: jiff::Timestamp::now().as_millisecond(),
-        seed: std::hash::RandomState::new().hash_one(0),
-        has_union: plan.nodes.iter().any(|node| matches!(node.operator, Operator::Union) && node.inputs.len() > 1),
-        scalars: Mutex::default(),
+    let engine = Engine::new(plan, registry, settings, Chance::draw());
+    let start = |(id, node): (NodeId, &Node)| engine.start(id, units::partition_count(node, settings)).at(node.span);
+    let mut local = Local {
+        engine: &engine,
+        states: plan.nodes.iter().enumerate().map(start).collect::<Result<_>>()?,
+        task_counts: plan.nodes.iter().map(|node| usize::from(node.inputs.is_empty())).collect(),
     };
-    let mut states =
-        (0..plan.nodes.len()).map(|id| engine.start(id).at(plan.nodes[id].span)).collect::<Result<Vec<State>>>()?;
-    let (mut schedule, mut outcome) = (Schedule::new(plan), Outcome::default());
-    // A node has no tasks until its inputs are in, unless it has none.
-    let mut task_counts: Vec<usize> = plan.nodes.iter().map(|node| usize::from(node.inputs.is_empty())).collect();
-    let mut preparing = vec![Duration::ZERO; states.len()];
-    let mut rows_read = vec![0; states.len()];
-    loop {
-        let wave = schedule.next_wave();
-        if wave.is_empty() {
-            break;
-        }
-        let mut warnings = Warnings::default();
-        for pass in &wave {
-            let mut tally = pass::run(&engine, &states, pass, outcome.passes.len() as u32, task_counts[pass.source])?;
-            tally.measures[0].time += std::mem::take(&mut preparing[pass.source]);
-            outcome.passes.push((pass.clone(), tally.measures));
-            registry.end_pass()?;
-            rows_read[pass.source] = tally.rows_loaded.max(rows_read[pass.source]);
-            warnings.absorb(tally.warnings, u64::saturating_add);
-        }
-        // A later wave may read the same rows again, and must not count their warnings twice.
-        outcome.warnings.absorb(warnings, u64::max);
-        let mut filled: Vec<NodeId> =
-            wave.iter().flat_map(|pass| &pass.edges).filter(|edge| edge.is_sink).map(|edge| edge.to).collect();
-        filled.sort_unstable();
-        filled.dedup();
-        wave.iter()
-            .filter(|pass| !schedule.is_still_read(pass.source))
-            .for_each(|pass| states[pass.source] = State::Empty);
-        for id in filled {
-            if schedule.is_filled(id) {
-                let started = Instant::now();
-                task_counts[id] = states[id].prepare(&engine).at(plan.nodes[id].span)?;
-                preparing[id] = started.elapsed();
-                engine.publish(id, &states[id], &mut outcome)?;
-            } else if let State::Join(join) = &mut states[id]
-                && join.broadcast_if_small()?
-            {
-                schedule.set_broadcast(id);
-            }
-        }
-    }
+    let mut outcome = run_waves(plan, &mut local)?;
     engine.check_cancelled()?;
-    for (state, node) in states.into_iter().zip(&plan.nodes) {
+    for (state, node) in local.states.into_iter().zip(&plan.nodes) {
         match state {
             State::Store(store) => outcome.stored.push(store.commit().at(node.span)?),
             State::Stage(mut stage) => outcome.stored.extend(stage.commit().at(node.span)?),
             _ => {}
         }
     }
-    Ok(Outcome {
-        rows_read: rows_read.iter().sum(),
-        spilled_bytes: engine.memory.spilled_bytes.load(std::sync::atomic::Ordering::Relaxed),
-        ..outcome
-    })
+    Ok(Outcome { spilled_bytes: engine.memory.spilled_bytes.load(std::sync::atomic::Ordering::Relaxed), ..outcome })
+}
+
+struct Local<'a> {
+    engine: &'a Engine<'a>,
+    states: Vec<State<'a>>,
+    /// A node has no tasks until its inputs are in, unless it has none.
+    task_counts: Vec<usize>,
+}
+
+impl Backend for Local<'_> {
+    fn run_pass(&mut self, pass: &Pass, number: u32) -> Result<Tally> {
+        let first = Position { pass: number, ..Position::default() };
+        pass::run(self.engine, &self.states, pass, pass::Numbering::Splits(first), self.task_counts[pass.source])
+    }
+
+    fn release(&mut self, id: NodeId) {
+        self.states[id] = State::Empty;
+    }
+
+    fn finish(&mut self, id: NodeId) -> Result<Option<LargeBag>> {
+        self.task_counts[id] = self.states[id].prepare(self.engine)?;
+        match (&self.engine.plan.nodes[id].operator, &self.states[id]) {
+            (Operator::Collect, State::Limit(stage)) => return Ok(Some(stage.rows.clone())),
+            (Operator::Scalar, State::Limit(stage)) => {
+                lock(&self.engine.scalars).insert(id, stage.rows.read(0..1)?);
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn broadcast_if_small(&mut self, id: NodeId) -> Result<bool> {
+        if let State::Join(join) = &mut self.states[id] { join.broadcast_if_small() } else { Ok(false) }
+    }
 }
 
 impl<'a> Engine<'a> {
-    fn start(&'a self, id: NodeId) -> Result<State<'a>> {
+    pub fn new(plan: &'a Plan, registry: &'a Registry, settings: &'a Settings, chance: Chance) -> Engine<'a> {
+        Engine {
+            plan,
+            settings,
+            memory: Memory::new(settings),
+            workers: Workers::new(settings.threads),
+            registry,
+            chance,
+            has_union: plan.nodes.iter().any(|node| matches!(node.operator, Operator::Union) && node.inputs.len() > 1),
+            scalars: Mutex::default(),
+        }
+    }
+
+    /// `partition_count` is for a node that shuffles by key.
+    pub fn start(&'a self, id: NodeId, partition_count: usize) -> Result<State<'a>> {
         let node = &self.plan.nodes[id];
         Ok(match &node.operator {
             Operator::Load(_)
@@ -166,37 +167,25 @@ impl<'a> Engine<'a> {
             Operator::Stream(stream) => State::Stage(Box::new(super::stream::StreamStage::new(node, stream, self))),
             Operator::Rows(given) => State::Stage(Box::new(rows::Given(given))),
             Operator::Group { keys, is_sorted } => {
-                State::Stage(Box::new(group::GroupStage::new(node, keys, *is_sorted, self)))
+                State::Stage(Box::new(group::GroupStage::new(node, keys, *is_sorted, partition_count, self)))
             }
             Operator::Aggregate { inputs, is_sorted } => {
-                State::Stage(Box::new(aggregate::AggregateStage::new(node, inputs, *is_sorted, self)))
+                State::Stage(Box::new(aggregate::AggregateStage::new(inputs, *is_sorted, partition_count, self)))
             }
             Operator::Order(keys) => State::Stage(Box::new(order::OrderStage::new(node, keys, self))),
-            Operator::Rank { keys, is_dense } => {
-                State::Stage(Box::new(rank::RankStage::new(node, keys, *is_dense, self)))
-            }
-            Operator::Join(join) => State::Join(Box::new(JoinStage::new(node, join, self))),
+            Operator::Rank { keys, is_dense } => State::Rank(RankStage::new(node, keys, *is_dense, self)),
+            Operator::Join(join) => State::Join(Box::new(JoinStage::new(node, join, partition_count, self))),
             Operator::Store(store) if let Some(storage) = &store.java => {
                 State::Stage(Box::new(super::java_storage::JavaStoreStage::new(store, storage, self)?))
             }
-            Operator::Store(store) => State::Store(StoreStage::new(store)?),
+            Operator::Store(store) => State::Store(Box::new(StoreStage::new(store)?)),
             Operator::Limit(_) | Operator::Scalar | Operator::Collect => State::Limit(LimitStage::new(node, self)),
         })
     }
 
-    /// Hands a finished node's rows to those who read them outside a pass.
-    fn publish(&self, id: NodeId, state: &State, outcome: &mut Outcome) -> Result<()> {
-        match (&self.plan.nodes[id].operator, state) {
-            (Operator::Collect, State::Limit(stage)) => outcome.collected.push(stage.rows.clone()),
-            (Operator::Scalar, State::Limit(stage)) => drop(lock(&self.scalars).insert(id, stage.rows.read(0..1)?)),
-            _ => {}
-        }
-        Ok(())
-    }
-
     pub fn evaluator(&self) -> Evaluator<'_> {
         Evaluator {
-            task: Task::new(self.settings.zone, self.started, self.seed, self.settings.folder.clone()),
+            task: Task::new(self.settings.zone, self.chance.started, self.chance.seed, self.settings.folder.clone()),
             host: self,
         }
     }
@@ -206,10 +195,7 @@ impl<'a> Engine<'a> {
     }
 
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.settings.monitor.is_cancelled.load(std::sync::atomic::Ordering::Relaxed) {
-            bail!("the job was interrupted, and stored nothing");
-        }
-        Ok(())
+        self.settings.monitor.check_cancelled()
     }
 }
 

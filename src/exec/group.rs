@@ -30,13 +30,19 @@ fn input_rows(shuffled: &Batch) -> Batch {
     shuffled.field(0).as_rows()
 }
 
+pub fn has_one_key(keys: &[Vec<Expr>]) -> bool {
+    keys.iter().all(|own| *own == keys[0] && own.iter().all(|key| key.as_constant().is_some_and(|key| !key.is_null())))
+}
+
 impl<'a> GroupStage<'a> {
-    pub fn new(node: &'a Node, keys: &'a [Vec<Expr>], is_sorted: bool, engine: &Engine) -> GroupStage<'a> {
-        let has_one_key = keys
-            .iter()
-            .all(|own| *own == keys[0] && own.iter().all(|key| key.as_constant().is_some_and(|key| !key.is_null())));
-        let partition_count =
-            if has_one_key { 1 } else { units::partition_count(node.input_bytes, is_sorted, engine.settings) };
+    pub fn new(
+        node: &'a Node,
+        keys: &'a [Vec<Expr>],
+        is_sorted: bool,
+        partition_count: usize,
+        engine: &Engine,
+    ) -> GroupStage<'a> {
+        let has_one_key = has_one_key(keys);
         let shuffled = Keyed { has_one_key, ..Keyed::new(keys.len(), partition_count, is_sorted, &engine.memory) };
         GroupStage { node, keys, is_sorted, shuffled, tasks: Vec::new() }
     }
@@ -148,6 +154,10 @@ impl Stage for GroupStage<'_> {
             }
         };
         self.shuffled.for_each_unit(self.tasks[task].clone(), self, &mut reduce).map(drop)
+    }
+
+    fn keyed(&self) -> Option<(&Keyed, &dyn Reducer)> {
+        Some((&self.shuffled, self))
     }
 }
 

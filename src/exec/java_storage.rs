@@ -10,6 +10,7 @@ use super::shuffle::{Run, Shuffle};
 use super::stream::{Gather, shared_out};
 use super::workers::lock;
 use super::{Emit, Stage, Step};
+use crate::batch::Batch;
 use crate::expr::{Evaluator, Host};
 use crate::functions::Registry;
 use crate::plan::{Layout, Load, Store};
@@ -38,28 +39,62 @@ impl Loader for JavaLoader {
     }
 
     fn open<'a>(&'a self, split: &'a Split, _request: &'a Request) -> Result<Parts<'a>> {
-        let split = postcard::to_stdvec(split)?;
-        let part: Part = Box::new(move |emit| self.0.read(&self.1, &split, &mut |rows| emit(rows, None)));
+        let Split::Opaque(split) = split else { unreachable!("its class made the splits") };
+        let part: Part = Box::new(move |emit| self.0.read(&self.1, split, &mut |rows| emit(rows, None)));
         Ok(Box::new(std::iter::once(Ok(part))))
     }
 }
 
-/// It gathers the rows first, so that a small result is one file however many tasks made it.
-pub struct JavaStoreStage<'a> {
+/// A STORE as a whole, whoever writes its parts. It is aborted if it is dropped unfinished.
+pub struct JavaOutput<'a> {
     store: &'a Store,
     storage: JavaStorage,
     udfs: Udfs,
-    rows: Arc<Shuffle>,
     row_count: u64,
     /// The class has made its output, and it is not whole yet.
     is_open: bool,
 }
 
+impl<'a> JavaOutput<'a> {
+    pub fn new(store: &'a Store, storage: &JavaStorage, udfs: &Udfs) -> Result<JavaOutput<'a>> {
+        let mut storage = storage.clone();
+        storage.take_step(udfs, StoreStep::Check)?;
+        Ok(JavaOutput { store, storage, udfs: udfs.clone(), row_count: 0, is_open: false })
+    }
+
+    /// Returns what writes the parts.
+    pub fn start(&mut self, row_count: u64) -> Result<JavaStorage> {
+        self.storage.take_step(&self.udfs, StoreStep::Start)?;
+        (self.row_count, self.is_open) = (row_count, true);
+        Ok(self.storage.clone())
+    }
+
+    pub fn commit(&mut self) -> Result<(PathBuf, u64)> {
+        self.storage.take_step(&self.udfs, StoreStep::Commit)?;
+        self.is_open = false;
+        Ok((self.store.path.clone(), self.row_count))
+    }
+}
+
+pub(super) fn write_part(
+    engine: &Engine,
+    store: &Store,
+    storage: &JavaStorage,
+    part: usize,
+    rows: impl Iterator<Item = Result<Batch>>,
+) -> Result<()> {
+    storage.write(udfs(engine.registry())?, part, store.layout != Layout::Mapped, rows)
+}
+
+/// It gathers the rows first, so that a small result is one file however many tasks made it.
+pub struct JavaStoreStage<'a> {
+    output: JavaOutput<'a>,
+    rows: Arc<Shuffle>,
+}
+
 impl<'a> JavaStoreStage<'a> {
     pub fn new(store: &'a Store, storage: &JavaStorage, engine: &Engine) -> Result<JavaStoreStage<'a>> {
-        let (mut storage, udfs) = (storage.clone(), udfs(engine.registry())?.clone());
-        storage.take_step(&udfs, StoreStep::Check)?;
-        Ok(JavaStoreStage { store, storage, udfs, rows: engine.buffer(), row_count: 0, is_open: false })
+        Ok(JavaStoreStage { output: JavaOutput::new(store, storage, udfs(engine.registry())?)?, rows: engine.buffer() })
     }
 }
 
@@ -69,17 +104,16 @@ impl Stage for JavaStoreStage<'_> {
     }
 
     fn prepare(&mut self, engine: &Engine) -> Result<usize> {
-        let wanted = match self.store.layout {
+        let wanted = match self.output.store.layout {
             Layout::Reduced(Some(count)) => count,
             _ => self.rows.arrived_bytes().div_ceil(PART_BYTES).max(1),
         };
         let parts = shared_out(self.rows.take_runs(), wanted);
-        self.row_count = parts.iter().map(|part| lock(part).iter().map(Run::len).sum::<usize>() as u64).sum();
-        self.storage.take_step(&self.udfs, StoreStep::Start)?;
-        self.is_open = true;
+        let row_count = parts.iter().map(|part| lock(part).iter().map(Run::len).sum::<usize>() as u64).sum();
+        let storage = self.output.start(row_count)?;
         engine.workers.for_each(parts.len(), |part| {
             let rows = std::mem::take(&mut *lock(&parts[part])).into_iter().map(|run| run.read_all());
-            self.storage.write(&self.udfs, part, self.store.layout != Layout::Mapped, rows)
+            write_part(engine, self.output.store, &storage, part, rows)
         })?;
         Ok(0)
     }
@@ -89,13 +123,11 @@ impl Stage for JavaStoreStage<'_> {
     }
 
     fn commit(&mut self) -> Result<Option<(PathBuf, u64)>> {
-        self.storage.take_step(&self.udfs, StoreStep::Commit)?;
-        self.is_open = false;
-        Ok(Some((self.store.path.clone(), self.row_count)))
+        self.output.commit().map(Some)
     }
 }
 
-impl Drop for JavaStoreStage<'_> {
+impl Drop for JavaOutput<'_> {
     fn drop(&mut self) {
         // After an interrupt no worker runs, so Hadoop's folder for unfinished files is removed here.
         if self.is_open && self.storage.take_step(&self.udfs, StoreStep::Abort).is_err() {

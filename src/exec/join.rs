@@ -25,31 +25,38 @@ pub struct JoinStage<'a> {
     engine: &'a Engine<'a>,
     sides: Sides<'a>,
     shuffled: Keyed,
-    broadcast: Option<(JoinTable, Reservation)>,
+    broadcast: Option<(JoinTable, Option<Reservation>)>,
     tasks: Vec<Range<usize>>,
 }
 
+/// The memory for a table of the first input, if the other may stream past it. A side whose unmatched rows are kept
+/// must see all the other's first.
+pub fn broadcast_bytes(join: &Join, rows: usize, bytes: usize) -> Option<usize> {
+    let is_worthwhile = rows <= MAX_BROADCAST_ROWS || join.is_replicated || join.keys[0].is_empty();
+    (is_worthwhile && !join.keeps_unmatched[join.build]).then_some(bytes + rows * TABLE_ROW_BYTES)
+}
+
 impl<'a> JoinStage<'a> {
-    pub fn new(node: &'a Node, join: &'a Join, engine: &'a Engine<'a>) -> JoinStage<'a> {
+    pub fn new(node: &'a Node, join: &'a Join, partition_count: usize, engine: &'a Engine<'a>) -> JoinStage<'a> {
         let has_one_key = join.keys[0].is_empty();
-        let partition_count =
-            if has_one_key { 1 } else { units::partition_count(node.input_bytes, false, engine.settings) };
         let shuffled = Keyed { has_one_key, ..Keyed::new(2, partition_count, false, &engine.memory) };
         JoinStage { node, engine, sides: Sides::new(join, &node.need), shuffled, broadcast: None, tasks: Vec::new() }
     }
 
-    /// Called when the first input is in. A side whose unmatched rows are kept must see all the other's first.
+    /// Called when the first input is in.
     pub fn broadcast_if_small(&mut self) -> Result<bool> {
-        let join = self.sides.join;
-        let shuffle = &self.shuffled.shuffles[join.build];
-        let rows = shuffle.row_count(&shuffle.all());
-        let is_eligible = !join.keeps_unmatched[join.build]
-            && (rows <= MAX_BROADCAST_ROWS || join.is_replicated || self.shuffled.has_one_key);
-        let reserve = || self.engine.memory.reserve(shuffle.byte_count(&shuffle.all()) + rows * TABLE_ROW_BYTES);
-        let Some(reservation) = is_eligible.then(reserve).flatten() else { return Ok(false) };
-        self.broadcast = Some((JoinTable::new(&self.sides, join.build, &shuffle.read(shuffle.all())?), reservation));
-        self.shuffled.shuffles.clear();
+        let shuffle = &self.shuffled.shuffles[self.sides.join.build];
+        let bytes =
+            broadcast_bytes(self.sides.join, shuffle.row_count(&shuffle.all()), shuffle.byte_count(&shuffle.all()));
+        let Some(reservation) = bytes.and_then(|bytes| self.engine.memory.reserve(bytes)) else { return Ok(false) };
+        self.broadcast(&shuffle.read(shuffle.all())?, Some(reservation));
         Ok(true)
+    }
+
+    /// `rows` is the whole first input, as the sink has left it.
+    pub fn broadcast(&mut self, rows: &Batch, reservation: Option<Reservation>) {
+        self.broadcast = Some((JoinTable::new(&self.sides, self.sides.join.build, rows), reservation));
+        self.shuffled.shuffles.clear();
     }
 
     pub fn probe_step(&self) -> Box<dyn Step + '_> {
@@ -126,6 +133,10 @@ impl Stage for JoinStage<'_> {
         self.shuffled
             .for_each_unit(self.tasks[task].clone(), self, &mut |unit| self.reduce(unit, evaluator, emit))
             .map(drop)
+    }
+
+    fn keyed(&self) -> Option<(&Keyed, &dyn Reducer)> {
+        Some((&self.shuffled, self))
     }
 }
 

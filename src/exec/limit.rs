@@ -36,7 +36,7 @@ impl<'a> LimitStage<'a> {
         }
     }
 
-    fn limit(&self) -> Result<usize> {
+    pub fn limit(&self) -> Result<usize> {
         if let Some(&limit) = self.limit.get() {
             return Ok(limit);
         }

@@ -37,11 +37,8 @@ impl Meter {
         self.measures[self.current].rows += rows as u64;
     }
 
-    pub fn add_to(mut self, totals: &mut [Measure]) {
+    pub fn finish(mut self) -> Vec<Measure> {
         self.switch(0);
-        for (total, own) in totals.iter_mut().zip(self.measures) {
-            total.rows += own.rows;
-            total.time += own.time;
-        }
+        self.measures
     }
 }

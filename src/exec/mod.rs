@@ -6,6 +6,7 @@ mod group;
 mod java_storage;
 mod join;
 mod join_table;
+mod key_ranges;
 mod limit;
 mod load;
 mod memory;
@@ -13,29 +14,35 @@ mod meter;
 mod order;
 mod pass;
 mod rank;
+pub mod remote;
 mod rows;
 mod shortlist;
 mod shuffle;
 mod store;
 mod stream;
 mod units;
+mod waves;
 mod workers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use anyhow::Result;
-pub use engine::{Outcome, run};
+use anyhow::{Result, ensure};
+pub use engine::{Chance, run};
+pub use java_storage::JavaOutput;
 pub use load::find_inputs;
 pub use memory::default_memory_limit;
+use serde::{Deserialize, Serialize};
+pub use store::StoreStage;
+pub use waves::{Backend, Outcome, Tally, run_waves};
 
 use crate::batch::Batch;
 use crate::expr::Evaluator;
 use crate::types::Zone;
 
 /// What a run depends on besides its plan.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub threads: usize,
     pub memory_limit: usize,
@@ -45,6 +52,7 @@ pub struct Settings {
     pub spill_folder: PathBuf,
     pub folder: Arc<Path>,
     pub zone: Zone,
+    #[serde(skip)]
     pub monitor: Arc<Monitor>,
 }
 
@@ -56,8 +64,15 @@ pub struct Monitor {
     pub task_count: AtomicU64,
 }
 
+impl Monitor {
+    pub fn check_cancelled(&self) -> Result<()> {
+        ensure!(!self.is_cancelled.load(Ordering::Relaxed), "the job was interrupted, and stored nothing");
+        Ok(())
+    }
+}
+
 /// A task's place in the order of rows. It depends on the input alone, not on which thread runs the task or when.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Position {
     pass: u32,
     split: u32,
@@ -99,6 +114,11 @@ trait Stage: Sync {
     /// Runs once the whole plan has succeeded. A STORE through a Java class gives its place and its number of rows.
     fn commit(&mut self) -> Result<Option<(PathBuf, u64)>> {
         Ok(None)
+    }
+
+    /// If it partitions rows by key: where they wait, and how to find their keys again.
+    fn keyed(&self) -> Option<(&units::Keyed, &dyn units::Reducer)> {
+        None
     }
 }
 

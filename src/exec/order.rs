@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 use super::engine::Engine;
+use super::key_ranges::KeyRanges;
 use super::shuffle::{Shuffle, ShuffleWriter};
 use super::units::coalesce;
 use super::workers::lock;
 use super::{Emit, Position, Stage, Step, emit_in_batches};
-use crate::batch::sort_keys::SortKeys;
 use crate::batch::{Batch, LargeBag, Need};
 use crate::expr::{Evaluator, SortKey};
 use crate::plan::Node;
@@ -149,31 +149,20 @@ impl<'a> Sorter<'a> {
         if bytes <= self.range_bytes() {
             return Ok(Ranges { rows: self.unsorted.clone(), boundaries: Vec::new() });
         }
-        let boundaries = self.boundaries((bytes / self.range_bytes()).clamp(2, MAX_RANGES));
-        let mut heads: Vec<u128> = boundaries.iter().map(|key| SortKeys::head(key)).collect();
-        heads.resize((heads.len() + 1).next_power_of_two(), u128::MAX);
-        let rows = Arc::new(Shuffle::new(boundaries.len() + 1, &self.engine.memory));
+        let ranges = KeyRanges::new(self.boundaries((bytes / self.range_bytes()).clamp(2, MAX_RANGES)));
+        let rows = Arc::new(Shuffle::new(ranges.count(), &self.engine.memory));
         let runs: Vec<_> = self.unsorted.take_runs().into_iter().map(|run| Mutex::new(Some(run))).collect();
         self.engine.workers.for_each(runs.len(), |index| {
             self.engine.check_cancelled()?;
             let Some(unsorted) = lock(&runs[index]).take().map(|run| run.read_all()).transpose()? else {
                 return Ok(());
             };
-            let (mut evaluator, mut partitions) = (self.engine.evaluator(), Vec::with_capacity(unsorted.len()));
-            for block in unsorted.chunks(1024) {
-                partitions.extend(ranges_of(
-                    &evaluator.sort_keys(self.keys, &block)?,
-                    block.len(),
-                    &boundaries,
-                    &heads,
-                ));
-            }
             let mut writer = rows.writer();
             writer.position.split = index as u32;
-            writer.push(&unsorted, &partitions)?;
+            writer.push(&unsorted, &ranges.of_rows(&unsorted, self.keys, &mut self.engine.evaluator())?)?;
             writer.flush()
         })?;
-        Ok(Ranges { rows, boundaries })
+        Ok(Ranges { rows, boundaries: ranges.boundaries })
     }
 
     fn emit(&self, ranges: &Ranges, partitions: Range<usize>, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
@@ -201,25 +190,6 @@ impl<'a> Sorter<'a> {
         }
         Ok(true)
     }
-}
-
-/// The number of boundaries that are at or below each key. `heads` has their first bytes, padded to a power of two.
-fn ranges_of(keys: &SortKeys, len: usize, boundaries: &[Vec<u8>], heads: &[u128]) -> Vec<u32> {
-    let (own_heads, mut places) = ((0..len).map(|row| keys.window(row, 0)).collect::<Vec<u128>>(), vec![0u32; len]);
-    // All the binary searches take each step together, so that none waits for the step before.
-    for step in (0..heads.len().ilog2()).rev().map(|power| 1 << power) {
-        for (place, &head) in places.iter_mut().zip(&own_heads) {
-            *place += step * u32::from(heads[(*place + step - 1) as usize] < head);
-        }
-    }
-    for (row, (place, &head)) in places.iter_mut().zip(&own_heads).enumerate() {
-        let rest = &heads[*place as usize..boundaries.len()];
-        if rest.first() == Some(&head) {
-            let tied = &boundaries[*place as usize..][..rest.partition_point(|&boundary| boundary == head)];
-            *place += tied.partition_point(|boundary| &boundary[..] <= keys.get(row)) as u32;
-        }
-    }
-    places
 }
 
 struct Sink<'a> {

@@ -8,43 +8,44 @@ use anyhow::Result;
 
 use super::engine::{Engine, State};
 use super::meter::Meter;
+use super::waves::Tally;
 use super::workers::{Board, lock};
 use super::{Emit, Position, Step, emit_in_batches, rows, shortlist};
 use crate::batch::{Batch, SourceChunk};
-use crate::expr::Evaluator;
-use crate::functions::Warnings;
-use crate::plan::{Edge, Load, Measure, NodeId, Operator, Pass};
+use crate::expr::{Evaluator, Host};
+use crate::plan::{Edge, Load, NodeId, Operator, Pass};
 use crate::storage::{Loader, Part, Parts, Split};
 use crate::syntax::Located;
 
 /// A pass with more edges than this may not fit on the stack of the thread that runs the plan.
 const SHALLOW_EDGES: usize = 40;
 
-#[derive(Default)]
-pub struct Tally {
-    pub rows_loaded: u64,
-    pub warnings: Warnings,
-    pub measures: Vec<Measure>,
+/// The positions of a pass's tasks, from that of the first.
+#[derive(Clone, Copy)]
+pub enum Numbering {
+    Splits(Position),
+    /// They are all parts of one task of a cluster.
+    Parts(Position),
 }
 
-pub fn run(engine: &Engine, states: &[State], pass: &Pass, number: u32, task_count: usize) -> Result<Tally> {
+pub fn run(engine: &Engine, states: &[State], pass: &Pass, numbering: Numbering, task_count: usize) -> Result<Tally> {
     let source = &engine.plan.nodes[pass.source];
     let load = if let Operator::Load(load) = &source.operator {
-        Some((&**load, super::java_storage::loader(load, crate::expr::Host::registry(engine))?))
+        Some((&**load, super::java_storage::loader(load, engine.registry())?))
     } else {
         None
     };
     let task_count = load.as_ref().map_or(task_count, |(load, _)| load.splits.len());
     let has_stream = load.iter().flat_map(|(load, _)| &load.splits).any(|split| matches!(split, Split::Stream(_)));
     engine.settings.monitor.task_count.fetch_add(task_count as u64, Ordering::Relaxed);
-    let tally = Mutex::new(Tally { measures: vec![Measure::default(); 1 + pass.edges.len()], ..Tally::default() });
+    let tally = Mutex::new(Tally::default());
     let streams = Streams::default();
     engine.workers.run(
         if has_stream { usize::MAX } else { task_count },
         pass.edges.len() > SHALLOW_EDGES,
         |board| {
             let work = || {
-                let mut worker = Worker::new(engine, states, pass, number)?;
+                let mut worker = Worker::new(engine, states, pass, numbering)?;
                 match &load {
                     Some((load, loader)) => worker.load(load, &**loader, &streams, board),
                     None => worker.reduce(&states[pass.source], task_count, board),
@@ -54,6 +55,7 @@ pub fn run(engine: &Engine, states: &[State], pass: &Pass, number: u32, task_cou
             board.report(Position { pass: u32::MAX, ..Position::default() }, work());
         },
     )?;
+    engine.registry().end_pass()?;
     Ok(std::mem::take(&mut *lock(&tally)))
 }
 
@@ -70,7 +72,7 @@ type Streams<'a> = Mutex<Vec<Arc<Mutex<OpenSplit<'a>>>>>;
 struct Worker<'a> {
     routes: Routes<'a>,
     evaluator: Evaluator<'a>,
-    pass: u32,
+    numbering: Numbering,
     rows_loaded: u64,
 }
 
@@ -87,7 +89,7 @@ struct Routes<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(engine: &'a Engine<'a>, states: &'a [State], pass: &'a Pass, number: u32) -> Result<Worker<'a>> {
+    fn new(engine: &'a Engine<'a>, states: &'a [State], pass: &'a Pass, numbering: Numbering) -> Result<Worker<'a>> {
         let step = |edge: &Edge| -> Result<Box<dyn Step + 'a>> {
             let node = &engine.plan.nodes[edge.to];
             Ok(match (&node.operator, &states[edge.to]) {
@@ -106,11 +108,14 @@ impl<'a> Worker<'a> {
         pass.edges.iter().enumerate().for_each(|(index, edge)| leaving.entry(edge.from).or_default().push(index));
         let (is_open, meter) = (vec![false; pass.edges.len()], Meter::new(pass.edges.len()));
         let routes = Routes { engine, pass, steps, is_open, leaving: Arc::new(leaving), meter };
-        Ok(Worker { routes, evaluator: engine.evaluator(), pass: number, rows_loaded: 0 })
+        Ok(Worker { routes, evaluator: engine.evaluator(), numbering, rows_loaded: 0 })
     }
 
-    fn position(&self, split: usize) -> Position {
-        Position { pass: self.pass, split: split as u32, part: 0 }
+    fn position(&self, task: usize) -> Position {
+        match self.numbering {
+            Numbering::Splits(first) => Position { split: first.split + task as u32, ..first },
+            Numbering::Parts(first) => Position { part: task as u32, ..first },
+        }
     }
 
     fn count_task(&self) {
@@ -199,10 +204,8 @@ impl<'a> Worker<'a> {
 
     fn finish(mut self, tally: &Mutex<Tally>) -> Result<()> {
         self.routes.for_each_step(|step| step.end_pass())?;
-        let mut tally = lock(tally);
-        tally.rows_loaded += self.rows_loaded;
-        self.routes.meter.add_to(&mut tally.measures);
-        tally.warnings.absorb(self.evaluator.task.warnings, u64::saturating_add);
+        let (warnings, measures) = (self.evaluator.task.warnings, self.routes.meter.finish());
+        lock(tally).absorb(Tally { rows_loaded: self.rows_loaded, warnings, measures });
         Ok(())
     }
 }

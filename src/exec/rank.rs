@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::engine::Engine;
 use super::shuffle::{Shuffle, ShuffleWriter};
@@ -15,28 +16,45 @@ pub struct RankStage<'a> {
     node: &'a Node,
     keys: &'a [SortKey],
     is_dense: bool,
-    rows: Arc<Shuffle>,
+    pub rows: Arc<Shuffle>,
+    /// What comes before all of `rows`.
+    pub first: Start,
     starts: Vec<Start>,
+    /// Of all of `rows`, once they are prepared.
+    pub whole: Summary,
 }
 
-/// What comes before a run.
-#[derive(Clone, Default)]
-struct Start {
+/// What comes before some rows.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Start {
     rows: i64,
     rank: i64,
     last_key: Option<Vec<u8>>,
 }
 
-/// A run's ranks as if it came first.
-struct Summary {
-    first_key: Vec<u8>,
-    last_key: Vec<u8>,
-    last_rank: i64,
+/// The ranks of some rows as if they came first. It has no keys if RANK has none.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    first_key: Option<Vec<u8>>,
+    end: Start,
+}
+
+impl Start {
+    pub fn after(&self, Summary { first_key, end }: &Summary, is_dense: bool) -> Start {
+        let continues = first_key.is_some() && self.last_key == *first_key;
+        let rank = match is_dense {
+            true => self.rank + end.rank - i64::from(continues),
+            false if continues && end.rank == 1 => self.rank,
+            false => self.rows + end.rank,
+        };
+        Start { rows: self.rows + end.rows, rank, last_key: end.last_key.clone() }
+    }
 }
 
 impl<'a> RankStage<'a> {
     pub fn new(node: &'a Node, keys: &'a [SortKey], is_dense: bool, engine: &Engine) -> RankStage<'a> {
-        RankStage { node, keys, is_dense, rows: engine.buffer(), starts: Vec::new() }
+        let (first, starts, whole) = Default::default();
+        RankStage { node, keys, is_dense, rows: engine.buffer(), first, starts, whole }
     }
 
     /// The ranks of `rows`, with their first and last keys.
@@ -50,10 +68,8 @@ impl<'a> RankStage<'a> {
             rank
         };
         let ranks: Vec<i64> = (0..rows.len()).map(next).collect();
-        Ok((
-            ranks,
-            Summary { first_key: keys.get(0).to_vec(), last_key: keys.get(rows.len() - 1).to_vec(), last_rank: rank },
-        ))
+        let end = Start { rows: rows.len() as i64, rank, last_key: Some(keys.get(rows.len() - 1).to_vec()) };
+        Ok((ranks, Summary { first_key: Some(keys.get(0).to_vec()), end }))
     }
 }
 
@@ -70,19 +86,17 @@ impl Stage for RankStage<'_> {
             summaries[run].get_or_init(|| summary);
             Ok(())
         })?;
-        let mut start = Start::default();
         for (run, summary) in runs.iter().zip(summaries) {
-            self.starts.push(start.clone());
-            if let Some(summary) = summary.into_inner() {
-                let continues = start.last_key == Some(summary.first_key);
-                start.rank = match self.is_dense {
-                    true => start.rank + summary.last_rank - i64::from(continues),
-                    false if continues && summary.last_rank == 1 => start.rank,
-                    false => start.rows + summary.last_rank,
-                };
-                start.last_key = Some(summary.last_key);
-            }
-            start.rows += run.len() as i64;
+            let rows = run.len() as i64;
+            let keyless = Summary { first_key: None, end: Start { rows, rank: rows, last_key: None } };
+            let summary = summary.into_inner().unwrap_or(keyless);
+            self.starts.push(if self.starts.is_empty() {
+                self.first.clone()
+            } else {
+                self.first.after(&self.whole, self.is_dense)
+            });
+            self.whole.end = self.whole.end.after(&summary, self.is_dense);
+            self.whole.first_key = self.whole.first_key.take().or(summary.first_key);
         }
         Ok(runs.len())
     }

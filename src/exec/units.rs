@@ -9,6 +9,7 @@ use super::Settings;
 use super::memory::Memory;
 use super::shuffle::{Shuffle, ShuffleWriter};
 use crate::batch::{Batch, Column, KeyTable, NO_ROW, key_cells, rows_by_group};
+use crate::plan::{Node, Operator};
 
 /// Small partitions are taken together up to this size, which leaves room for their table in the cache.
 pub const UNIT_BYTES: usize = 512 << 10;
@@ -16,10 +17,20 @@ const TASK_BYTES: usize = 4 << 20;
 /// A sorted result must be reduced as one unit, whatever the budget.
 const SORTED_UNIT_BYTES: usize = 64 << 20;
 
-/// The number of partitions for a shuffle of rows from this much input.
-pub fn partition_count(input_bytes: u64, is_sorted: bool, settings: &Settings) -> usize {
+/// Whether all of a node's rows must meet in one partition.
+pub fn is_indivisible(node: &Node) -> bool {
+    match &node.operator {
+        Operator::Group { keys, is_sorted } => *is_sorted || super::group::has_one_key(keys),
+        Operator::Aggregate { is_sorted, .. } => *is_sorted,
+        Operator::Join(join) => join.keys[0].is_empty(),
+        _ => true,
+    }
+}
+
+/// The number of partitions for a node's shuffle, from the size of its input.
+pub fn partition_count(node: &Node, settings: &Settings) -> usize {
     let bytes_each = settings.split_bytes.map_or(2 << 20, |split| split / 4).max(1);
-    if is_sorted { 1 } else { (input_bytes / bytes_each).clamp(16, 1024) as usize }
+    if is_indivisible(node) { 1 } else { (node.input_bytes / bytes_each).clamp(16, 1024) as usize }
 }
 
 /// The size to start a unit's table at.

@@ -17,6 +17,13 @@ pub struct Pass {
     pub edges: Vec<Edge>,
 }
 
+impl Pass {
+    /// The nodes at which its rows stop.
+    pub fn sinks(&self) -> BTreeSet<NodeId> {
+        self.edges.iter().filter(|edge| edge.is_sink).map(|edge| edge.to).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Edge {
     pub to: NodeId,

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::{Error, ErrorKind, Session, report};
 use crate::batch::{Batch, LargeBag, text};
+use crate::cluster;
 use crate::exec::{self, Outcome};
 use crate::plan::{self, Layout, Node, NodeId, Operator, Plan, Relation};
 use crate::storage::{Codec, without_secrets};
@@ -108,7 +109,20 @@ impl Session {
             // Every test thereby checks that a plan is plain data.
             plan = postcard::from_bytes(&postcard::to_stdvec(&plan)?)?;
         }
-        let run = || exec::run(&plan, &self.registry, &settings);
+        let mut run = || match &mut self.spark {
+            None => exec::run(&plan, &self.registry, &settings),
+            Some(spark) => {
+                let set = self.properties.all().filter(|(_, value)| !value.is_empty());
+                let properties = set.map(|(key, value)| (key.to_string(), value.to_string())).collect();
+                let context = cluster::Context {
+                    settings: &settings,
+                    properties,
+                    udfs: &self.udfs,
+                    messages: &mut self.messages,
+                };
+                spark.run(&plan, context)
+            }
+        };
         let outcome = if self.options.is_on_terminal { report::with_progress_bar(&self.monitor, run) } else { run() }?;
         self.totals.runs += 1;
         self.totals.rows_read += outcome.rows_read;

@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use clap_complete::Shell;
 
-const MODES: [&str; 6] = ["local", "tez_local", "spark_local", "mapreduce", "mr", "tez"];
+const MODES: [&str; 7] = ["local", "spark", "tez_local", "spark_local", "mapreduce", "mr", "tez"];
 
 /// A script may have the name of a subcommand.
 fn command(script_name: Option<&str>) -> Command {
@@ -26,7 +26,9 @@ fn command(script_name: Option<&str>) -> Command {
                 .num_args(1..)
                 .allow_hyphen_values(true)
                 .conflicts_with_all(["script", "file"]),
-            option("exectype", 'x', "MODE", "Every mode runs on this machine").value_parser(MODES).ignore_case(true),
+            option("exectype", 'x', "MODE", "`spark` runs on a Spark cluster, and every other mode on this machine")
+                .value_parser(MODES)
+                .ignore_case(true),
             repeated("param", 'p', "NAME=VALUE", "Give $NAME a value").global(true),
             repeated("param_file", 'm', "FILE", "Read parameters from a file").global(true),
             repeated("define", 'D', "KEY=VALUE", "As SET").global(true),

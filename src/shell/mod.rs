@@ -17,7 +17,7 @@ use clap::ArgMatches;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::syntax::read_text_file;
-use crate::{Error, ErrorKind, Session};
+use crate::{Error, ErrorKind, Session, cluster};
 
 // Apache Pig's exit codes, and the usual ones for a failed test and an interrupt.
 const FAILED_TEST: u8 = 1;
@@ -41,6 +41,11 @@ fn say(message: impl std::fmt::Display) {
 }
 
 fn run() -> u8 {
+    if let [option, shipped] = &std::env::args_os().skip(1).take(3).collect::<Vec<_>>()[..]
+        && option == cluster::TASK_OPTION
+    {
+        return cluster::serve_task(shipped.as_ref()).map_err(say).map_or(FAILURE, |()| 0);
+    }
     let (started, mut session) = (Instant::now(), Session::new());
     let arguments = match arguments::parse() {
         Ok(Some(arguments)) => arguments,
@@ -62,6 +67,9 @@ fn run() -> u8 {
             return ILLEGAL_ARGUMENTS;
         }
     };
+    if session.setting("exectype").is_some_and(|mode| mode.eq_ignore_ascii_case("spark")) {
+        session.spark = Some(cluster::Spark::default());
+    }
     let outcome = match script {
         _ if arguments.get_flag("dryrun") => dry_run(&mut session, script).map_err(|error| session.setup_error(error)),
         Script::Prompt(tutor) => boot(&mut session)

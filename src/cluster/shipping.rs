@@ -1,0 +1,73 @@
+//! What every task of a job is given: the plan, and the user's files. A worker has those under one folder, by their
+//! whole paths.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::stores::Stores;
+use crate::exec::remote::Job;
+use crate::exec::{Chance, Settings};
+use crate::plan::{Operator, Plan};
+use crate::storage::shown;
+use crate::syntax::Located;
+use crate::udf::{Registered, StreamCommand, Udfs};
+
+pub struct Shipment {
+    pub job: Vec<u8>,
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl Shipment {
+    pub fn new(plan: &Plan, stores: &Stores, settings: &Settings, udfs: &Udfs) -> Result<Shipment> {
+        let (registered, files) = udfs.for_shipping()?;
+        let (mut plan, mut files) = (plan.clone(), BTreeSet::from_iter(files));
+        for node in &mut plan.nodes {
+            match &mut node.operator {
+                Operator::Load(load) => load.splits.clear(),
+                Operator::Stream(stream) => {
+                    add_program(&mut stream.command, &settings.folder);
+                    for path in stream.command.files.values() {
+                        let needed = || format!("cannot read {}, which the command needs", shown(path));
+                        path.metadata().with_context(needed).at(node.span)?;
+                        files.insert(path.clone());
+                    }
+                }
+                _ => {}
+            }
+        }
+        let attempts_folders = stores.attempts_folders.clone();
+        let job = Job { plan, settings: settings.clone(), chance: Chance::draw(), attempts_folders };
+        Ok(Shipment { job: postcard::to_stdvec(&(job, registered))?, files })
+    }
+
+    /// On a worker that has the files under `root`.
+    pub fn unpack(bytes: &[u8], root: &Path) -> Result<(Job, Registered)> {
+        let (mut job, mut registered): (Job, Registered) = postcard::from_bytes(bytes)?;
+        let moved = |path: &Path| root.join(path.strip_prefix("/").unwrap_or(path));
+        let settings = &mut job.settings;
+        // A working folder that the cluster shares has files that nothing names, such as a stored Bloom filter.
+        if !settings.folder.is_dir() {
+            settings.folder = moved(&settings.folder).into();
+            std::fs::create_dir_all(&settings.folder)?;
+        }
+        (settings.threads, settings.spill_folder) = (1, std::env::temp_dir());
+        registered.move_under(root, &settings.folder);
+        for node in &mut job.plan.nodes {
+            if let Operator::Stream(stream) = &mut node.operator {
+                stream.command.files.values_mut().for_each(|path| *path = moved(path));
+            }
+        }
+        Ok((job, registered))
+    }
+}
+
+/// As in Apache Pig, a command's own program, or the script that an interpreter is given, needs no SHIP.
+fn add_program(command: &mut StreamCommand, folder: &Path) {
+    for name in command.line.split_whitespace().take(2).map(|word| word.trim_start_matches("./")) {
+        if !name.contains('/') && folder.join(name).is_file() {
+            command.files.entry(name.to_owned()).or_insert_with(|| folder.join(name));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Finds `spark-submit`, and decides what it and the application are told.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::syntax::{Diagnostic, Span};
+
+pub type Conf = BTreeMap<String, String>;
+
+/// `spark-submit` acts on these itself, before the application can set anything.
+const LAUNCH_KEYS: [&str; 11] = [
+    "spark.master",
+    "spark.driver.",
+    "spark.jars",
+    "spark.files",
+    "spark.archives",
+    "spark.submit.",
+    "spark.pyspark.",
+    "spark.kerberos.",
+    "spark.yarn.",
+    "spark.kubernetes.",
+    "spark.authenticate",
+];
+/// A key with one of these words stays off the command line, which others can read.
+const SECRET_WORDS: [&str; 6] = ["secret", "password", "token", "access.key", "access_key", "credential"];
+/// For a task's Python worker, and what it has in hand besides its budget.
+const TASK_OVERHEAD_BYTES: usize = 512 << 20;
+
+/// The session's settings for Spark.
+pub fn conf_of(properties: &BTreeMap<String, String>) -> Conf {
+    let own = properties.iter().filter(|(key, _)| key.starts_with("spark."));
+    let mut conf: Conf = own.map(|(key, value)| (key.clone(), value.clone())).collect();
+    let master = conf.remove("spark.master").or_else(|| std::env::var("SPARK_MASTER").ok());
+    // Apache Pig's manual has Spark 1's name for it.
+    let master = master.map(|master| if master == "yarn-client" { "yarn".to_owned() } else { master });
+    conf.extend(master.filter(|master| !master.is_empty()).map(|master| ("spark.master".to_owned(), master)));
+    conf
+}
+
+/// The memory that each core of an executor needs outside the JVM.
+pub fn megabytes_per_task(memory_limit: usize) -> usize {
+    (memory_limit + TASK_OVERHEAD_BYTES).div_ceil(1 << 20)
+}
+
+/// It has yet to be given the script to run.
+pub fn command(conf: &Conf, name: &str) -> Result<Command> {
+    let mode = conf.get("spark.submit.deployMode");
+    ensure!(mode.is_none_or(|mode| mode == "client"), "`spark.submit.deployMode` must be client, as pig is the driver");
+    let mut command = Command::new(find()?);
+    command.args(["--deploy-mode", "client", "--name", name]);
+    for (key, value) in conf {
+        let is_secret = SECRET_WORDS.iter().any(|word| key.to_lowercase().contains(word));
+        if LAUNCH_KEYS.iter().any(|start| key.starts_with(start)) && !is_secret {
+            command.arg("--conf").arg(format!("{key}={value}"));
+        }
+    }
+    Ok(command)
+}
+
+fn find() -> Result<PathBuf> {
+    let missing = |message: String| {
+        Diagnostic::new(Span::default(), message)
+            .help("set SPARK_HOME to the folder of your cluster's Spark, or run `pip install pyspark`")
+            .note("`-x local` runs on this machine, and needs no Spark")
+    };
+    let in_home = |home: &Path| Some(home.join("bin/spark-submit")).filter(|program| program.is_file());
+    if let Some(home) = std::env::var_os("SPARK_HOME").filter(|home| !home.is_empty()) {
+        let Some(program) = in_home(home.as_ref()) else {
+            bail!(missing(format!("SPARK_HOME is {}, which has no bin/spark-submit", home.display())));
+        };
+        return Ok(program);
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&path).map(|folder| folder.join("spark-submit")).find(|file| file.is_file());
+    let found = on_path.or_else(|| in_home(&pyspark_folder()?));
+    Ok(found.ok_or_else(|| missing("`-x spark` needs `spark-submit`, and there is none".to_owned()))?)
+}
+
+/// `pip install --user` may leave its programs off the PATH.
+fn pyspark_folder() -> Option<PathBuf> {
+    const ASK: &str = "import sys, importlib.util as u; sys.path.remove(''); \
+        print(u.find_spec('pyspark').submodule_search_locations[0], end='')";
+    let answer = Command::new("python3").args(["-c", ASK]).stdin(Stdio::null()).output().ok()?;
+    answer.status.success().then(|| std::ffi::OsString::from_vec(answer.stdout).into())
+}
