@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time `pig -x spark` beside PySpark's DataFrame API on one standalone cluster, and check that they agree.
 
-    compare.py PIG DATA [JOB ...]
+    benchmark.py PIG DATA [JOB ...]
 
 DATA is what scripts/bench/generate.py writes. Each run is a whole process, and starts an application of its own.
 """
