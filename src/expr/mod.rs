@@ -124,6 +124,8 @@ impl PartialEq for Constant {
 pub struct Function {
     pub signature: Arc<Signature>,
     pub effect: Effect,
+    /// It is the user's own code, in another language.
+    pub is_foreign: bool,
     /// Tells this use from others in the script.
     pub site: u32,
     #[serde(skip)]
@@ -135,6 +137,7 @@ impl Function {
         Function {
             signature: Arc::new(signature),
             effect: bound.overload.effect,
+            is_foreign: bound.overload.bind.is_some(),
             site,
             bound: Cached(Arc::new(bound.into())),
         }

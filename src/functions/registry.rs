@@ -187,7 +187,8 @@ impl Registry {
         let (at, parameters) = definition.choose(&signature.arguments)?;
         let overload = &definition.overloads[at];
         if let Some(bind) = &overload.bind {
-            return bind(signature);
+            return bind(signature)
+                .map(|bound| Bound { overload: Overload { bind: Some(bind.clone()), ..bound.overload }, ..bound });
         }
         let result = match overload.describe {
             Some(describe) => describe(signature)?,

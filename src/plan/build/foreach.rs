@@ -100,6 +100,10 @@ impl Planner<'_> {
                     .filter(|_| !field.ty.is_untyped() || item.schema.is_none())
                     .or_else(from_as);
                 let width = flattened.as_ref().map(Vec::len).or(matches!(field.ty, Type::Map(_)).then_some(2));
+                // As in Apache Pig, a function without a schema counts as one field, but none that it gives is lost.
+                let is_foreign =
+                    matches!(&expr.op, Op::Call(function) | Op::SpreadCall(function) if function.is_foreign);
+                let width = width.filter(|&width| width > 1 || !is_foreign || !field.ty.is_untyped());
                 items.push(Item {
                     value: expr,
                     shape: if matches!(field.ty, Type::Tuple(_)) { Shape::Fields(width) } else { Shape::Rows(width) },

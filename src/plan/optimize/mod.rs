@@ -4,6 +4,7 @@ mod combine;
 mod join_sides;
 mod prune;
 mod push_filters;
+mod run_once;
 mod share;
 mod shortlist;
 mod sort_small;
@@ -54,6 +55,7 @@ pub fn optimize_watched(mut plan: Plan, options: &Options, mut watch: impl FnMut
             watch(Some(rule), &plan);
         }
     }
+    run_once::apply(&mut plan);
     plan
 }
 

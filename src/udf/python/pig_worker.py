@@ -7,6 +7,7 @@ import builtins
 import os
 import sys
 import types
+from importlib.machinery import PathFinder
 from itertools import repeat, starmap
 
 import pig_python2
@@ -81,7 +82,10 @@ def load(path: str, is_python2: bool) -> types.ModuleType:
     sys.path += [folder for folder in folders if folder not in sys.path]
     module = types.ModuleType("__lib__" if is_python2 else name)
     vars(module).update({decorator: getattr(pig_util, decorator) for decorator in DECORATORS}, __file__=path)
-    sys.modules.setdefault(module.__name__, module)
+    # Pickle and dataclasses look a module up by its name, but `string.py` must not hide Python's own.
+    found = None if name in sys.modules else PathFinder.find_spec(name)
+    if is_python2 or found and found.origin == path:
+        sys.modules[module.__name__] = module
     with open(path, "rb") as file:
         source = file.read()
     if is_python2:

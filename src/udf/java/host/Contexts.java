@@ -35,6 +35,7 @@ final class Contexts {
                 set("mapreduce.job.application.attempt.id", "0");
                 set("mapreduce.task.partition", "0");
                 PROPERTIES.forEach((key, value) -> set((String) key, (String) value));
+                set("exectype", "LOCAL");
             }
             return all;
         }
