@@ -235,10 +235,10 @@ impl Reader<'_> {
 
     fn datetimes(&mut self, len: usize) -> Result<Column> {
         let (millis, offsets, names) = (self.column(len)?, self.column(len)?, self.column(len)?.strings());
-        let moment = |(row, &millis): (usize, &i64)| match offsets.value(row).as_long() {
+        let moment = |row: usize, millis: i64| match offsets.value(row).as_long() {
             Some(offset) => DateTime::new(millis, Zone::parse(names.get(row)).or(Zone::from_offset_seconds(offset))?),
             None => DateTime::from_local(millis, self.zone),
         };
-        Ok(millis.primitives().iter().enumerate().map(|row| moment(row).map(DateTime::pack)).collect())
+        Ok((0..len).map(|row| moment(row, millis.value(row).as_long()?).map(DateTime::pack)).collect())
     }
 }

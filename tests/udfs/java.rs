@@ -149,12 +149,12 @@ fn invokers_and_hives_functions_run() {
 #[test]
 #[ignore = "needs a JDK and Maven"]
 fn published_jars_run_unchanged() {
-    let script = "DEFINE Cut datafu.pig.bags.BagSplit(); DEFINE Different datafu.pig.stats.HyperLogLogPlusPlus();
+    let script = "DEFINE Cut datafu.pig.bags.BagSplit(); DEFINE Some datafu.pig.sampling.ReservoirSample('5');
          DEFINE Transpose datafu.pig.util.TransposeTupleToBag();
-         a = FOREACH (GROUP staff ALL) GENERATE SIZE(Cut(4, staff)), Different(staff.id); DUMP a;
+         a = FOREACH (GROUP staff ALL) GENERATE SIZE(Cut(4, staff)), SIZE(Some(staff)); DUMP a;
          b = FOREACH (LIMIT staff 1) GENERATE Transpose(id, age),
              org.apache.pig.piggybank.evaluation.util.apachelogparser.SearchEngineExtractor('http://www.google.com/search?q=pig'); DUMP b;";
-    assert_eq!(run(&Sandbox::new(), script).output(), "(3,9)\n({(id,1),(age,34)},Google)\n");
+    assert_eq!(run(&Sandbox::new(), script).output(), "(3,5)\n({(id,1),(age,34)},Google)\n");
 }
 
 #[test]

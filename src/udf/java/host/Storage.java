@@ -18,6 +18,8 @@ import org.apache.pig.impl.util.UDFContext;
 
 /** What a loader and a storer share. A request holds a class, options, a signature, a schema, a context and a location. */
 abstract class Storage implements Host.Site {
+    /** Two processes may attempt one part at once on a cluster. */
+    private static final int ATTEMPT = new java.util.Random().nextInt(Integer.MAX_VALUE);
     private static Configuration defaults;
 
     final UDFContext context;
@@ -53,7 +55,7 @@ abstract class Storage implements Host.Site {
 
     /** Call it once the class has set its location in the job. */
     TaskAttemptContext task(int number, boolean isReduced) {
-        TaskAttemptID id = new TaskAttemptID(new TaskID(job.getJobID(), isReduced ? TaskType.REDUCE : TaskType.MAP, number), 0);
+        TaskAttemptID id = new TaskAttemptID(new TaskID(job.getJobID(), isReduced ? TaskType.REDUCE : TaskType.MAP, number), ATTEMPT);
         Configuration own = new Configuration(job.getConfiguration());
         own.set("mapreduce.task.attempt.id", id.toString());
         own.set("mapreduce.task.id", id.getTaskID().toString());
