@@ -36,7 +36,6 @@ pub struct Warning {
     pub problem: String,
     pub count: u64,
     pub example: String,
-    #[serde(skip)]
     pub origin: Option<Origin>,
 }
 

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::Session;
 use super::commands::unquoted;
 use crate::plan::{Operator, Plan};
-use crate::storage::Split;
+use crate::storage::{Split, is_remote};
 use crate::syntax::ast::Quoted;
 use crate::syntax::{Diagnostic, Located, Span};
 
@@ -27,16 +27,17 @@ impl Session {
                     .help("write `REGISTER 'my.jar';` or `REGISTER 'my.py' USING jython AS my;`")
             ),
         };
-        let path = self.places.path(unquoted(file)).at(file.span)?;
+        let path = self.udfs.local_copy(&self.places, unquoted(file)).at(file.span)?;
         self.udfs.register_script(&path, unquoted(engine), namespace)
     }
 
     /// Old scripts register jars whose functions pig has natively, so one that is not there matters only if a class
     /// is then not found.
     fn register_jars(&self, written: &str) {
-        let is_local = self.places.path(written).is_ok();
-        let found =
-            self.places.pattern(written).ok().filter(|_| is_local).and_then(|pattern| pattern.matches(true).ok());
+        if self.places.local().data_path(written).is_ok_and(|path| is_remote(&path)) {
+            return self.udfs.register_remote_jar(&self.places, written);
+        }
+        let found = self.places.local().pattern(written).and_then(|pattern| pattern.matches(true));
         self.udfs.register_jars(written, found.unwrap_or_default());
     }
 
@@ -47,7 +48,7 @@ impl Session {
                 && let Some(storage) = &mut load.java
             {
                 let (splits, size) = storage.splits(&self.udfs).at(node.span)?;
-                (load.splits, node.input_bytes) = (splits.iter().map(|_| Split::Files(Vec::new())).collect(), size);
+                (load.splits, node.input_bytes) = (splits.into_iter().map(Split::Opaque).collect(), size);
             }
         }
         Ok(())

@@ -12,6 +12,7 @@ mod wire;
 mod workers;
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
@@ -20,10 +21,11 @@ use anyhow::{Context, Result, bail};
 pub use java::{JavaStorage, StoreStep, install_java};
 use serde::{Deserialize, Serialize};
 pub use stream::{Channel, StreamCommand, StreamTask};
+use tempfile::TempDir;
 use workers::{Ask, Pool, Site, Worker, explained, lock};
 
 use crate::functions::{Definition, Resolver};
-use crate::storage::shown;
+use crate::storage::{Places, is_remote, shown};
 use crate::syntax::ast::FunctionSpec;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::Value;
@@ -51,7 +53,20 @@ enum Scripted {
     Java(FunctionSpec),
 }
 
+fn private_folder(parent: &Path) -> Result<TempDir> {
+    let folder =
+        tempfile::Builder::new().prefix("pig-").permissions(std::fs::Permissions::from_mode(0o700)).tempdir_in(parent);
+    folder.with_context(|| format!("cannot make a folder in {}", parent.display()))
+}
+
 impl Registered {
+    /// In the order in which Apache Pig tries them.
+    fn candidates(&self, name: &str) -> Vec<String> {
+        let packages = self.property("udf.import.list").into_iter().flat_map(|list| list.split(':'));
+        let imported = packages.map(|package| format!("{}.{name}", package.trim().trim_end_matches('.')));
+        std::iter::once(name.to_owned()).chain(imported).collect()
+    }
+
     fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
@@ -74,12 +89,25 @@ struct Shared {
     jvm: java::Jvm,
     is_cancelled: Arc<AtomicBool>,
     last_number: AtomicU32,
+    /// Jars on HDFS or S3, which are fetched only once a class is not found without them.
+    remote_jars: Mutex<Vec<(Places, String)>>,
+    /// The private folders that hold copies of remote files.
+    copies: Mutex<Vec<TempDir>>,
 }
 
 impl Udfs {
     pub fn new(registered: Registered, is_cancelled: Arc<AtomicBool>) -> Udfs {
-        let (python, java, jvm, last_number) = Default::default();
-        Udfs(Arc::new(Shared { registered: Mutex::new(registered), python, java, jvm, is_cancelled, last_number }))
+        let (python, java, jvm, last_number, remote_jars, copies) = Default::default();
+        Udfs(Arc::new(Shared {
+            registered: Mutex::new(registered),
+            python,
+            java,
+            jvm,
+            is_cancelled,
+            last_number,
+            remote_jars,
+            copies,
+        }))
     }
 
     pub fn registered(&self) -> Registered {
@@ -163,7 +191,41 @@ impl Udfs {
 
     /// The full name of the class in a registered jar, or else in Pig's API, that `name` stands for.
     pub fn find_class(&self, name: &str, unknown: Diagnostic) -> Result<String> {
+        let found = self.0.jvm.find_class(&self.registered(), name, unknown.clone());
+        // A misspelt builtin is no reason to fetch anything.
+        if found.is_ok() || !self.candidates(name).iter().any(|class| class.contains('.')) {
+            return found;
+        }
+        for (places, jar) in std::mem::take(&mut *lock(&self.0.remote_jars)) {
+            match self.local_copy(&places, &jar) {
+                Ok(copy) => self.register_jars(&jar, vec![copy]),
+                Err(error) => self.register_jars(&format!("{jar}: {error:#}"), Vec::new()),
+            }
+        }
         self.0.jvm.find_class(&self.registered(), name, unknown)
+    }
+
+    /// The classes that a name may stand for.
+    pub fn candidates(&self, name: &str) -> Vec<String> {
+        lock(&self.0.registered).candidates(name)
+    }
+
+    pub fn register_remote_jar(&self, places: &Places, written: &str) {
+        let mut jars = lock(&self.0.remote_jars);
+        if jars.iter().all(|(_, known)| known != written) {
+            jars.push((places.clone(), written.to_owned()));
+        }
+    }
+
+    /// The file itself, or a copy of a remote one that lasts as long as the session.
+    pub fn local_copy(&self, places: &Places, written: &str) -> Result<PathBuf> {
+        if !is_remote(&places.local().data_path(written)?) {
+            return places.path(written);
+        }
+        let folder = private_folder(&std::env::temp_dir())?;
+        let copy = places.local_copy(written, folder.path());
+        lock(&self.0.copies).push(folder);
+        copy
     }
 
     fn next_number(&self) -> u32 {

@@ -69,7 +69,7 @@ impl StreamTask<'_> {
         emit: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
         let StreamCommand { line, input, output, .. } = self.command;
-        let private = self.private_folder()?;
+        let private = self.own_folder()?;
         let folder = private.as_ref().map_or(self.folder, TempDir::path);
         // A file never fills up as a pipe does, so the command cannot stall on it.
         let mut errors = tempfile::tempfile_in(self.temporary_folder).context("cannot make a temporary file")?;
@@ -114,7 +114,7 @@ impl StreamTask<'_> {
 
     /// Where the command needs files that the working folder lacks, or that tasks must not share, it runs in a folder
     /// of links to what the working folder has.
-    fn private_folder(&self) -> Result<Option<TempDir>> {
+    fn own_folder(&self) -> Result<Option<TempDir>> {
         let StreamCommand { line, files, input, output, side_outputs, .. } = self.command;
         let own: Vec<&String> = input.file.iter().chain(&output.file).chain(side_outputs).collect();
         let name = line.split_whitespace().next().unwrap_or_default().trim_start_matches("./");
@@ -127,11 +127,7 @@ impl StreamTask<'_> {
         if own.is_empty() && !needs_mode && files.iter().all(|(name, path)| self.folder.join(name) == *path) {
             return Ok(None);
         }
-        let private = tempfile::Builder::new()
-            .prefix("pig-stream-")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(self.temporary_folder)
-            .context("cannot make a folder for the command")?;
+        let private = super::private_folder(self.temporary_folder)?;
         let mut links: BTreeMap<PathBuf, PathBuf> =
             fs::read_dir(self.folder)?.flatten().map(|entry| (entry.file_name().into(), entry.path())).collect();
         links.extend(files.iter().map(|(name, path)| (name.into(), path.clone())));

@@ -97,9 +97,8 @@ fn a_file_that_only_jython_can_run_says_why_and_how_to_get_it() {
 #[test]
 fn java_is_not_needed_until_a_class_is() {
     let call = |function: &str| {
-        let script = format!(
-            "REGISTER 'lib/*.jar'; REGISTER 's3://bucket/my.jar'; {STAFF} b = FOREACH (LIMIT staff 1) GENERATE {function}(name); DUMP b;"
-        );
+        let script =
+            format!("REGISTER 'lib/*.jar'; {STAFF} b = FOREACH (LIMIT staff 1) GENERATE {function}(name); DUMP b;");
         without_java(&Sandbox::new(), &script)
     };
     assert_eq!(call("org.apache.pig.piggybank.evaluation.string.Reverse").output(), "(adA)\n");

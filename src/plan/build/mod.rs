@@ -3,6 +3,7 @@
 mod calls;
 mod expressions;
 mod foreach;
+mod java_storage;
 mod keyed;
 mod operators;
 mod scope;
@@ -172,20 +173,28 @@ impl Planner<'_> {
 
     fn storage_function(&self, using: Option<&Using>, otherwise: Span) -> (FunctionSpec, Span) {
         let usual = || (FunctionSpec { name: "PigStorage".to_owned(), arguments: Vec::new() }, otherwise);
-        using.map_or_else(usual, |using| (self.defined(using.spec.clone()), using.span))
+        using.map_or_else(usual, |using| (self.imported(self.defined(using.spec.clone())), using.span))
     }
 
     pub fn store(&mut self, input: &ast::Relation, location: &Quoted, using: Option<&Using>) -> Result<NodeId> {
         let input = self.relation(input)?;
         let (storer, storer_span) = self.storage_function(using, location.span);
-        storage::storer(&storer, input.schema.as_ref()).at(storer_span)?;
-        let path = self.places.data_path(&location.text).at(location.span)?;
+        let java = match storage::storer(&storer, input.schema.as_ref()) {
+            Err(unknown) if !storage::has_storer(&storer.name) => Some(
+                self.java_storage(&storer, &location.text, (input.schema.as_ref(), false), unknown).at(storer_span)?.0,
+            ),
+            native => native.map(|_| None).at(storer_span)?,
+        };
+        let path = match self.places.data_path(&location.text) {
+            Err(_) if java.is_some() => location.text.clone().into(),
+            path => path.at(location.span)?,
+        };
         let store = Store {
             codec: Codec::of_name(&path),
             path,
             places: self.places.clone(),
             storer,
-            java: None,
+            java,
             schema: input.schema.clone(),
             layout: input.layout,
         };

@@ -86,15 +86,24 @@ impl Planner<'_> {
         span: Span,
     ) -> Result<Relation> {
         let (loader, loader_span) = self.storage_function(using, written.span);
-        let location = self.places.location(&written.text).at(written.span)?;
+        let location = match self.places.location(&written.text) {
+            Err(_) if !storage::has_loader(&loader.name) => {
+                storage::Location::of_paths(&written.text, Vec::new(), self.places)
+            }
+            location => location.at(written.span)?,
+        };
         if self.pending_outputs.iter().any(|output| location.may_include(output)) {
             self.waits_for_output = true;
             bail!("`{}` has not been stored yet", written.text);
         }
-        let data_schema = storage::loader(&loader)
-            .and_then(|loader| loader.schema(&location))
-            .inspect_err(|_| self.aliases.has_failed_load = true)
-            .at(loader_span)?;
+        let declared_schema = declared.map(|declared| &declared.schema);
+        let found = match storage::loader(&loader) {
+            Err(unknown) if !storage::has_loader(&loader.name) => self
+                .java_storage(&loader, &written.text, (declared_schema, true), unknown)
+                .map(|(java, schema)| (Some(java), schema)),
+            native => native.and_then(|loader| Ok((None, loader.schema(&location)?))),
+        };
+        let (java, data_schema) = found.inspect_err(|_| self.aliases.has_failed_load = true).at(loader_span)?;
         let own = Scope { schema: data_schema.as_ref(), ..Scope::EMPTY };
         let merged = |declared: &Declared| -> Schema {
             declared
@@ -108,10 +117,11 @@ impl Planner<'_> {
         let request = Request {
             width: schema.as_ref().map(|schema| schema.len()),
             data_schema,
+            declared: declared_schema.cloned(),
             need: Need::All,
             ..Request::default()
         };
-        let load = Operator::Load(Box::new(Load { location, loader, java: None, request, splits: Vec::new() }));
+        let load = Operator::Load(Box::new(Load { location, loader, java, request, splits: Vec::new() }));
         let raw_schema = schema.as_ref().map(untyped);
         let raw = self.derive(load, &[], raw_schema, written.span).losing_schema(span, "LOAD has no AS");
         Ok(self.cast_raw_fields(raw, schema.as_ref(), declared, span))

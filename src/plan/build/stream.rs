@@ -6,9 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Planner, Relation};
 use crate::plan::{Layout, Operator, Stream};
+use crate::storage::parse_delimiter;
 use crate::syntax::ast::{self, Declared, Name, Quoted, Through};
 use crate::syntax::{Diagnostic, Located, Span};
-use crate::udf::{Channel, StreamCommand};
+use crate::udf::{Channel, StreamCommand, Udfs};
 
 const LOGGED_TASKS: usize = 100;
 
@@ -17,7 +18,8 @@ impl Planner<'_> {
         let mut command = StreamCommand { line: written.line.clone(), ..StreamCommand::default() };
         for file in &written.files {
             let (path, link) = file.text.split_once('#').map_or((&*file.text, None), |(path, link)| (path, Some(link)));
-            let path = self.places.path(path).at(file.span)?;
+            let udfs = self.registry.resolver::<Udfs>().context("this session runs no commands")?;
+            let path = udfs.local_copy(self.places, path).at(file.span)?;
             let link = link.map(Path::new).unwrap_or(&path).file_name().context("this names no file").at(file.span)?;
             command.files.insert(link.to_string_lossy().into_owned(), path.clone());
         }
@@ -59,7 +61,7 @@ impl Planner<'_> {
         span: Span,
     ) -> Result<Relation> {
         let input = self.relation(input)?;
-        let command = match through {
+        let mut command = match through {
             Through::Line(line) => StreamCommand { line: line.clone(), ..StreamCommand::default() },
             Through::Defined(name) => self.aliases.commands.get(&name.text).cloned().ok_or_else(|| {
                 Diagnostic::new(name.span, format!("there is no command named `{}`", name.text))
@@ -67,6 +69,9 @@ impl Planner<'_> {
                     .suggest(&name.text, self.aliases.commands.keys().map(String::as_str))
             })?,
         };
+        let exported = self.places.config.get("pig.streaming.environment").unwrap_or_default();
+        let setting = |key: &str| Some((key.to_owned(), self.places.config.get(key)?));
+        command.environment = exported.split(',').map(str::trim).filter_map(setting).collect();
         Ok(self.stream_through(&input, command, declared, span))
     }
 
@@ -91,11 +96,4 @@ fn file_name(file: &Quoted) -> Result<String> {
     let is_plain = Path::new(name).file_name() == Some(name.as_ref());
     ensure!(is_plain, Diagnostic::new(file.span, "this must be the name of a file, without a folder"));
     Ok(name.to_owned())
-}
-
-fn parse_delimiter(text: &str) -> Result<char> {
-    text.replace("\\t", "\t")
-        .parse()
-        .ok()
-        .with_context(|| format!("the delimiter must be one character, and '{text}' is not"))
 }

@@ -50,17 +50,10 @@ pub struct Jvm {
     links: Mutex<Vec<PathBuf>>,
 }
 
-/// The classes that a name may stand for, in the order in which Apache Pig tries them.
-fn candidates(registered: &Registered, name: &str) -> Vec<String> {
-    let packages = registered.property("udf.import.list").into_iter().flat_map(|list| list.split(':'));
-    let imported = packages.map(|package| format!("{}.{name}", package.trim().trim_end_matches('.')));
-    std::iter::once(name.to_owned()).chain(imported).collect()
-}
-
 impl Jvm {
     /// A function that we have natively, or else a class in a registered jar. Either hides a builtin.
     pub fn find_registered(&self, udfs: &Udfs, registered: &Registered, name: &str) -> Option<Arc<Definition>> {
-        candidates(registered, name).into_iter().find_map(|class| {
+        registered.candidates(name).into_iter().find_map(|class| {
             native(&class).or_else(|| {
                 let is_found = lock(&self.directories).has_class(&registered.jars, &class);
                 is_found.then(|| super::definition(udfs, name, FunctionSpec { name: class, arguments: Vec::new() }))
@@ -71,7 +64,7 @@ impl Jvm {
     /// The class's full name. If there is none, `unknown` with what may explain that.
     pub fn find_class(&self, registered: &Registered, name: &str, mut unknown: Diagnostic) -> Result<String> {
         let path = [registered.jars.clone(), api_path()].concat();
-        let mut classes = candidates(registered, name).into_iter().chain([format!("{BUILTIN_PACKAGE}{name}")]);
+        let mut classes = registered.candidates(name).into_iter().chain([format!("{BUILTIN_PACKAGE}{name}")]);
         if let Some(class) = classes.find(|class| lock(&self.directories).has_class(&path, class)) {
             return Ok(class);
         }

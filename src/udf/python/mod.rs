@@ -12,7 +12,7 @@ use super::workers::{Ask, explained};
 use super::{Language, Registered, Udfs};
 use crate::functions::{ANY, Definition};
 use crate::syntax::parse_schema;
-use crate::types::{Type, Value};
+use crate::types::Value;
 
 pub const COMMAND_KEY: &str = "pig.streaming.udf.python.command";
 
@@ -75,7 +75,7 @@ pub fn definition(udfs: &Udfs, name: &str, script: Script, function: String) -> 
         };
         let result =
             result_field(declared().map_err(|error| explained(error, &format!("{} has no schema", signature.name)))?);
-        definition[2] = Value::Boolean(may_be_mutable(&result.ty));
+        definition[2] = Value::text(result.ty.name());
         let (site, name) = (udfs.new_site(definition), signature.name.clone());
         let remote = Remote { udfs: udfs.clone(), language: Language::Python, site, name, result, accumulates: false };
         Ok(Arc::new(remote).bound(vec![ANY; signature.arguments.len()]))
@@ -86,9 +86,4 @@ fn parse_declared(text: &str) -> Result<crate::types::Schema> {
     // DESCRIBE puts braces around a schema, and so does Java's `toString`.
     let in_braces = || parse_schema(text.trim().strip_prefix('{')?.strip_suffix('}')?).ok();
     parse_schema(text).or_else(|error| in_braces().ok_or_else(|| anyhow::anyhow!("'{text}' is not one: {error}")))
-}
-
-/// Whether Python could give a list or a dict for it, and change that in its next call.
-fn may_be_mutable(ty: &Type) -> bool {
-    ty.is_untyped() || ty.is_complex()
 }

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 COUNT = struct.Struct("<I")
 ARRAY_CODES = {"?": "?", "i": "i", "l": "q", "f": "f", "d": "d"}
+NUMBER_LETTERS = {"int": "i", "long": "l", "float": "d", "double": "d"}
 NONE = type(None)
 
 
@@ -105,15 +106,24 @@ class Writer:
     def __init__(self) -> None:
         self.pieces: list[bytes] = []
 
-    def counted_column(self, values: Sequence[Any]) -> None:
+    def counted_column(self, values: Sequence[Any], declared: str = "") -> None:
+        """Values of the declared type are written without first looking at each one's."""
         self.pieces.append(COUNT.pack(len(values)))
+        try:
+            if declared == "chararray":
+                return self.texts(values)
+            if declared in NUMBER_LETTERS:
+                letter = NUMBER_LETTERS[declared]
+                return self.numbers(letter.encode(), ARRAY_CODES[letter], values, len(values))
+        except (struct.error, TypeError):
+            pass
         self.column(values)
 
     def blob(self, letter: bytes, data: bytes) -> None:
         self.pieces += (letter, COUNT.pack(len(data)), data)
 
     def numbers(self, letter: bytes, code: str, values: Iterable[Any], length: int) -> None:
-        self.blob(letter, struct.pack(f"<{length}{code}", *values))
+        self.blob(letter, struct.Struct(f"{length}{code}").pack(*values))
 
     def column(self, values: Sequence[Any]) -> None:
         kinds = set(map(type, values))
@@ -171,8 +181,9 @@ class Writer:
         joined = "\0".join(values) + "\0"
         if joined.count("\0") > len(values):
             return self.strings(b"c", [value.encode("utf-8", "surrogateescape") for value in values])
+        data = joined.encode("utf-8", "surrogateescape")
         self.blob(b"c", b"")
-        self.blob(b"", joined.encode("utf-8", "surrogateescape"))
+        self.blob(b"", data)
 
     def strings(self, letter: bytes, values: Sequence[bytes]) -> None:
         self.numbers(letter, "I", map(len, values), len(values))

@@ -27,6 +27,8 @@ DECORATORS = ("outputSchema", "outputSchemaFunction", "schemaFunction")
 # Apache Pig's numbers for its types.
 TYPE_NUMBERS = {"boolean": 5, "int": 10, "long": 15, "float": 20, "double": 25, "datetime": 30, "bytearray": 50}
 TYPE_NUMBERS.update(chararray=55, biginteger=65, bigdecimal=70, map=100, tuple=110, bag=120)
+# The declared types that a list or a dict may stand for.
+MAY_CHANGE = ("bytearray", "tuple", "bag", "map")
 IMMUTABLE = frozenset([type(None), bool, int, float, str, bytes])
 
 
@@ -114,7 +116,7 @@ def restore_marks(module: types.ModuleType, tree: ast.Module) -> None:
 class Worker:
     def __init__(self) -> None:
         self.modules: dict[Script, types.ModuleType] = {}
-        self.sites: dict[int, tuple[Callable[..., Any], bool, bool]] = {}
+        self.sites: dict[int, tuple[Callable[..., Any], bool, str]] = {}
         # The results so far of the call that is running, and so the number of the row that it is at.
         self.results: list[Any] | None = None
 
@@ -149,32 +151,38 @@ class Worker:
             return ([field.row() for field in getattr(schema, "fields", [schema])],)
         return (None if schema is None else str(schema),)
 
-    def call(self, site: int, length: int, reader: Reader) -> list[Any]:
-        function, is_python2, may_be_mutable = self.sites[site]
+    def call(self, site: int, length: int, reader: Reader, writer: Writer) -> None:
+        function, is_python2, declared = self.sites[site]
         reader.make_bytes = pig_python2.Bytearray if is_python2 else bytearray
         columns = reader.fields(length)
         code = getattr(function, "__code__", None)
         # Jython drops the arguments of a function that has no parameters.
         takes_nothing = is_python2 and code and code.co_argcount == 0 and not code.co_flags & 4
-        calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
-        results = self.results = []
-        results.extend(map(snapshot, calls) if may_be_mutable else calls)
+        results: list[Any] = []
+        self.results = results
+        if declared not in MAY_CHANGE and len(columns) == 1 and not takes_nothing:
+            # CPython calls faster from a loop of its own than from `map`.
+            for value in columns[0]:
+                results.append(function(value))  # noqa: PERF401
+        else:
+            calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
+            results.extend(map(snapshot, calls) if declared in MAY_CHANGE else calls)
         if len(results) < length:
             raise RuntimeError("the function raised StopIteration")
         self.results = None
-        return results
+        writer.counted_column(results, declared)
 
-    def answer(self, reader: Reader) -> list[Any]:
+    def answer(self, reader: Reader, writer: Writer) -> None:
         ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
         if ask == "C":
-            return self.call(site, length, reader)
+            return self.call(site, length, reader, writer)
         request = [column[0] for column in reader.fields(1)]
         if ask == "D":
-            script, name, may_be_mutable = request
-            self.sites[site] = getattr(self.module(script), name), script[2], may_be_mutable
+            script, name, declared = request
+            self.sites[site] = getattr(self.module(script), name), script[2], declared
         elif ask == "F":
             self.sites.clear()
-        return [self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else []
+        writer.counted_column([self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else [])
 
     def failure(self, error: BaseException) -> tuple[str, str, int | None]:
         import traceback
@@ -189,7 +197,7 @@ class Worker:
     def reply(self, request: bytes) -> bytes:
         writer, letter = Writer(), b"."
         try:
-            writer.counted_column(self.answer(Reader(request)))
+            self.answer(Reader(request), writer)
         except BaseException as error:  # noqa: BLE001
             writer, letter = Writer(), b"!"
             writer.counted_column([self.failure(error)])
