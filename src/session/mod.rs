@@ -56,7 +56,6 @@ pub struct Session {
     pub(crate) aliases: Aliases,
     pub(crate) registry: Registry,
     udfs: Udfs,
-    #[allow(dead_code)]
     pub(crate) spark: Option<crate::cluster::Spark>,
     pub(crate) places: Places,
     properties: Properties,

@@ -5,7 +5,6 @@ mod function;
 mod java;
 mod python;
 mod schemas;
-#[allow(dead_code)]
 mod shipping;
 mod stream;
 mod wire;

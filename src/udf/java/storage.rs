@@ -73,7 +73,6 @@ impl JavaStorage {
 
     /// `emit` gives false when it wants no more.
     pub fn read(&self, udfs: &Udfs, split: &[u8], emit: &mut dyn FnMut(Batch) -> Result<bool>) -> Result<()> {
-        let crate::storage::Split::Opaque(split) = postcard::from_bytes(split)? else { unreachable!() };
         let site = Site { define: Ask::OpenReader, ..udfs.new_site(self.request(Value::Bytearray(split.to_vec()))) };
         loop {
             let rows = self.run(udfs, Ask::Call, &site, &Batch::new(1, Vec::new()))?;
