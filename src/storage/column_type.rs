@@ -46,6 +46,26 @@ pub fn columns_of(schema: Option<&Schema>) -> Result<Columns> {
     schema.iter().enumerate().map(column).collect()
 }
 
+/// Names the fields that have no name. A bag of one field, if its name passes the test, becomes an array of its values.
+#[cfg(feature = "arrow")]
+pub fn plain_columns(columns: Columns, is_unwrapped: &dyn Fn(&str) -> bool) -> Columns {
+    fn plain(ty: HiveType, is_unwrapped: &dyn Fn(&str) -> bool) -> HiveType {
+        match ty {
+            HiveType::Array(element) => HiveType::Array(Box::new(match *element {
+                HiveType::Struct(mut only) if matches!(&only[..], [(name, ty)] if is_unwrapped(name) && !matches!(ty, HiveType::Struct(_))) => {
+                    plain(only.remove(0).1, is_unwrapped)
+                }
+                other => plain(other, is_unwrapped),
+            })),
+            HiveType::Map(keys, values) => HiveType::Map(keys, plain(*values, is_unwrapped).into()),
+            HiveType::Struct(columns) => HiveType::Struct(plain_columns(columns, is_unwrapped)),
+            simple => simple,
+        }
+    }
+    let name = |index, name: String| if name.is_empty() { format!("val_{index}") } else { name };
+    columns.into_iter().enumerate().map(|(index, (own, ty))| (name(index, own), plain(ty, is_unwrapped))).collect()
+}
+
 /// Reads `id int, tags array<string>`. In a file, every kind of string is the same.
 pub fn parse_columns(text: &str) -> Result<Columns> {
     let is_text = |ty: &HiveType| matches!(ty, HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_));

@@ -16,7 +16,7 @@ pub mod parquet;
 pub mod rc_file;
 pub mod sequence_file;
 pub mod sequence_loader;
-#[cfg(feature = "arrow")]
+#[cfg(feature = "parquet")]
 mod to_arrow;
 
 use anyhow::anyhow;

@@ -23,7 +23,7 @@ use super::container::DAMAGED;
 use super::from_arrow;
 use super::to_arrow::Table;
 use crate::batch::Batch;
-use crate::storage::column_type::{Columns, columns_of, parse_columns};
+use crate::storage::column_type::{Columns, columns_of, parse_columns, plain_columns};
 use crate::storage::conform::check_width;
 use crate::storage::splits::read_ranges;
 use crate::storage::{
@@ -200,13 +200,15 @@ pub struct ParquetStorer {
 impl ParquetStorer {
     pub fn new(arguments: &[String], schema: Option<&Schema>) -> Result<ParquetStorer> {
         ensure!(arguments.len() <= 1, "ParquetStorer takes only the columns, such as 'id int, price decimal(9,2)'");
-        let columns = arguments.first().map_or_else(|| columns_of(schema), |text| parse_columns(text))?;
+        let columns = arguments
+            .first()
+            .map_or_else(|| Ok(plain_columns(columns_of(schema)?, &str::is_empty)), |text| parse_columns(text))?;
         check_width(&columns, schema)?;
         Ok(ParquetStorer::of_columns(columns, None))
     }
 
     pub fn of_columns(columns: Columns, chosen_codec: Option<Codec>) -> ParquetStorer {
-        let table = Table { columns, has_instants: true, zone: Zone::UTC };
+        let table = Table { columns, zone: Zone::UTC };
         ParquetStorer { table, chosen_codec, compression: Compression::SNAPPY }
     }
 

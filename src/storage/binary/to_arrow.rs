@@ -1,4 +1,4 @@
-//! From columns to the Arrow arrays that the ORC and Parquet libraries take.
+//! From columns to the Arrow arrays that the Parquet library takes.
 
 use std::sync::Arc;
 
@@ -20,8 +20,6 @@ use crate::types::{DateTime, Zone};
 /// The columns of a file that is being written.
 pub struct Table {
     pub columns: Columns,
-    /// Whether a timestamp is an instant, or else what clocks in `zone` show.
-    pub has_instants: bool,
     pub zone: Zone,
 }
 
@@ -31,12 +29,7 @@ impl Table {
     }
 
     fn fields(&self, columns: &Columns) -> Fields {
-        let name = |index, name: &String| if name.is_empty() { format!("val_{index}") } else { name.clone() };
-        columns
-            .iter()
-            .enumerate()
-            .map(|(index, (own, ty))| Field::new(name(index, own), self.data_type(ty), true))
-            .collect()
+        columns.iter().map(|(name, ty)| Field::new(name, self.data_type(ty), true)).collect()
     }
 
     fn data_type(&self, ty: &HiveType) -> DataType {
@@ -52,10 +45,8 @@ impl Table {
             HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Void => DataType::Utf8,
             HiveType::Binary => DataType::Binary,
             HiveType::Date => DataType::Date32,
-            HiveType::Timestamp => DataType::Timestamp(TimeUnit::Millisecond, self.has_instants.then(|| "UTC".into())),
-            HiveType::Array(element) => {
-                DataType::List(Field::new("element", self.data_type(plain(element)), true).into())
-            }
+            HiveType::Timestamp => DataType::Timestamp(TimeUnit::Millisecond, Some("UTC".into())),
+            HiveType::Array(element) => DataType::List(Field::new("element", self.data_type(element), true).into()),
             HiveType::Map(keys, values) => {
                 let entry =
                     [Field::new("key", self.data_type(keys), false), Field::new("value", self.data_type(values), true)];
@@ -110,12 +101,9 @@ impl Table {
             (HiveType::Date | HiveType::Timestamp, _) => {
                 let (packed, zone) = (column.primitives::<i128>(), self.zone);
                 let moment = |row: usize| DateTime::unpack(packed[row]);
-                let clock_zone = if self.has_instants { Zone::UTC } else { zone };
                 match ty {
                     HiveType::Date => each::<Date32Type>(column, data_type, |row| conform::days(moment(row), zone)),
-                    _ => each::<TimestampMillisecondType>(column, data_type, |row| {
-                        Ok(DateTime { zone: clock_zone, ..moment(row) }.local_millis())
-                    }),
+                    _ => each::<TimestampMillisecondType>(column, data_type, |row| Ok(moment(row).millis)),
                 }
             }
             (HiveType::String | HiveType::Binary, _) => {
@@ -127,7 +115,7 @@ impl Table {
             }
             (HiveType::Array(element), DataType::List(field)) => {
                 let bags = column.bags().dense();
-                let values = self.array(&elements(&bags, plain(element)), plain(element))?;
+                let values = self.array(&elements(&bags, element), element)?;
                 Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::from_lengths(bags.sizes()), values, nulls)?))
             }
             (HiveType::Map(keys, values), DataType::Map(field, _)) => {
@@ -143,17 +131,6 @@ impl Table {
             }
             _ => unreachable!("`data_type` keeps a type's kind"),
         }
-    }
-}
-
-/// A bag of one field that has no name is an array of that field's values.
-fn plain(element: &HiveType) -> &HiveType {
-    match element {
-        HiveType::Struct(columns) => match &columns[..] {
-            [(name, only)] if name.is_empty() && !matches!(only, HiveType::Struct(_)) => only,
-            _ => element,
-        },
-        _ => element,
     }
 }
 

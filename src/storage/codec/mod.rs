@@ -147,6 +147,13 @@ impl Codec {
     }
 }
 
+/// Without zlib's header and checksum, as Avro and ORC have it.
+pub fn deflate(bytes: &[u8], level: u32) -> io::Result<Vec<u8>> {
+    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::new(level));
+    encoder.write_all(bytes)?;
+    encoder.finish()
+}
+
 /// All that a decoder gives for one block.
 pub fn read_block(decoder: impl Read, packed_len: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(packed_len * 4);

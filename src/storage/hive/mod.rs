@@ -104,7 +104,7 @@ pub fn storer(arguments: &[String], relation: Option<&Schema>) -> Result<Box<dyn
     );
     let files: Box<dyn Storer> = match table.format.as_str() {
         #[cfg(feature = "orc")]
-        "orc" => Box::new(OrcStorer::of_columns(table.columns.clone(), table.codec("orc.compress")?)?),
+        "orc" => Box::new(OrcStorer::of_columns(table.columns.clone(), table.codec("orc.compress")?)),
         #[cfg(feature = "parquet")]
         "parquet" => Box::new(ParquetStorer::of_columns(table.columns.clone(), table.codec("parquet.compression")?)),
         "avro" => Box::new(AvroStorer::new(table.avro_options(), None)?),

@@ -1,14 +1,12 @@
 //! An Avro file's header, and the compression of its blocks.
 
-use std::io::Write;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::storage::Codec;
 use crate::storage::binary::container::{Container, DAMAGED};
 use crate::storage::binary::cursor::write_avro_long;
 use crate::storage::binary::not_in_format;
-use crate::storage::codec::{MAX_BLOCK_BYTES, read_block};
+use crate::storage::codec::{MAX_BLOCK_BYTES, deflate, read_block};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const CODECS: [(Codec, &str); 5] = [
@@ -108,11 +106,7 @@ impl Header {
         write_avro_long(count as i64, out);
         match self.codec {
             Codec::Plain => write_bytes(records, out),
-            Codec::Deflate => {
-                let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::default());
-                encoder.write_all(records)?;
-                write_bytes(&encoder.finish()?, out);
-            }
+            Codec::Deflate => write_bytes(&deflate(records, 6)?, out),
             Codec::Snappy => {
                 write_bytes(&[&snap::raw::Encoder::new().compress_vec(records)?[..], &checksum(records)].concat(), out)
             }
