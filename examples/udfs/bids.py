@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from pig_util import outputSchema
 
 
@@ -8,4 +10,4 @@ def band(bid: int) -> str:
 
 @outputSchema("raises:{(amount:int)}")
 def raises(bids: list[tuple[int]]) -> list[int]:
-    return [after - before for (before,), (after,) in zip(bids, bids[1:])]
+    return [after - before for (before,), (after,) in pairwise(bids)]

@@ -1,4 +1,5 @@
 from java.time import LocalDate
+from pig_util import outputSchema
 
 
 @outputSchema("weekday:chararray")

@@ -3,6 +3,7 @@
 
 It needs a JDK and `pig -install-java`. Each figure is the median of five runs of the whole process, in seconds.
 """
+
 from __future__ import annotations
 
 import os
@@ -55,7 +56,10 @@ def main() -> None:
     numbers, texts = [pick(10**6) for _ in range(ROWS)], [f"site{pick(10**4)}.example" for _ in range(ROWS)]
     functions: dict[str, Any] = {"outputSchema": lambda _: lambda function: function}
     exec(PYTHON, functions)  # noqa: S102
-    loops = [median_seconds(partial(bare_loop, functions[name], values)) for name, values in (("bump", numbers), ("shout", texts))]
+    loops = [
+        median_seconds(partial(bare_loop, functions[name], values))
+        for name, values in (("bump", numbers), ("shout", texts))
+    ]
     print("| | threads | `n + 1` | upper case |\n| --- | ---: | ---: | ---: |")
     print(f"| a bare Python loop over a list | 1 | {loops[0]:.2f} | {loops[1]:.2f} |")
     with tempfile.TemporaryDirectory() as folder:

@@ -17,6 +17,7 @@ pub struct Child {
     guard: std::process::Child,
     /// The guard's input is open for as long as this is.
     lifeline: Option<mpsc::Sender<()>>,
+    watcher: std::thread::JoinHandle<()>,
 }
 
 impl Child {
@@ -26,20 +27,24 @@ impl Child {
         guard.args(["-c", GUARD]).process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut guard = guard.spawn().context("cannot start /bin/sh")?;
         let (input, is_cancelled, (lifeline, cut)) = (guard.stdin.take(), is_cancelled.clone(), mpsc::channel());
-        std::thread::Builder::new().spawn(move || {
+        let watcher = std::thread::Builder::new().spawn(move || {
             while cut.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout)
                 && !is_cancelled.load(Ordering::Relaxed)
             {}
             drop(input);
         })?;
         match command.process_group(guard.id() as i32).spawn() {
-            Ok(process) => Ok(Child { process, guard, lifeline: Some(lifeline) }),
+            Ok(process) => Ok(Child { process, guard, lifeline: Some(lifeline), watcher }),
             Err(error) => {
                 drop(lifeline);
                 guard.wait()?;
                 Err(error).with_context(|| format!("cannot start {}", command.get_program().display()))
             }
         }
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.watcher.is_finished()
     }
 
     /// Its status, if it ends by itself in this time.

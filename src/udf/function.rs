@@ -65,7 +65,8 @@ impl Remote {
 
     /// Gives a result for each row. On failure, sets `failed_row` if the worker knows it.
     pub fn send(&self, ask: Ask, rows: &Batch, span: Span, task: &mut Task, failed_row: &mut usize) -> Result<Column> {
-        if rows.len() > 1 && tuple_count(rows) > MOST_TUPLES {
+        let unshared = rows.columns().iter().filter(|column| !wire::is_repeated(column));
+        if rows.len() > 1 && unshared.map(tuple_count).sum::<usize>() > MOST_TUPLES {
             let mut halves = Vec::new();
             for half in [0..rows.len() / 2, rows.len() / 2..rows.len()] {
                 let result = self.send(ask, &rows.slice(half.clone()), span, task, failed_row);
@@ -131,14 +132,13 @@ fn pieces_of(column: &Column) -> Option<Box<dyn Iterator<Item = Result<Batch>> +
     }
 }
 
-/// Rows may share a bag, but each gets a copy in the worker.
-fn tuple_count(rows: &Batch) -> usize {
-    let count = |column: &Column| match &column.data {
-        Data::Bag(bags) | Data::Map(bags) if !wire::is_repeated(column) => bags.sizes().sum(),
-        Data::Tuple(fields) => tuple_count(fields),
+/// Rows may share a bag, but it is sent for each.
+fn tuple_count(column: &Column) -> usize {
+    match &column.data {
+        Data::Bag(bags) | Data::Map(bags) => bags.sizes().sum(),
+        Data::Tuple(fields) => fields.columns().iter().map(tuple_count).sum(),
         _ => 0,
-    };
-    rows.columns().iter().map(count).sum()
+    }
 }
 
 /// A row as DUMP prints it, but with nulls that can be seen.

@@ -12,7 +12,7 @@
 //! | `{` | bags | a blob of sizes, and a column of tuples |
 //! | `[` | maps | a blob of sizes, a column of keys and a column of values |
 //! | `*` | mixed | a count of parts, each a blob of row numbers and a column. Rows in no part are null |
-//! | `=` | one value in every row | a column of one; only sent to workers |
+//! | `=` | one value in every row | a column of one. Only a whole argument is sent so |
 
 use std::collections::BTreeMap;
 
@@ -50,14 +50,19 @@ pub fn is_repeated(column: &Column) -> bool {
     column.nulls.is_none() && slots.len() > 1 && !slots[0].is_empty() && slots.iter().all(|slot| *slot == slots[0])
 }
 
-/// The column holds no large bag.
-pub fn write_column(column: &Column, out: &mut Vec<u8>) {
+/// Rows of one width, with no large bag, as a column of tuples.
+pub fn write_arguments(rows: &Batch, out: &mut Vec<u8>) {
+    out.push(b'(');
+    write_count(rows.columns().len(), out);
+    for column in rows.columns() {
+        out.extend(is_repeated(column).then_some(b'='));
+        write_column(&if is_repeated(column) { column.slice(0..1) } else { column.clone() }, out);
+    }
+}
+
+fn write_column(column: &Column, out: &mut Vec<u8>) {
     match &column.data {
         _ if column.is_empty() || column.is_all_null() => out.push(b'0'),
-        _ if is_repeated(column) => {
-            out.push(b'=');
-            write_column(&column.slice(0..1), out);
-        }
         Data::Dynamic(_) => write_parts(column, rows_by_kind(column), out),
         Data::Tuple(fields) if fields.is_ragged() => write_parts(column, rows_by_kind(column), out),
         _ if column.nulls.is_some() => write_parts(column, vec![column.present().set_indices_u32().collect()], out),

@@ -19,7 +19,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::child::Child;
 use super::wire;
-use crate::batch::{Batch, Column, Data};
+use crate::batch::{Batch, Column};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Value, Zone};
 
@@ -151,7 +151,7 @@ impl Worker {
         self.buffer.extend([0, 0, 0, 0, ask as u8]);
         wire::write_count(site as usize, &mut self.buffer);
         wire::write_count(rows.len(), &mut self.buffer);
-        wire::write_column(&Data::Tuple(rows.clone()).into(), &mut self.buffer);
+        wire::write_arguments(rows, &mut self.buffer);
         let size = self.buffer.len() - 4;
         ensure!(size <= MAX_MESSAGE_BYTES, "its arguments are over the limit of 1 GB for a call to {}", self.language);
         self.buffer[..4].copy_from_slice(&(size as u32).to_le_bytes());
@@ -220,7 +220,7 @@ impl Pool {
         work: impl FnOnce(&mut Worker) -> Result<T>,
     ) -> Result<T> {
         let thread = thread::current().id();
-        let own = lock(&self.taken).remove(&thread);
+        let own = lock(&self.taken).remove(&thread).filter(|worker| !worker.child.was_interrupted());
         let idle =
             || std::iter::from_fn(|| lock(&self.idle).pop()).find_map(|mut worker| worker.is_alive().then_some(worker));
         let mut worker = own.or_else(idle).map_or_else(start, Ok)?;

@@ -218,12 +218,12 @@ fn files_are_taken_as_people_write_them() {
 }
 
 #[test]
-fn a_scalar_bag_is_not_copied_for_each_row() {
-    let sandbox = Sandbox::with("in", numbers(50_000));
-    sandbox.write("u.py", "@outputSchema('n:long')\ndef pick(n, rows): return rows[n - 1][0]\n");
+fn each_call_has_its_own_copy_of_a_scalar_bag() {
+    let sandbox = Sandbox::with("in", numbers(10_000));
+    sandbox.write("u.py", "@outputSchema('n:long')\ndef pick(n, rows): return rows.pop(n - 1)[0]\n");
     let script = "REGISTER 'u.py' USING jython; a = LOAD 'in' AS (n:int); every = GROUP a ALL;
                   b = FOREACH a GENERATE pick(n, every.a); c = FOREACH (GROUP b ALL) GENERATE SUM(b.n); DUMP c;";
-    assert_eq!(sandbox.run(script).output(), "(1250025000)\n");
+    assert_eq!(sandbox.run(script).output(), "(50005000)\n");
 }
 
 #[test]

@@ -26,6 +26,7 @@ const ANSWERS: &[(&str, &str)] = &[
         "(3.0,-1.0,0.13,2.67,7.0,3.5)",
     ),
     ("str(0.1 + 0.2), str(1 / 3.0), str(2.0), unicode(n) + unichr(33)", "(0.3,0.333333333333,2.0,7!)"),
+    ("'%s %.1f %r' % (1 / 3.0, 0.26, 0.5), '{0} {1:.2f}'.format(0.1 + 0.2, 0.5)", "(0.333333333333 0.3 0.5,0.3 0.50)"),
     ("map(abs, [-1])[0], len(zip([1], [2])), range(2) + [5], filter(None, 'ab')", "(1,1,{(0),(1),(5)},ab)"),
     ("{1: 2}.keys()[0], {1: 2}.has_key(1), list({1: 2}.iteritems()), iter([4]).next()", "(1,true,{(1,2)},4)"),
     (
@@ -79,6 +80,17 @@ fn division_is_true_where_the_file_or_its_language_says_so() {
             "(0.5)\n"
         );
     }
+}
+
+#[test]
+fn a_module_is_read_in_the_language_of_the_file_that_imports_it() {
+    let sandbox = Sandbox::with("u.py", "from helper import half");
+    sandbox.write("helper.py", "def half(n): return n / 2");
+    let script = format!(
+        "REGISTER 'u.py' USING jython AS old; REGISTER 'u.py' USING streaming_python AS new; {STAFF}
+         b = FOREACH (LIMIT staff 1) GENERATE old.half(id), new.half(id); DUMP b;"
+    );
+    assert_eq!(sandbox.run(&script).output(), "(0,0.5)\n");
 }
 
 #[test]

@@ -69,6 +69,13 @@ fn any_delimiter_and_line_end_is_read() {
 }
 
 #[test]
+fn listed_settings_reach_the_command() {
+    let script = "SET city 'Oslo'; SET town 'Moss'; SET pig.streaming.environment 'city';
+                  a = LOAD 'data/staff.tsv'; b = STREAM a THROUGH `env | grep -e ^city= -e ^town=`; DUMP b;";
+    assert_eq!(Sandbox::new().run(script).output(), "(city=Oslo)\n");
+}
+
+#[test]
 fn a_command_runs_once_however_often_its_rows_are_read() {
     let sandbox = Sandbox::new();
     let script = format!(

@@ -82,7 +82,7 @@ pub fn register(library: &mut Builtins) {
         "nextAfter",
         "The next number from x toward y.",
         for_floating!("NextAfter", F, (x: F, y: f64) -> F {
-            Some(match (x as f64).partial_cmp(&y) {
+            Some(match Into::<f64>::into(x).partial_cmp(&y) {
                 Some(std::cmp::Ordering::Less) => x.next_up(),
                 Some(std::cmp::Ordering::Greater) => x.next_down(),
                 _ => if x.is_nan() { x } else { y as F },

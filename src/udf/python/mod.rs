@@ -46,6 +46,10 @@ pub struct Script {
 }
 
 impl Script {
+    pub(super) fn language(&self) -> Language {
+        if self.is_python2 { Language::Python2 } else { Language::Python }
+    }
+
     pub fn value(&self) -> Value {
         Value::Tuple(vec![Value::text(&*self.path), Value::Long(self.version.into()), Value::Boolean(self.is_python2)])
     }
@@ -67,7 +71,7 @@ pub fn definition(udfs: &Udfs, name: &str, script: Script, function: String) -> 
     function::definition(name, move |signature| {
         let mut definition = vec![script.value(), Value::text(&*function), fields_value(&signature.arguments)];
         let declared = || -> Result<_> {
-            Ok(match &udfs.with_worker(Language::Python, |worker| worker.ask(Ask::Bind, 0, definition.clone()))?[..] {
+            Ok(match &udfs.with_worker(script.language(), |worker| worker.ask(Ask::Bind, 0, definition.clone()))?[..] {
                 [text @ Value::Chararray(_)] => Some(parse_declared(&text.to_string())?),
                 [fields] => schema_of(fields),
                 _ => None,
@@ -77,7 +81,7 @@ pub fn definition(udfs: &Udfs, name: &str, script: Script, function: String) -> 
             result_field(declared().map_err(|error| explained(error, &format!("{} has no schema", signature.name)))?);
         definition[2] = Value::text(result.ty.name());
         let (site, name) = (udfs.new_site(definition), signature.name.clone());
-        let remote = Remote { udfs: udfs.clone(), language: Language::Python, site, name, result, accumulates: false };
+        let remote = Remote { udfs: udfs.clone(), language: script.language(), site, name, result, accumulates: false };
         Ok(Arc::new(remote).bound(vec![ANY; signature.arguments.len()]))
     })
 }

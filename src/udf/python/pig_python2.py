@@ -112,7 +112,9 @@ def _cmp(left: Any, right: Any) -> int:
             return next(filter(None, map(_cmp, left, right)), len(left) - len(right))
         if isinstance(left, (str, bytes)) and isinstance(right, (str, bytes)):
             return _cmp(_as_bytes(left), _as_bytes(right))
-        ranks = [(side is not None, "" if hasattr(side, "__float__") else type(side).__name__) for side in (left, right)]
+        ranks = [
+            (side is not None, "" if hasattr(side, "__float__") else type(side).__name__) for side in (left, right)
+        ]
         if ranks[0] == ranks[1] and left is not None:
             raise
         return _cmp(*ranks)
@@ -175,6 +177,23 @@ def py2_str(value: object) -> str:
     return text + ".0" if text.lstrip("-").isdigit() else text
 
 
+class _Float(float):
+    def __str__(self) -> str:
+        return py2_str(float(self))
+
+
+def _printing_briefly(value: Any) -> Any:
+    return _Float(value) if type(value) is float else value
+
+
+def py2_percent(template: str, values: Any) -> str:
+    return template % (tuple(map(_printing_briefly, values)) if type(values) is tuple else _printing_briefly(values))
+
+
+def _format(owner: Any, /, *values: Any, **named: Any) -> Any:
+    return owner.format(*(map(_printing_briefly, values) if isinstance(owner, str) else values), **named)
+
+
 def py2_unicode(value: Any = "", *arguments: str, **options: str) -> Any:
     return py2_decode(value, *arguments, **options) if arguments or options else py2_str(value)
 
@@ -201,24 +220,24 @@ def _unless_own(name: str, stand_in: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _listing(name: str) -> Callable[..., Any]:
-    def method(owner: Any, *rest: Any, **options: Any) -> Any:
+    def method(owner: Any, /, *rest: Any, **options: Any) -> Any:
         view = getattr(owner, name)(*rest, **options)
         return list(view) if isinstance(owner, dict) else view
 
     return method
 
 
-def _sort(owner: Any, *rest: Any, **options: Any) -> Any:
+def _sort(owner: Any, /, *rest: Any, **options: Any) -> Any:
     if not isinstance(owner, list):
         return owner.sort(*rest, **options)
     owner[:] = _sorted(owner, *rest, **options)
     return None
 
 
-def _join(owner: Any, *rest: Any, **options: Any) -> Any:
+def _join(owner: Any, /, *rest: Any, **options: Any) -> Any:
     if not isinstance(owner, str):
         return owner.join(*rest, **options)
-    items = list(*rest)
+    items: list[Any] = list(*rest)
     try:
         return owner.join(items)
     except TypeError:
@@ -231,13 +250,14 @@ def _translate(owner: Any, table: Any, *rest: Any) -> Any:
     return owner.translate({**(table or {}), **dict.fromkeys(map(ord, rest[0]))} if rest else table)
 
 
-def _update(owner: Any, *rest: Any, **options: Any) -> Any:
+def _update(owner: Any, /, *rest: Any, **options: Any) -> Any:
     return owner.update(*(map(_as_bytes, rest) if hasattr(owner, "hexdigest") else rest), **options)
 
 
 METHODS: dict[str, Callable[..., Any]] = {
     "decode": py2_decode,
     "encode": py2_encode,
+    "format": _format,
     "has_key": _unless_own("has_key", operator.contains),
     "join": _join,
     "next": _unless_own("next", next),
@@ -306,7 +326,10 @@ MODULES: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
     "re": ("re", _ascii_patterns),
     "string": ("string", _strings),
     "sys": ("sys", lambda: {"maxint": 2**31 - 1, "setdefaultencoding": lambda _: None}),
-    "urllib": ("urllib", lambda: {name: getattr(_real("urllib.parse"), name) for name in _real("urllib.parse").__all__}),
+    "urllib": (
+        "urllib",
+        lambda: {name: getattr(_real("urllib.parse"), name) for name in _real("urllib.parse").__all__},
+    ),
     "urlparse": ("urllib.parse", dict),
     "cPickle": ("pickle", dict),
     "cStringIO": ("io", dict),

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 ORDERINGS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+# Python 3 would pass over these without a word.
+DROPPED_METHODS = ("__cmp__", "__div__", "__getslice__", "__nonzero__")
 # Jython gives a datetime as Joda-Time's class, and big numbers as Java's.
 JAVA_METHODS = (
     "getMillis getYear getMonthOfYear getDayOfMonth getDayOfWeek getDayOfYear getHourOfDay getMinuteOfHour "
@@ -55,6 +57,8 @@ class _Python2(ast.NodeTransformer):
         self.generic_visit(node)
         sides = [node.left, node.right]
         constants = [side.value for side in sides if isinstance(side, ast.Constant)]
+        if isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant) and "%s" in str(node.left.value):
+            return ast.copy_location(_call("py2_percent", *sides), node)
         if not (self.floors and isinstance(node.op, ast.Div)) or any(type(value) is not int for value in constants):
             return node
         general = _call("py2_divide", *sides)
@@ -120,6 +124,8 @@ def compile_python2(source: bytes, path: str) -> CodeType:
         if isinstance(node, ast.Attribute) and node.attr in JAVA_METHODS and node.attr not in defined:
             raise NeedsJython(f"line {node.lineno} of {os.path.basename(path)} calls Java's {node.attr}")
         if isinstance(node, ast.FunctionDef):
+            if node.name in DROPPED_METHODS:
+                raise NeedsJython(f"line {node.lineno} of {os.path.basename(path)} defines Python 2's {node.name}")
             for statement in node.body:
                 _check_import(statement, path)
     return compile(ast.fix_missing_locations(_Python2(tree).visit(tree)), path, "exec", dont_inherit=True)

@@ -2,7 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable  # noqa: F401, UP035
+    from typing import Any, Callable  # noqa: F401
 
 
 def _marking(attribute):

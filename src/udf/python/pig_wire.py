@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from array import array
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,9 +36,17 @@ class Reader:
         self.at += size
         return self.data[self.at - size : self.at]
 
-    def fields(self, length: int) -> list[list[Any]]:
+    def fields(self, length: int) -> list[Any]:
         """The columns of a column of tuples, whose letter has been read."""
-        return [self.column(length) for _ in range(self.count())]
+        return [
+            self.column(length) if self.data[self.at] != ord("=") else self.same(length) for _ in range(self.count())
+        ]
+
+    def same(self, length: int) -> Iterable[Any]:
+        """A function may change its argument, so each call gets a copy, which is made only then."""
+        self.letter()
+        value = self.column(1)[0]
+        return map(type(value).copy, repeat(value, length)) if hasattr(value, "copy") else repeat(value, length)
 
     def column(self, length: int) -> list[Any]:
         values: list[Any]
@@ -56,8 +64,6 @@ class Reader:
             items = list(zip(items, self.column(ends[-1]))) if letter == "[" else items
             values = [items[start:end] for start, end in zip(chain([0], ends), ends)]
             values = list(map(dict, values)) if letter == "[" else values
-        elif letter == "=":
-            values = self.column(1) * length
         elif letter == "I":
             values = list(map(int, self.column(length)))
         elif letter == "D":
@@ -223,9 +229,9 @@ def _instant(moment: Any) -> tuple[int, int | None, str | None]:
     from datetime import datetime, timedelta
 
     if not isinstance(moment, datetime):
-        moment = datetime(moment.year, moment.month, moment.day)  # noqa: DTZ001
+        moment = datetime(moment.year, moment.month, moment.day)
     offset = moment.utcoffset()
-    since_epoch = moment.replace(tzinfo=None) - datetime(1970, 1, 1) - (offset or timedelta())  # noqa: DTZ001
+    since_epoch = moment.replace(tzinfo=None) - datetime(1970, 1, 1) - (offset or timedelta())
     name = getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None)
     return since_epoch // timedelta(milliseconds=1), None if offset is None else int(offset.total_seconds()), name
 

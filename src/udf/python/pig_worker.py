@@ -113,6 +113,11 @@ def restore_marks(module: types.ModuleType, tree: ast.Module) -> None:
                     vars(function).setdefault(mark, call.args[0].value)
 
 
+def is_for_pig(value: Any) -> bool:
+    is_marked = callable(value) and (hasattr(value, "__wrapped__") or hasattr(value, "outputSchema"))
+    return (is_marked or isinstance(value, types.FunctionType)) and not hasattr(value, "schemaFunction")
+
+
 class Worker:
     def __init__(self) -> None:
         self.modules: dict[Script, types.ModuleType] = {}
@@ -134,9 +139,7 @@ class Worker:
             if not script[2]:
                 raise
             return None, f"Python 3 could not import all that it needs: {error}"
-        is_function = lambda value: isinstance(value, types.FunctionType) or hasattr(value, "__wrapped__")  # noqa: E731
-        names = [name for name, value in members.items() if is_function(value) or callable(value) and hasattr(value, "outputSchema")]
-        return ([name for name in names if name not in DECORATORS and not hasattr(members[name], "schemaFunction")],)
+        return ([name for name, value in members.items() if name not in DECORATORS and is_for_pig(value)],)
 
     def bind(self, script: Script, name: str, arguments: list[Any]) -> tuple[Any]:
         members = vars(self.module(script))
@@ -163,7 +166,7 @@ class Worker:
         if declared not in MAY_CHANGE and len(columns) == 1 and not takes_nothing:
             # CPython calls faster from a loop of its own than from `map`.
             for value in columns[0]:
-                results.append(function(value))  # noqa: PERF401
+                results.append(function(value))
         else:
             calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
             results.extend(map(snapshot, calls) if declared in MAY_CHANGE else calls)

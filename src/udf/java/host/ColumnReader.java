@@ -1,5 +1,12 @@
 package tamworth;
 
+import org.apache.pig.data.DataByteArray;
+import org.apache.pig.data.DefaultDataBag;
+import org.apache.pig.data.Tuple;
+import org.apache.pig.data.TupleFactory;
+import org.joda.time.DateTime;
+import org.joda.time.DateTimeZone;
+
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -10,12 +17,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.DefaultDataBag;
-import org.apache.pig.data.Tuple;
-import org.apache.pig.data.TupleFactory;
-import org.joda.time.DateTime;
-import org.joda.time.DateTimeZone;
 
 /** Turns columns into Pig's objects. `wire.rs` describes the format. */
 final class ColumnReader {
@@ -71,11 +72,21 @@ final class ColumnReader {
             case 'I':
             case 'D':
                 Object[] texts = column(length);
-                Arrays.setAll(values, at -> letter == 'I' ? new BigInteger((String) texts[at]) : new BigDecimal((String) texts[at]));
+                Arrays.setAll(
+                        values,
+                        at ->
+                                letter == 'I'
+                                        ? new BigInteger((String) texts[at])
+                                        : new BigDecimal((String) texts[at]));
                 break;
             case '@':
                 Object[] millis = column(length), offsets = column(length), names = column(length);
-                Arrays.setAll(values, at -> new DateTime((long) millis[at], zone((String) names[at], (long) offsets[at])));
+                Arrays.setAll(
+                        values,
+                        at ->
+                                new DateTime(
+                                        (long) millis[at],
+                                        zone((String) names[at], (long) offsets[at])));
                 break;
             case '(':
                 Object[][] fields = fields(length);
@@ -125,7 +136,10 @@ final class ColumnReader {
         byte[] bytes = in.array();
         int start = in.position() + 4;
         for (int at = 0; at < sizes.length; at++) {
-            values[at] = isText ? new String(bytes, start, sizes[at], StandardCharsets.UTF_8) : new DataByteArray(bytes, start, start + sizes[at]);
+            values[at] =
+                    isText
+                            ? new String(bytes, start, sizes[at], StandardCharsets.UTF_8)
+                            : new DataByteArray(bytes, start, start + sizes[at]);
             start += sizes[at] + 1;
         }
         in.position(start);
@@ -151,6 +165,8 @@ final class ColumnReader {
 
     private static DateTimeZone zone(String name, long offsetSeconds) {
         boolean isKnown = name != null && DateTimeZone.getAvailableIDs().contains(name);
-        return isKnown ? DateTimeZone.forID(name) : DateTimeZone.forOffsetMillis((int) offsetSeconds * 1000);
+        return isKnown
+                ? DateTimeZone.forID(name)
+                : DateTimeZone.forOffsetMillis((int) offsetSeconds * 1000);
     }
 }

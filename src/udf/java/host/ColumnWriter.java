@@ -1,5 +1,10 @@
 package tamworth;
 
+import org.apache.pig.data.DataBag;
+import org.apache.pig.data.DataByteArray;
+import org.apache.pig.data.Tuple;
+import org.joda.time.DateTime;
+
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -8,12 +13,11 @@ import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.pig.data.DataBag;
-import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.Tuple;
-import org.joda.time.DateTime;
 
-/** Gathers Pig's objects as a column. Each is copied as it is added, since a function may use one object again. */
+/**
+ * Gathers Pig's objects as a column. Each is copied as it is added, since a function may use one
+ * object again.
+ */
 final class ColumnWriter {
     /** Bytes that grow. */
     static final class Bytes {
@@ -22,7 +26,10 @@ final class ColumnWriter {
         ByteBuffer room(int size) {
             if (buffer.remaining() < size) {
                 int capacity = (int) Math.min(2L * buffer.capacity() + size, Integer.MAX_VALUE - 8);
-                buffer = ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN).put(buffer.array(), 0, buffer.position());
+                buffer =
+                        ByteBuffer.allocate(capacity)
+                                .order(ByteOrder.LITTLE_ENDIAN)
+                                .put(buffer.array(), 0, buffer.position());
             }
             return buffer;
         }
@@ -42,7 +49,13 @@ final class ColumnWriter {
         Part(int kind) {
             this.kind = kind;
             char letter = (char) (kind & 0xFF);
-            inner = new ColumnWriter[letter == '@' ? 3 : letter == '[' ? 2 : "{ID".indexOf(letter) >= 0 ? 1 : kind >> 8];
+            inner =
+                    new ColumnWriter
+                            [letter == '@'
+                                    ? 3
+                                    : letter == '['
+                                            ? 2
+                                            : "{ID".indexOf(letter) >= 0 ? 1 : kind >> 8];
             for (int at = 0; at < inner.length; at++) {
                 inner[at] = new ColumnWriter();
             }
@@ -133,11 +146,18 @@ final class ColumnWriter {
         } else if (value instanceof DateTime) {
             DateTime moment = (DateTime) value;
             int offsetSeconds = moment.getZone().getOffset(moment) / 1000;
-            next('@').addAll(ColumnReader.tuple(moment.getMillis(), offsetSeconds, moment.getZone().getID()).getAll());
+            next('@')
+                    .addAll(
+                            ColumnReader.tuple(
+                                            moment.getMillis(),
+                                            offsetSeconds,
+                                            moment.getZone().getID())
+                                    .getAll());
         } else if (value instanceof Byte || value instanceof Short) {
             add(((Number) value).intValue());
         } else {
-            throw new IllegalArgumentException("Pig has no type for the " + value.getClass().getName() + " that it gave");
+            throw new IllegalArgumentException(
+                    "Pig has no type for the " + value.getClass().getName() + " that it gave");
         }
     }
 

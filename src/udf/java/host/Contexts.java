@@ -1,5 +1,13 @@
 package tamworth;
 
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.mapreduce.Counter;
+import org.apache.hadoop.mapreduce.counters.GenericCounter;
+import org.apache.pig.backend.hadoop.executionengine.TaskContext;
+import org.apache.pig.data.DataByteArray;
+import org.apache.pig.impl.util.UDFContext;
+import org.apache.pig.tools.pigstats.PigStatusReporter;
+
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -10,19 +18,18 @@ import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.mapreduce.Counter;
-import org.apache.hadoop.mapreduce.counters.GenericCounter;
-import org.apache.pig.backend.hadoop.executionengine.TaskContext;
-import org.apache.pig.data.DataByteArray;
-import org.apache.pig.impl.util.UDFContext;
-import org.apache.pig.tools.pigstats.PigStatusReporter;
 
-/** What Pig's classes find around them: the session's properties, a UDFContext for each use, and counters. */
+/**
+ * What Pig's classes find around them: the session's properties, a UDFContext for each use, and
+ * counters.
+ */
 final class Contexts {
     static final Properties PROPERTIES = new Properties();
 
-    /** Reading Hadoop's defaults takes longer than starting the JVM, so it waits until a function asks. */
+    /**
+     * Reading Hadoop's defaults takes longer than starting the JVM, so it waits until a function
+     * asks.
+     */
     private static final class TaskConfiguration extends Configuration {
         private boolean isFilled;
 
@@ -57,7 +64,8 @@ final class Contexts {
 
         @Override
         public Counter getCounter(String group, String name) {
-            return counters.computeIfAbsent(group + "\t" + name, unused -> new GenericCounter(name, name));
+            return counters.computeIfAbsent(
+                    group + "\t" + name, unused -> new GenericCounter(name, name));
         }
 
         @Override
@@ -89,7 +97,11 @@ final class Contexts {
     /** Makes the current context one that holds what `save` gave. */
     static UDFContext restore(Object saved) throws IOException, ReflectiveOperationException {
         UDFContext context = planning();
-        stored().set(context, new ObjectInputStream(new ByteArrayInputStream(((DataByteArray) saved).get())).readObject());
+        stored().set(
+                        context,
+                        new ObjectInputStream(
+                                        new ByteArrayInputStream(((DataByteArray) saved).get()))
+                                .readObject());
         return context;
     }
 

@@ -2,13 +2,6 @@ package tamworth;
 
 import static tamworth.ColumnReader.tuple;
 
-import java.io.IOException;
-import java.lang.reflect.Constructor;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import org.apache.pig.Accumulator;
 import org.apache.pig.Algebraic;
 import org.apache.pig.EvalFunc;
@@ -25,19 +18,32 @@ import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.UDFContext;
 import org.apache.pig.scripting.ScriptEngine;
 
-/** One use of an EvalFunc. A request for it holds its class, options, signature, input schema and saved context. */
-final class Function implements Host.Site {
-    private static final PigProgressable NO_PROGRESS = new PigProgressable() {
-        @Override
-        public void progress() {}
+import java.io.IOException;
+import java.lang.reflect.Constructor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
-        @Override
-        public void progress(String message) {}
-    };
+/**
+ * One use of an EvalFunc. A request for it holds its class, options, signature, input schema and
+ * saved context.
+ */
+final class Function implements Host.Site {
+    private static final PigProgressable NO_PROGRESS =
+            new PigProgressable() {
+                @Override
+                public void progress() {}
+
+                @Override
+                public void progress(String message) {}
+            };
 
     private final Tuple definition;
     private final UDFContext context;
     private final EvalFunc<?> function;
+
     /** An Algebraic function's Initial, Intermed and Final, by their asks. */
     private final Map<Character, EvalFunc<?>> stages = new HashMap<>();
 
@@ -47,7 +53,10 @@ final class Function implements Host.Site {
         function = prepared(Schemas.spec(definition), definition);
     }
 
-    /** As in Apache Pig, a constructor takes as many strings as there are options, or an array of them. */
+    /**
+     * As in Apache Pig, a constructor takes as many strings as there are options, or an array of
+     * them.
+     */
     static <T> T instantiate(FuncSpec spec, Class<T> role) throws Exception {
         Class<?> found = Class.forName(spec.getClassName());
         if (!role.isAssignableFrom(found)) {
@@ -59,11 +68,17 @@ final class Function implements Host.Site {
         for (Class<?>[] parameters : Arrays.asList(strings, new Class<?>[] {String[].class})) {
             for (Constructor<?> constructor : found.getConstructors()) {
                 if (Arrays.equals(constructor.getParameterTypes(), parameters)) {
-                    return role.cast(constructor.newInstance(parameters == strings ? options : new Object[] {options}));
+                    return role.cast(
+                            constructor.newInstance(
+                                    parameters == strings ? options : new Object[] {options}));
                 }
             }
         }
-        throw new IllegalArgumentException(found.getName() + " has no public constructor that takes " + options.length + " strings");
+        throw new IllegalArgumentException(
+                found.getName()
+                        + " has no public constructor that takes "
+                        + options.length
+                        + " strings");
     }
 
     private static EvalFunc<?> prepared(FuncSpec spec, Tuple request) throws Exception {
@@ -79,13 +94,15 @@ final class Function implements Host.Site {
     static Tuple register(Tuple request) throws Exception {
         Contexts.planning();
         List<Tuple> functions = new ArrayList<>();
-        PigContext listener = new PigContext(ExecType.LOCAL, Contexts.PROPERTIES) {
-            @Override
-            public void registerFunction(String name, FuncSpec spec) {
-                functions.add(tuple(name, spec.getClassName(), Schemas.options(spec)));
-            }
-        };
-        ScriptEngine.getInstance((String) request.get(1)).registerFunctions((String) request.get(0), null, listener);
+        PigContext listener =
+                new PigContext(ExecType.LOCAL, Contexts.PROPERTIES) {
+                    @Override
+                    public void registerFunction(String name, FuncSpec spec) {
+                        functions.add(tuple(name, spec.getClassName(), Schemas.options(spec)));
+                    }
+                };
+        ScriptEngine.getInstance((String) request.get(1))
+                .registerFunctions((String) request.get(0), null, listener);
         return tuple(new DefaultDataBag(functions));
     }
 
@@ -96,7 +113,12 @@ final class Function implements Host.Site {
         List<Tuple> choices = new ArrayList<>();
         for (FuncSpec spec : mapping == null ? new ArrayList<FuncSpec>() : mapping) {
             boolean isVariadic = function.getSchemaType() == EvalFunc.SchemaType.VARARG;
-            choices.add(tuple(spec.getClassName(), Schemas.options(spec), Schemas.write(spec.getInputArgsSchema()), isVariadic));
+            choices.add(
+                    tuple(
+                            spec.getClassName(),
+                            Schemas.options(spec),
+                            Schemas.write(spec.getInputArgsSchema()),
+                            isVariadic));
         }
         return tuple(new DefaultDataBag(choices));
     }
@@ -106,20 +128,35 @@ final class Function implements Host.Site {
         EvalFunc<?> function = prepared(Schemas.spec(request), request);
         Schema result = function.outputSchema(function.getInputSchema());
         if (result == null || result.size() == 0) {
-            result = new Schema(new Schema.FieldSchema(null, DataType.findType(function.getReturnType())));
+            result =
+                    new Schema(
+                            new Schema.FieldSchema(
+                                    null, DataType.findType(function.getReturnType())));
         }
         DataBag files = Schemas.texts(function.getCacheFiles());
         // Pig's own functions name the jars that they are in, which are on the class path already.
-        for (Tuple file : function.getClass().getName().startsWith("org.apache.pig.") ? new DefaultDataBag() : Schemas.texts(function.getShipFiles())) {
+        for (Tuple file :
+                function.getClass().getName().startsWith("org.apache.pig.")
+                        ? new DefaultDataBag()
+                        : Schemas.texts(function.getShipFiles())) {
             files.add(file);
         }
-        return tuple(Schemas.write(result), Contexts.save(), function instanceof Algebraic, function instanceof Accumulator, files);
+        return tuple(
+                Schemas.write(result),
+                Contexts.save(),
+                function instanceof Algebraic,
+                function instanceof Accumulator,
+                files);
     }
 
     private EvalFunc<?> stage(char ask) throws Exception {
         if (!stages.containsKey(ask)) {
             Algebraic algebraic = (Algebraic) function;
-            FuncSpec spec = new FuncSpec(ask == 'i' ? algebraic.getInitial() : ask == 'm' ? algebraic.getIntermed() : algebraic.getFinal());
+            FuncSpec spec =
+                    new FuncSpec(
+                            ask == 'i'
+                                    ? algebraic.getInitial()
+                                    : ask == 'm' ? algebraic.getIntermed() : algebraic.getFinal());
             String[] options = Schemas.spec(definition).getCtorArgs();
             if (options != null) {
                 spec.setCtorArgs(options);
@@ -130,7 +167,8 @@ final class Function implements Host.Site {
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception {
+    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+            throws Exception {
         UDFContext.setUdfContext(context);
         for (int row = 0; row < length; row++) {
             Warnings.OF_REQUEST.row = row;
@@ -142,7 +180,8 @@ final class Function implements Host.Site {
     private Object runStage(char ask, Tuple input) throws Exception {
         switch (ask) {
             case 'a':
-                if (!(function instanceof TerminatingAccumulator && ((TerminatingAccumulator<?>) function).isFinished())) {
+                if (!(function instanceof TerminatingAccumulator
+                        && ((TerminatingAccumulator<?>) function).isFinished())) {
                     ((Accumulator<?>) function).accumulate(input);
                 }
                 return null;
@@ -160,7 +199,10 @@ final class Function implements Host.Site {
                     List<Tuple> one = new ArrayList<>(1);
                     one.add(row);
                     Tuple partial = (Tuple) initial.exec(tuple(new DefaultDataBag(one)));
-                    partials.add(partial == null ? ColumnReader.TUPLES.newTuple() : ColumnReader.TUPLES.newTuple(partial.getAll()));
+                    partials.add(
+                            partial == null
+                                    ? ColumnReader.TUPLES.newTuple()
+                                    : ColumnReader.TUPLES.newTuple(partial.getAll()));
                 }
                 return stage('m').exec(tuple(new DefaultDataBag(partials)));
             default:
@@ -179,9 +221,12 @@ final class Function implements Host.Site {
         UDFContext.setUdfContext(context);
         if (function.needEndOfAllInputProcessing()) {
             function.setEndOfAllInput(true);
-            Object rest = function.exec(ColumnReader.TUPLES.newTuple(function.getInputSchema().size()));
+            Object rest =
+                    function.exec(ColumnReader.TUPLES.newTuple(function.getInputSchema().size()));
             if (rest instanceof DataBag && ((DataBag) rest).size() > 0) {
-                throw new IOException(function.getClass().getName() + " gave rows after its input had ended, and pig has no place for them");
+                throw new IOException(
+                        function.getClass().getName()
+                                + " gave rows after its input had ended, and pig has no place for them");
             }
         }
         function.finish();

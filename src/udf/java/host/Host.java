@@ -1,5 +1,9 @@
 package tamworth;
 
+import org.apache.pig.data.DataBag;
+import org.apache.pig.data.DataByteArray;
+import org.apache.pig.data.Tuple;
+
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.EOFException;
@@ -13,9 +17,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.pig.data.DataBag;
-import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.Tuple;
 
 /** Answers pig's requests, which `workers.rs` describes. */
 public final class Host {
@@ -129,17 +130,23 @@ public final class Host {
         Throwable first = thrown instanceof InvocationTargetException ? thrown.getCause() : thrown;
         StringBuilder trace = new StringBuilder();
         Throwable error = first;
-        for (int depth = 0; error != null && depth < MOST_FRAMES; depth++, error = error.getCause()) {
+        for (int depth = 0;
+                error != null && depth < MOST_FRAMES;
+                depth++, error = error.getCause()) {
             trace.append(error == first ? "" : "caused by " + error.toString().trim() + "\n");
             StackTraceElement[] frames = error.getStackTrace();
-            for (int at = 0; at < Math.min(frames.length, MOST_FRAMES) && !isOurs(frames[at]); at++) {
+            for (int at = 0;
+                    at < Math.min(frames.length, MOST_FRAMES) && !isOurs(frames[at]);
+                    at++) {
                 trace.append("at ").append(frames[at]).append('\n');
             }
         }
-        return ColumnReader.tuple(first.toString().trim(), trace.toString(), Warnings.OF_REQUEST.row);
+        return ColumnReader.tuple(
+                first.toString().trim(), trace.toString(), Warnings.OF_REQUEST.row);
     }
 
     private static boolean isOurs(StackTraceElement frame) {
-        return frame.getClassName().startsWith("tamworth.") || frame.getClassName().contains(".reflect.");
+        return frame.getClassName().startsWith("tamworth.")
+                || frame.getClassName().contains(".reflect.");
     }
 }

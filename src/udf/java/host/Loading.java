@@ -2,9 +2,6 @@ package tamworth;
 
 import static tamworth.ColumnReader.tuple;
 
-import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.hadoop.io.DataInputBuffer;
 import org.apache.hadoop.io.DataOutputBuffer;
 import org.apache.hadoop.mapreduce.InputFormat;
@@ -26,14 +23,20 @@ import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.CastUtils;
 import org.apache.pig.impl.util.UDFContext;
 
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
 /** A LoadFunc: its schema, its splits, or the rows of one split. */
 final class Loading extends Storage {
     private static final int BATCH_ROWS = 4096;
 
     private final LoadFunc loader;
     private RecordReader<?, ?> reader;
+
     /** The loader's own way to read bytes, if it has one. pig knows the usual way. */
     private LoadCaster caster;
+
     private ResourceFieldSchema[] declared;
 
     Loading(Tuple request, boolean isTask) throws Exception {
@@ -44,7 +47,10 @@ final class Loading extends Storage {
 
     Tuple plan() throws Exception {
         String absolute = loader.relativeToAbsolutePath(location, workingFolder());
-        ResourceSchema own = loader instanceof LoadMetadata ? ((LoadMetadata) loader).getSchema(absolute, job) : null;
+        ResourceSchema own =
+                loader instanceof LoadMetadata
+                        ? ((LoadMetadata) loader).getSchema(absolute, job)
+                        : null;
         return reply(absolute, own == null ? null : Schemas.write(Schema.getPigSchema(own)));
     }
 
@@ -54,7 +60,8 @@ final class Loading extends Storage {
         List<Tuple> splits = new ArrayList<>();
         long size = 0;
         for (InputSplit split : format.getSplits(job)) {
-            PigSplit wrapped = new PigSplit(new InputSplit[] {split}, 0, new ArrayList<>(), splits.size());
+            PigSplit wrapped =
+                    new PigSplit(new InputSplit[] {split}, 0, new ArrayList<>(), splits.size());
             wrapped.setConf(job.getConfiguration());
             DataOutputBuffer bytes = new DataOutputBuffer();
             wrapped.write(bytes);
@@ -77,12 +84,16 @@ final class Loading extends Storage {
         reader.initialize(split.getWrappedSplit(), task);
         loader.prepareToRead(reader, split);
         caster = schema == null ? null : loader.getLoadCaster();
-        declared = caster == null || caster.getClass() == Utf8StorageConverter.class ? new ResourceFieldSchema[0] : resourceSchema().getFields();
+        declared =
+                caster == null || caster.getClass() == Utf8StorageConverter.class
+                        ? new ResourceFieldSchema[0]
+                        : resourceSchema().getFields();
         return this;
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception {
+    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+            throws Exception {
         UDFContext.setUdfContext(context);
         while (reader != null && results.length < BATCH_ROWS) {
             Tuple row = loader.getNext();
@@ -96,8 +107,15 @@ final class Loading extends Storage {
 
     private Tuple cast(Tuple row) throws IOException {
         for (int at = 0; at < Math.min(declared.length, row.size()); at++) {
-            if (row.get(at) instanceof DataByteArray && declared[at].getType() != DataType.BYTEARRAY) {
-                row.set(at, CastUtils.convertToType(caster, ((DataByteArray) row.get(at)).get(), declared[at], declared[at].getType()));
+            if (row.get(at) instanceof DataByteArray
+                    && declared[at].getType() != DataType.BYTEARRAY) {
+                row.set(
+                        at,
+                        CastUtils.convertToType(
+                                caster,
+                                ((DataByteArray) row.get(at)).get(),
+                                declared[at],
+                                declared[at].getType()));
             }
         }
         return row;

@@ -2,15 +2,16 @@ package tamworth;
 
 import static tamworth.ColumnReader.tuple;
 
-import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.pig.FuncSpec;
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataType;
 import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.logicalLayer.schema.Schema;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Schemas and lists as bags, which is how they are exchanged. `schemas.rs` is the other side. */
 final class Schemas {
@@ -22,7 +23,9 @@ final class Schemas {
         }
         Schema schema = new Schema();
         for (Tuple row : (DataBag) fields) {
-            Schema.FieldSchema field = new Schema.FieldSchema((String) row.get(0), DataType.findTypeByName((String) row.get(1)));
+            Schema.FieldSchema field =
+                    new Schema.FieldSchema(
+                            (String) row.get(0), DataType.findTypeByName((String) row.get(1)));
             field.schema = read(row.get(2));
             schema.add(field);
         }
@@ -35,7 +38,13 @@ final class Schemas {
         }
         List<Tuple> rows = new ArrayList<>();
         for (Schema.FieldSchema field : schema.getFields()) {
-            rows.add(field == null ? tuple(null, "bytearray", null) : tuple(field.alias, DataType.findTypeName(field.type), write(field.schema)));
+            rows.add(
+                    field == null
+                            ? tuple(null, "bytearray", null)
+                            : tuple(
+                                    field.alias,
+                                    DataType.findTypeName(field.type),
+                                    write(field.schema)));
         }
         return new DefaultDataBag(rows);
     }
@@ -49,7 +58,8 @@ final class Schemas {
     }
 
     static DataBag options(FuncSpec spec) {
-        return texts(spec.getCtorArgs() == null ? null : java.util.Arrays.asList(spec.getCtorArgs()));
+        return texts(
+                spec.getCtorArgs() == null ? null : java.util.Arrays.asList(spec.getCtorArgs()));
     }
 
     /** From a request that starts with a class and its constructor's arguments. */
@@ -58,6 +68,7 @@ final class Schemas {
         for (Tuple option : (DataBag) request.get(1)) {
             options.add((String) option.get(0));
         }
-        return new FuncSpec((String) request.get(0), options.isEmpty() ? null : options.toArray(new String[0]));
+        return new FuncSpec(
+                (String) request.get(0), options.isEmpty() ? null : options.toArray(new String[0]));
     }
 }

@@ -16,10 +16,14 @@ import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.UDFContext;
 
-/** What a loader and a storer share. A request holds a class, options, a signature, a schema, a context and a location. */
+/**
+ * What a loader and a storer share. A request holds a class, options, a signature, a schema, a
+ * context and a location.
+ */
 abstract class Storage implements Host.Site {
     /** Two processes may attempt one part at once on a cluster. */
     private static final int ATTEMPT = new java.util.Random().nextInt(Integer.MAX_VALUE);
+
     private static Configuration defaults;
 
     final UDFContext context;
@@ -30,7 +34,10 @@ abstract class Storage implements Host.Site {
 
     Storage(Tuple request, boolean isTask) throws Exception {
         Object saved = request.get(4);
-        context = saved == null ? Contexts.planning() : isTask ? Contexts.running(saved) : Contexts.restore(saved);
+        context =
+                saved == null
+                        ? Contexts.planning()
+                        : isTask ? Contexts.running(saved) : Contexts.restore(saved);
         signature = (String) request.get(2);
         schema = Schemas.read(request.get(3));
         location = (String) request.get(5);
@@ -55,14 +62,19 @@ abstract class Storage implements Host.Site {
 
     /** Call it once the class has set its location in the job. */
     TaskAttemptContext task(int number, boolean isReduced) {
-        TaskAttemptID id = new TaskAttemptID(new TaskID(job.getJobID(), isReduced ? TaskType.REDUCE : TaskType.MAP, number), ATTEMPT);
+        TaskAttemptID id =
+                new TaskAttemptID(
+                        new TaskID(
+                                job.getJobID(), isReduced ? TaskType.REDUCE : TaskType.MAP, number),
+                        ATTEMPT);
         Configuration own = new Configuration(job.getConfiguration());
         own.set("mapreduce.task.attempt.id", id.toString());
         own.set("mapreduce.task.id", id.getTaskID().toString());
         own.setInt("mapreduce.task.partition", number);
         own.setBoolean("mapreduce.task.ismap", !isReduced);
         context.addJobConf(own);
-        return new TaskAttemptContextImpl(own, id, org.apache.pig.tools.pigstats.PigStatusReporter.getInstance());
+        return new TaskAttemptContextImpl(
+                own, id, org.apache.pig.tools.pigstats.PigStatusReporter.getInstance());
     }
 
     static Tuple reply(Object first, Object second) throws Exception {

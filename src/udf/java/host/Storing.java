@@ -16,7 +16,12 @@ import org.apache.pig.impl.util.UDFContext;
 /** A StoreFunc: a step of its job, or one part of its rows. */
 final class Storing extends Storage {
     /** In the order of `StoreStep` in `storage.rs`. */
-    private enum Step { CHECK, START, COMMIT, ABORT }
+    private enum Step {
+        CHECK,
+        START,
+        COMMIT,
+        ABORT
+    }
 
     private final StoreFuncInterface storer;
     private TaskAttemptContext task;
@@ -41,9 +46,12 @@ final class Storing extends Storage {
         Step step = Step.values()[number];
         storer.setStoreLocation(location, job);
         OutputFormat<?, ?> format = storer.getOutputFormat();
-        boolean overwrites = storer instanceof OverwritableStoreFunc && ((OverwritableStoreFunc) storer).shouldOverwrite();
+        boolean overwrites =
+                storer instanceof OverwritableStoreFunc
+                        && ((OverwritableStoreFunc) storer).shouldOverwrite();
         if (step == Step.START && overwrites) {
-            ((OverwritableStoreFunc) storer).cleanupOutput(new POStore(new OperatorKey("", 0)), job);
+            ((OverwritableStoreFunc) storer)
+                    .cleanupOutput(new POStore(new OperatorKey("", 0)), job);
         }
         if (step == Step.START || step == Step.CHECK && !overwrites) {
             format.checkOutputSpecs(job);
@@ -83,7 +91,8 @@ final class Storing extends Storage {
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception {
+    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+            throws Exception {
         UDFContext.setUdfContext(context);
         if (ask == 'C') {
             for (Object row : fields[0]) {

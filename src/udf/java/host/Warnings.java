@@ -1,23 +1,30 @@
 package tamworth;
 
-import java.util.LinkedHashMap;
-import java.util.Map;
 import org.apache.pig.backend.hadoop.executionengine.physicalLayer.PigLogger;
 
-/** Counts the calls of `EvalFunc.warn` for one request. As in Apache Pig, those of one kind are told of once. */
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * Counts the calls of `EvalFunc.warn` for one request. As in Apache Pig, those of one kind are told
+ * of once.
+ */
 final class Warnings implements PigLogger {
     static final Warnings OF_REQUEST = new Warnings();
 
     /** The row that is being worked on, or -1. */
     int row = -1;
+
     /** For each kind, its first message, the count and the first row. */
     private final Map<Enum<?>, Object[]> counted = new LinkedHashMap<>();
+
     private final Map<Enum<?>, String> firstMessages = new LinkedHashMap<>();
 
     @Override
     public void warn(Object source, String message, Enum<?> kind) {
         String first = firstMessages.computeIfAbsent(kind, unused -> String.valueOf(message));
-        Object[] warning = counted.computeIfAbsent(kind, unused -> new Object[] {first, 0, Math.max(row, 0)});
+        Object[] warning =
+                counted.computeIfAbsent(kind, unused -> new Object[] {first, 0, Math.max(row, 0)});
         warning[1] = (int) warning[1] + 1;
     }
 

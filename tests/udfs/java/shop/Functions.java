@@ -1,12 +1,5 @@
 package shop;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Paths;
-import java.nio.file.StandardOpenOption;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Properties;
 import org.apache.pig.AccumulatorEvalFunc;
 import org.apache.pig.Algebraic;
 import org.apache.pig.EvalFunc;
@@ -22,6 +15,14 @@ import org.apache.pig.data.TupleFactory;
 import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.UDFContext;
 import org.apache.pig.tools.pigstats.PigStatusReporter;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Properties;
 
 /** Functions of each kind, written as for Apache Pig. */
 public class Functions {
@@ -41,7 +42,9 @@ public class Functions {
 
     public static class Kinds extends EvalFunc<String> {
         public String exec(Tuple input) {
-            return String.join(" ", input.getAll().stream().map(DataType::findTypeName).toArray(String[]::new));
+            return String.join(
+                    " ",
+                    input.getAll().stream().map(DataType::findTypeName).toArray(String[]::new));
         }
     }
 
@@ -78,8 +81,12 @@ public class Functions {
 
         public List<FuncSpec> getArgToFuncMapping() {
             return Arrays.asList(
-                new FuncSpec(Twice.class.getName(), new Schema(new Schema.FieldSchema(null, DataType.CHARARRAY))),
-                new FuncSpec(LongTwice.class.getName(), new Schema(new Schema.FieldSchema(null, DataType.LONG))));
+                    new FuncSpec(
+                            Twice.class.getName(),
+                            new Schema(new Schema.FieldSchema(null, DataType.CHARARRAY))),
+                    new FuncSpec(
+                            LongTwice.class.getName(),
+                            new Schema(new Schema.FieldSchema(null, DataType.LONG))));
         }
     }
 
@@ -105,7 +112,9 @@ public class Functions {
 
         public String exec(Tuple input) throws IOException {
             DataBag bag = (DataBag) input.get(0);
-            return sum(input) + " from " + (bag.size() == 0 ? "nothing" : bag.iterator().next().get(0));
+            return sum(input)
+                    + " from "
+                    + (bag.size() == 0 ? "nothing" : bag.iterator().next().get(0));
         }
 
         public String getInitial() {
@@ -173,11 +182,16 @@ public class Functions {
         }
 
         private Properties own() {
-            return UDFContext.getUDFContext().getUDFProperties(getClass(), new String[] {signature});
+            return UDFContext.getUDFContext()
+                    .getUDFProperties(getClass(), new String[] {signature});
         }
 
         public Schema outputSchema(Schema input) {
-            own().setProperty("planned", input.getFields().get(0).alias + " " + UDFContext.getUDFContext().isFrontend());
+            own().setProperty(
+                            "planned",
+                            input.getFields().get(0).alias
+                                    + " "
+                                    + UDFContext.getUDFContext().isFrontend());
             return null;
         }
 
@@ -191,13 +205,22 @@ public class Functions {
             warn("the shop is shut", PigWarning.UDF_WARNING_1);
             System.out.println("printed" + System.in.read());
             UDFContext context = UDFContext.getUDFContext();
-            return String.join(" ", own().getProperty("planned"), "" + context.isFrontend(), context.getJobConf().get("shop.city"),
-                getInputSchema().toString(), Files.readAllLines(Paths.get("./motto")).get(0));
+            return String.join(
+                    " ",
+                    own().getProperty("planned"),
+                    "" + context.isFrontend(),
+                    context.getJobConf().get("shop.city"),
+                    getInputSchema().toString(),
+                    Files.readAllLines(Paths.get("./motto")).get(0));
         }
 
         public void finish() {
             try {
-                Files.write(Paths.get("finished"), ".".getBytes(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+                Files.write(
+                        Paths.get("finished"),
+                        ".".getBytes(),
+                        StandardOpenOption.CREATE,
+                        StandardOpenOption.APPEND);
             } catch (IOException error) {
                 throw new RuntimeException(error);
             }
@@ -209,7 +232,10 @@ public class Functions {
             if (input.get(0).equals("halt")) {
                 Runtime.getRuntime().halt(7);
             }
-            new ProcessBuilder("sh", "-c", "echo $PPID $$ > pids; sleep 1000").start().getInputStream().read();
+            new ProcessBuilder("sh", "-c", "echo $PPID $$ > pids; sleep 1000")
+                    .start()
+                    .getInputStream()
+                    .read();
             return 0;
         }
     }

@@ -1,6 +1,5 @@
 package shop;
 
-import java.io.IOException;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapreduce.InputFormat;
@@ -23,6 +22,8 @@ import org.apache.pig.data.DataByteArray;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.util.UDFContext;
 
+import java.io.IOException;
+
 /** Each field as its name and its value, in a sequence file. */
 public class Pairs {
     public static class Storer extends StoreFunc {
@@ -39,7 +40,9 @@ public class Pairs {
         }
 
         public void checkSchema(ResourceSchema schema) {
-            UDFContext.getUDFContext().getUDFProperties(getClass()).put("names", schema.fieldNames());
+            UDFContext.getUDFContext()
+                    .getUDFProperties(getClass())
+                    .put("names", schema.fieldNames());
         }
 
         @SuppressWarnings({"unchecked", "rawtypes"})
@@ -48,7 +51,8 @@ public class Pairs {
         }
 
         public void putNext(Tuple row) throws IOException {
-            String[] names = (String[]) UDFContext.getUDFContext().getUDFProperties(getClass()).get("names");
+            String[] names =
+                    (String[]) UDFContext.getUDFContext().getUDFProperties(getClass()).get("names");
             try {
                 for (int at = 0; at < names.length; at++) {
                     writer.write(new Text(names[at]), new Text(row.get(at).toString()));
@@ -87,7 +91,11 @@ public class Pairs {
         public Tuple getNext() throws IOException {
             try {
                 boolean isThere = reader.nextKeyValue();
-                return isThere ? Functions.tuple(reader.getCurrentKey().toString(), new DataByteArray(reader.getCurrentValue().toString())) : null;
+                return isThere
+                        ? Functions.tuple(
+                                reader.getCurrentKey().toString(),
+                                new DataByteArray(reader.getCurrentValue().toString()))
+                        : null;
             } catch (InterruptedException error) {
                 throw new IOException(error);
             }

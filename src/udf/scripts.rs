@@ -1,0 +1,62 @@
+//! REGISTER of a script: finds the functions in it, and what runs them.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::workers::{Ask, explained, lock};
+use super::{Language, Scripted, Udfs, java, python, schemas};
+use crate::storage::shown;
+use crate::syntax::{Diagnostic, Span};
+use crate::types::Value;
+
+impl Udfs {
+    pub fn register_script(&self, path: &Path, engine: &str, namespace: Option<&str>) -> Result<()> {
+        std::fs::File::open(path).with_context(|| format!("cannot read {}", shown(path)))?;
+        let functions = match engine.trim_start_matches("org.apache.pig.scripting.") {
+            "streaming_python" | "streaming.python.PythonScriptEngine" => self.python_functions(path, false),
+            "jython" | "jython.JythonScriptEngine" => self.python_functions(path, true),
+            name if name.contains('.') || ["groovy", "jruby", "javascript"].contains(&name) => {
+                self.jvm_functions(path, engine)
+            }
+            _ => bail!(
+                Diagnostic::new(Span::default(), format!("there is no script language named `{engine}`"))
+                    .help("use `jython` or `streaming_python`")
+                    .suggest(engine, ["jython", "streaming_python", "groovy", "jruby", "javascript"])
+            ),
+        };
+        let functions = functions.map_err(|error| explained(error, &format!("cannot register {}", shown(path))))?;
+        let prefix = namespace.map_or(String::new(), |namespace| format!("{namespace}."));
+        lock(&self.0.registered)
+            .functions
+            .extend(functions.into_iter().map(|(name, code)| (prefix.clone() + &name, code)));
+        Ok(())
+    }
+
+    fn python_functions(&self, path: &Path, is_python2: bool) -> Result<Vec<(String, Scripted)>> {
+        let script =
+            python::Script { path: path.to_string_lossy().into_owned(), version: self.next_number(), is_python2 };
+        let reply = self.with_worker(script.language(), |worker| worker.ask(Ask::Register, 0, vec![script.value()]))?;
+        if let [_, reason @ Value::Chararray(_)] = &reply[..] {
+            let context = format!("{reason}. That leaves Jython, which failed");
+            return self.jvm_functions(path, "jython").map_err(|error| explained(error, &context).into());
+        }
+        let names = reply.first().map(schemas::texts_of).unwrap_or_default();
+        Ok(names.into_iter().map(|name| (name.clone(), Scripted::Python(script.clone(), name))).collect())
+    }
+
+    fn jvm_functions(&self, path: &Path, engine: &str) -> Result<Vec<(String, Scripted)>> {
+        let mut registered = lock(&self.0.registered);
+        if let Some(folder) =
+            path.parent().filter(|&folder| !registered.script_folders.iter().any(|known| known == folder))
+        {
+            registered.script_folders.push(folder.to_owned());
+            self.pool(Language::Java).clear();
+        }
+        drop(registered);
+        let request = vec![Value::text(path.to_string_lossy().as_bytes()), Value::text(engine)];
+        let reply = self.with_worker(Language::Java, |worker| worker.ask(Ask::Register, 0, request))?;
+        let function = |row: &Vec<Value>| (row[0].to_string(), Scripted::Java(java::spec_of(&row[1..])));
+        Ok(reply.iter().flat_map(schemas::rows_of).map(function).collect())
+    }
+}
