@@ -26,13 +26,13 @@ pub use hive::{escape_partition_value, unescape_partition_value};
 pub use output::{Attempt, Folders, Output, PartWriter, Piece, Subfolder, TaskWriter};
 pub use places::{
     Config, Entry, FileSystem, InputFile, Location, Places, is_hidden, is_remote, is_root, shown, transfer,
-    without_secrets,
 };
 use serde::{Deserialize, Serialize};
 #[allow(unused_imports)]
 pub use text::{advice::FIX_MARK, encoding_named, line_number, parse_delimiter};
 
 use crate::batch::{Batch, Need, SourceChunk};
+pub use crate::syntax::without_secrets;
 use crate::types::{Schema, Zone};
 
 /// Takes rows and the text that they were cut from. It gives false when it wants no more.

@@ -60,7 +60,10 @@ impl Diagnostic {
 
     fn render(&self, level: Level, sources: &Sources, in_colour: bool) -> String {
         let mut message = level.title(&self.message);
-        if let Some((name, text, mut range)) = sources.resolve(self.span) {
+        // Hidden before a long line is cut, which could part a secret from its key.
+        let source = sources.resolve(self.span).map(|(name, text, range)| (name, super::without_secrets(text), range));
+        if let Some((name, text, range)) = &source {
+            let mut range = range.clone();
             // One line is enough to show the place.
             range.end = text[range.clone()].find(['\r', '\n']).map_or(range.end, |len| range.start + len);
             message = message.snippet(Snippet::source(text).origin(name).fold(true).annotation(level.span(range)));

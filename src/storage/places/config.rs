@@ -60,20 +60,6 @@ fn read_site_file(path: &Path) -> Result<Settings> {
     Ok(document.descendants().filter(|node| node.has_tag_name("property")).filter_map(setting).collect())
 }
 
-/// `text` with stars for the value after a key such as `fs.s3a.secret.key`, and for the password in a URL.
-pub fn without_secrets(text: &str) -> String {
-    const SECRET: &str = concat!(
-        r#"(?i)(?:\bfs\.[\w.-]*(?:secret|password|session\.token|encryption\.key)[\w.-]*|AWS_SECRET\w*|AWS_SESSION_TOKEN)"#,
-        r#"(?:['"]?[ \t]*=[ \t]*|['"]?[ \t]+(?!is not defined))['"]?\K[^\s'";]+|\bs3[an]?://[^\s/:@'"]+:\K[^\s@'"]+(?=@)"#
-    );
-    let mut bytes = text.as_bytes().to_vec();
-    let pattern = pcre2::bytes::Regex::new(SECRET).expect("the pattern is constant");
-    for found in pattern.find_iter(text.as_bytes()).flatten() {
-        bytes[found.start()..found.end()].fill(b'*');
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
 /// The values may be secrets.
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -17,7 +17,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use config::{Config, without_secrets};
+pub use config::Config;
 pub use file_system::{Entry, FileSystem, OpenFile};
 pub use input_file::InputFile;
 pub use local::exchange;
