@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import atexit
 import builtins
 import os
 import sys
@@ -215,6 +216,8 @@ def printable(text: str) -> str:
 def serve() -> None:
     """The user's code finds its standard input empty, and what it prints goes to pig's standard error."""
     worker, exchange = Worker(), os.dup(0)
+    # Left to the collector, a file that a module holds open may be closed before its buffer is written.
+    atexit.register(lambda: [vars(module).clear() for module in worker.modules.values()])
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with open(exchange, "rb") as requests, open(exchange, "wb", closefd=False) as replies:
         while size := requests.read(4):
