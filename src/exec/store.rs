@@ -64,7 +64,6 @@ impl<'a> StoreStage<'a> {
 }
 
 /// For tasks in other processes. Each writes whole files, and the driver moves those that count into the output.
-#[allow(dead_code)]
 impl<'a> StoreStage<'a> {
     pub fn attempts_folder(&mut self) -> Result<PathBuf> {
         self.output.attempts_folder().with_context(|| self.cannot_write())

@@ -112,12 +112,10 @@ pub fn storer(spec: &FunctionSpec, schema: Option<&Schema>) -> Result<Box<dyn St
     find("storer", &spec.name, STORERS)?(&spec.arguments, schema)
 }
 
-#[allow(dead_code)]
 pub fn has_loader(name: &str) -> bool {
     find("loader", name, LOADERS).is_ok()
 }
 
-#[allow(dead_code)]
 pub fn has_storer(name: &str) -> bool {
     find("storer", name, STORERS).is_ok()
 }

@@ -19,7 +19,6 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 use bytes::Bytes;
 pub use codec::{Codec, decoded};
-#[allow(unused_imports)]
 pub use formats::{has_loader, has_storer, loader, storer};
 #[allow(unused_imports)]
 pub use hive::{escape_partition_value, unescape_partition_value};
@@ -28,7 +27,6 @@ pub use places::{
     Config, Entry, FileSystem, InputFile, Location, Places, is_hidden, is_remote, is_root, shown, transfer,
 };
 use serde::{Deserialize, Serialize};
-#[allow(unused_imports)]
 pub use text::{advice::FIX_MARK, encoding_named, line_number, parse_delimiter};
 
 use crate::batch::{Batch, Need, SourceChunk};

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import boto3
+import boto3  # type: ignore[import-untyped]
 import pytest
-from botocore.config import Config
+from botocore import config, exceptions  # type: ignore[import-untyped]
 from harness import Pig
 from pyspark.sql import SparkSession
 
@@ -100,7 +100,7 @@ def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Any]:
         aws_access_key_id=key,
         aws_secret_access_key=secret,
         region_name="us-east-1",
-        config=Config(retries={"total_max_attempts": 1}, proxies={}, defaults_mode="legacy"),
+        config=config.Config(retries={"total_max_attempts": 1}, proxies={}, defaults_mode="legacy"),
     )
 
     def has_bucket() -> bool:
@@ -108,7 +108,7 @@ def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Any]:
             if not client.list_buckets()["Buckets"]:
                 client.create_bucket(Bucket="data")
             client.put_object(Bucket="data", Key="ready", Body=b"x" * 5000)
-        except Exception:
+        except (exceptions.BotoCoreError, exceptions.ClientError):
             return False
         return True
 

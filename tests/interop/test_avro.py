@@ -53,16 +53,14 @@ SCHEMA = record(
     grid=["null", {"type": "array", "items": {"type": "array", "items": ["null", "int"]}}],
     places={"type": "map", "values": ["null", "point"]},
 )
-ROWS: list[dict[str, Any]] = [
-    dict(zip([field["name"] for field in SCHEMA["fields"]], values, strict=True))
-    for values in (
-        (True, -(2**63), 0.5, 0.1, "Zoë", b"\x01", b"ab", "L", 7, date(1970, 1, 3), datetime(1970, 1, 1, 0, 0, 1, 5, UTC),
-         Decimal("-12.50"), Decimal("-0.001"), {"x": 1, "label": "a"}, [{"x": None, "label": "b"}], [[1, None], []],
-         {"k": {"x": 2, "label": ""}, "none": None}),
-        (False, None, -2.0, None, None, b"", b"cd", "S", "seven", date(1969, 12, 31), datetime(1970, 1, 1, tzinfo=UTC),
-         None, Decimal("5.000"), None, [], None, {}),
-    )
+VALUES: list[tuple[Any, ...]] = [
+    (True, -(2**63), 0.5, 0.1, "Zoë", b"\x01", b"ab", "L", 7, date(1970, 1, 3), datetime(1970, 1, 1, 0, 0, 1, 5, UTC),
+     Decimal("-12.50"), Decimal("-0.001"), {"x": 1, "label": "a"}, [{"x": None, "label": "b"}], [[1, None], []],
+     {"k": {"x": 2, "label": ""}, "none": None}),
+    (False, None, -2.0, None, None, b"", b"cd", "S", "seven", date(1969, 12, 31), datetime(1970, 1, 1, tzinfo=UTC),
+     None, Decimal("5.000"), None, [], None, {}),
 ]
+ROWS = [{field["name"]: value for field, value in zip(SCHEMA["fields"], row, strict=True)} for row in VALUES]
 
 
 @pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "bzip2", "zstandard"])

@@ -58,7 +58,7 @@ def test_every_type_in_both_directions(pig: Pig, spark: SparkSession, name: str)
     assert spark.table(table(spark, pig.folder / "out", columns, LAYOUTS[name])).collect() == rows
 
 
-@pytest.mark.parametrize("codec", ["DefaultCodec", "SnappyCodec", "GzipCodec"])
+@pytest.mark.parametrize("codec", ["DefaultCodec", "SnappyCodec", "Lz4Codec"])
 def test_compressed_rcfiles_of_many_groups(pig: Pig, spark: SparkSession, codec: str) -> None:
     settings = {
         "mapreduce.output.fileoutputformat.compress": "true",
@@ -88,7 +88,7 @@ def test_chosen_separators_escapes_and_partitions(pig: Pig, spark: SparkSession)
         COLLECTION ITEMS TERMINATED BY '|' STORED AS TEXTFILE"""
     columns = "text string, tags array<string>"
     source = table(spark, pig.folder / "in", columns, layout)
-    spark.sql(rf"INSERT INTO {source} VALUES ('a,b\\c', ARRAY('x|y', 'z'), 'a/b=c: 5%'), (NULL, NULL, NULL), ('', ARRAY('q'), '..')")
+    spark.sql(rf"INSERT INTO {source} VALUES ('a,b\\c', ARRAY('x|y', 'z'), 'a/b=c: 5%'), (NULL, NULL, 'é'), ('', ARRAY('q'), '..')")
     files = rf"HiveFiles('textfile', '{columns}', 'field.delim=,', 'escape.delim=\\', 'collection.delim=|', 'partition.by=place')"
     rows = sorted(spark.table(source).collect(), key=line_of)
     assert sorted(pig.run(f"A = LOAD 'in' USING {files}; DUMP A; STORE A INTO 'out' USING {files};")) == list(map(line_of, rows))

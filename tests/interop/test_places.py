@@ -29,7 +29,8 @@ def place(request: pytest.FixtureRequest, pig: Pig) -> str:
 
 
 def names(pig: Pig, folder: str) -> list[str]:
-    return [line.removeprefix(f"{folder}/") for line in pig.run(f"fs -ls -R -C {folder}")]
+    """Of the files at every depth. SeaweedFS goes on listing a folder for a while after its last object has gone."""
+    return [line.split(f"{folder}/")[1] for line in pig.run(f"fs -ls -R {folder}") if not line.endswith("/")]
 
 
 @pytest.mark.parametrize(("storer", "loader"), [
@@ -56,7 +57,7 @@ def test_file_commands(pig: Pig, place: str) -> None:
         cd {place}; pwd; fs -touchz d/empty; cp d e; mv e/in e/moved; mv e f; fs -test -d f; fs -du -s f;
         fs -text f/*.gz; copyToLocal f local; fs -getmerge f/mo* d/in merged; rm d; rmf absent; fs -chmod 700 f""") == [
         place, f"{len(TEXT) + (pig.folder / 'small.gz').stat().st_size}  f", "a", "b"]
-    assert names(pig, place) == ["f", "f/empty", "f/moved", "f/odd name+%41.gz"]
+    assert names(pig, place) == ["f/empty", "f/moved", "f/odd name+%41.gz"]
     assert (pig.folder / "local/moved").read_text() == TEXT and (pig.folder / "merged").read_text() == TEXT * 2
     assert pig.run(f"fs -tail {place}/f/moved")[-1] == LINES[-1]
     assert "did you mean `moved`" in pig.fail(f"A = LOAD '{place}/f/movd'; DUMP A;")
@@ -72,7 +73,7 @@ def test_an_output_is_whole_or_absent(pig: Pig, place: str) -> None:
     pig.fail(f"{load} STORE A {replace} B = DISTINCT A; ASSERT B BY n < 9; STORE B INTO '{place}/other';")
     assert names(pig, place) == stored and pig.run(f"cat {place}/out") == LINES
     assert pig.run(f"{load} B = FILTER A BY n == 1; STORE B {replace} cat {place}/out") == [LINES[1]]
-    assert names(pig, place) == ["out", "out/_SUCCESS", "out/part-m-00000"]
+    assert names(pig, place) == ["out/_SUCCESS", "out/part-m-00000"]
 
 
 def test_of_runs_that_store_to_one_place_one_succeeds(pig: Pig, place: str) -> None:
@@ -81,7 +82,7 @@ def test_of_runs_that_store_to_one_place_one_succeeds(pig: Pig, place: str) -> N
     messages = [run.communicate()[1] for run in runs]
     [winner] = [number for number, run in enumerate(runs) if run.returncode == 0] or pytest.fail("".join(messages))
     assert pig.run(f"cat {place}/out") == [str(winner)] * len(LINES)
-    assert len(names(pig, place)) == 12 + winner
+    assert len(names(pig, place)) == 11 + winner
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
@@ -89,7 +90,7 @@ def test_a_run_that_is_ended_leaves_nothing_to_misread(pig: Pig, place: str, end
     pig.run(f"mkdir {place}")
     pig.environment["TMPDIR"] = str(pig.folder)
     for number, sign in enumerate(["._temporary", "out1"]):
-        run = pig.start(f"A = LOAD 'in'; B = DISTINCT A PARALLEL 150; STORE B INTO '{place}/out{number}';")
+        run = pig.start(f"A = LOAD 'in'; B = DISTINCT A PARALLEL 40; STORE B INTO '{place}/out{number}';")
         while run.poll() is None and not any(sign in line for line in pig.run(f"fs -ls -C {place}")):
             pass
         run.send_signal(ending)
@@ -103,7 +104,8 @@ def test_a_folder_of_over_a_thousand_files(pig: Pig, place: str) -> None:
     pig.run(f"A = LOAD 'in'; B = ORDER A BY $0 PARALLEL 1100; STORE B INTO '{place}/many';")
     assert len(names(pig, f"{place}/many")) == 1101
     assert pig.run(f"A = LOAD '{place}/many'; {COUNT} A = LOAD '{place}/m*/part-r-0[01]*'; {COUNT}") == [f"({len(LINES)})"] * 2
-    assert pig.run(f"rm {place}/many; fs -touchz {place}/only; fs -ls -C {place}") == [f"{place}/only"]
+    pig.run(f"rm {place}/many; fs -touchz {place}/only")
+    assert names(pig, place) == ["only"]
 
 
 def test_hadoop_and_pig_read_each_others_files(pig: Pig, hdfs: str, spark: SparkSession) -> None:
@@ -157,3 +159,10 @@ def test_keys_are_settings_and_are_never_shown(pig: Pig, s3: Any) -> None:
     message = pig.fail(f"{settings}'{secret}'; A = LOAD 's3n://{key}:{secret}@data/ready'; DUMP A;")
     assert "keys cannot be given in a path" in message and secret not in message
     assert "NoSuchBucket" in pig.fail(f"{settings}'{secret}'; A = LOAD 's3a://absent/x'; DUMP A;")
+
+
+def test_a_script_can_register_a_remote_file(pig: Pig, place: str) -> None:
+    (pig.folder / "u.py").write_text("@outputSchema('n:int')\ndef double(n):\n    return 2 * n\n")
+    script = f"""fs -moveFromLocal u.py {place}/u.py; REGISTER '{place}/u.py' USING jython AS u;
+        A = LOAD 'in' AS (n:int); B = FOREACH (FILTER A BY n == 21) GENERATE u.double(n); DUMP B;"""
+    assert pig.run(script) == ["(42)"] and not (pig.folder / "u.py").exists()

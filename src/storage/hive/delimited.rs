@@ -247,9 +247,7 @@ impl Delimited {
     fn escape_from(&self, start: usize, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         let around = &self.separators[self.first_depth..depth.min(self.separators.len())];
         let ends_line = |byte: u8| self.is_in_lines && matches!(byte, b'\n' | b'\r');
-        let is_special = |byte: u8| {
-            around.iter().any(|&separator| separator == byte) || Some(byte) == self.escape || ends_line(byte)
-        };
+        let is_special = |byte: u8| around.contains(&byte) || Some(byte) == self.escape || ends_line(byte);
         if !out[start..].iter().any(|&byte| is_special(byte)) {
             return Ok(());
         }

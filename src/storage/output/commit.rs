@@ -12,7 +12,7 @@ use crate::storage::places::exchange;
 use crate::storage::{Entry, FileSystem, Places, is_hidden, is_remote, is_root, shown, unique_name};
 use crate::syntax::{Diagnostic, Span};
 
-const PARALLEL_REQUESTS: usize = 4;
+const PARALLEL_REQUESTS: usize = 16;
 
 /// Dropping it removes what a failed run wrote.
 pub struct Staging {

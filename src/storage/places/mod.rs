@@ -156,7 +156,6 @@ impl Places {
     }
 
     /// The local file that `text` names, or a copy in `folder` if it names a remote one.
-    #[allow(dead_code)]
     pub fn local_copy(&self, text: &str, folder: &Path) -> Result<PathBuf> {
         let path = self.local().data_path(text)?;
         if !is_remote(&path) {

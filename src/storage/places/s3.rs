@@ -21,7 +21,7 @@ use super::config::Settings;
 use super::file_system::INCOMPLETE_MARK;
 use super::{Entry, FileSystem, OpenFile, url_parts};
 
-const PART_BYTES: u64 = 32 << 20;
+const PART_BYTES: u64 = 16 << 20;
 const PARALLEL_REQUESTS: usize = 8;
 /// S3 copies no more in one request.
 const LARGEST_COPY_BYTES: u64 = 5 << 30;
@@ -153,7 +153,7 @@ impl S3 {
         }
         let mut upload = WriteMultipart::new_with_chunk_size(wait(self.store.put_multipart(key))?, PART_BYTES as usize);
         while !part.is_empty() {
-            let sent = wait(async { upload.wait_for_capacity(4).await.map(|()| upload.put(part.into())) });
+            let sent = wait(async { upload.wait_for_capacity(2).await.map(|()| upload.put(part.into())) });
             match sent.and_then(|()| Ok(next_part()?)) {
                 Ok(next) => part = next,
                 Err(error) => return wait(upload.abort()).and(Err(error)),

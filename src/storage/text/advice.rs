@@ -70,16 +70,23 @@ pub fn note_encoding(chunk: &SourceChunk, emit: Emit) -> Result<()> {
     warn(chunk, &problem, lines.map(|line| Slot::within(&chunk.text, line)), emit)
 }
 
-/// For a file's start that has no delimiter. Refuses it where another separator clearly fits the schema.
+/// Refuses a file that another separator clearly fits better: no line at its start has the delimiter, or, as with
+/// decimal commas, no line has enough of them and most have just enough of the other.
 pub fn refuse_other_separator(start: &SourceChunk, delimiter: &[u8], fields: usize, loader: &str) -> Result<()> {
     let lines = || lines_of(&start.text).filter(|line| !line.is_empty());
-    let counts = |separator: u8| lines().map(move |line| memchr::memchr_iter(separator, line).count() + 1);
+    let widths = || lines().map(|line| memmem::find_iter(line, delimiter).count() + 1);
+    if fields < 2 || widths().any(|width| width >= fields) {
+        return Ok(());
+    }
+    let is_absent = widths().all(|width| width == 1);
     let fit = |separator: u8| {
-        let (enough, exact) = (counts(separator).filter(|&count| count >= fields), counts(separator));
-        (enough.count(), exact.filter(|&count| count == fields).count(), separator)
+        let widths = || lines().map(|line| memchr::memchr_iter(separator, line).count() + 1);
+        let exact = widths().filter(|&width| width == fields).count();
+        (if is_absent { widths().filter(|&width| width >= fields).count() } else { exact }, exact, separator)
     };
-    let others = SEPARATORS.into_iter().filter(|&separator| fields > 1 && [separator] != delimiter);
-    match others.map(fit).max() {
+    // Tabs and control characters are seldom there by chance, as a comma in a number or a name is.
+    let is_in_doubt = is_absent || delimiter == b",";
+    match SEPARATORS.into_iter().filter(|_| is_in_doubt).map(fit).max() {
         Some((count, _, found)) if count * 2 > lines().count() => {
             bail!(wrong_separator(&shown(&start.start.file), found, delimiter, loader))
         }
@@ -122,7 +129,8 @@ pub fn note_header(
     let is_title = |line| declared.len() > 1 && cells(line).skip(1).all(|(cell, _)| cell.is_empty());
     let first = lines.iter().take_while(|&&line| is_title(line) && !has_names(line)).count();
     let Some(&line) = lines.get(first) else { return Ok(()) };
-    if !has_names(line) && !(has_words(line) && lines.get(first + 1).is_some_and(|next| numbers(next).all(is_number))) {
+    let is_above_numbers = || lines.get(first + 1).is_some_and(|next| numbers(next).all(is_number));
+    if !(has_names(line) || has_words(line) && is_above_numbers()) {
         return Ok(());
     }
     let fix = match skipped + first {

@@ -122,10 +122,10 @@ struct Record {
 impl ChunkParser for RecordParser<'_> {
     fn parse(&mut self, Chunk { source, is_file_start, .. }: Chunk, emit: Emit) -> Result<bool> {
         let (delimiter, fields) = ([self.loader.delimiter], self.request.width.unwrap_or(0));
-        let text = self.split_fields(&source, emit)?;
-        if is_file_start && self.records.iter().all(|record| record.width <= 1) {
+        if is_file_start {
             advice::refuse_other_separator(&source, &delimiter, fields, "CSVExcelStorage")?;
         }
+        let text = self.split_fields(&source, emit)?;
         let skipped = usize::from(is_file_start && self.loader.skips_header).min(self.records.len());
         if is_file_start {
             let fix = format!(

@@ -127,9 +127,7 @@ impl ChunkParser for FieldParser<'_> {
         chunk.field_delimiter = Some(self.storage.delimiter.clone());
         let (PigStorage { delimiter, has_header, .. }, line_count) = (self.storage, self.separators.line_count());
         if is_file_start && **delimiter != *b"\n" {
-            if self.separators.widths(0..line_count).all(|width| width == 1) {
-                advice::refuse_other_separator(&chunk, delimiter, self.declared_fields(), "PigStorage")?;
-            }
+            advice::refuse_other_separator(&chunk, delimiter, self.declared_fields(), "PigStorage")?;
             let tags = usize::from(self.storage.tag.is_some());
             if *has_header {
                 super::header::compare(&chunk, delimiter, self.request, tags, emit)?;
