@@ -101,6 +101,8 @@ class Tasks:
         yield END, b""
 
     def run(self, number: int, records: Iterable[Frame]) -> Iterator[Frame]:
+        # PySpark has every cached importer read its zip file again before each task, which can take longer than the task.
+        sys.path_importer_cache.clear()
         folders = os.environ.get("SPARK_LOCAL_DIRS", tempfile.gettempdir()).split(",")
         environment = {**os.environ, **self.job.shared.value[0], "TMPDIR": folders[number % len(folders)]}
         command = [os.path.abspath(SparkFiles.get(self.job.program)), "--spark-task", unpacked(self.job.archive)]
