@@ -160,6 +160,22 @@ class InOneApplication(SparkTest):
         shipped = rf"\({re.escape(str(cluster.folder))}/\S+"
         self.assertRegex(output, rf"^{shipped}/probes.py\)\n{shipped}/where.sh\)\n$")
 
+    def test_java_functions_loaders_and_storers_need_nothing_installed_on_the_workers(self) -> None:
+        self.environment = {**self.environment, "XDG_DATA_HOME": str(self.folder), "XDG_CACHE_HOME": str(self.folder)}
+        sources = map(str, (PROJECT / "tests/udfs/java/shop").iterdir())
+        for command in (
+            [PIG, "-install-java"],
+            ["javac", "-cp", "tamworth/java/*", "-d", "classes", *sources],
+            ["jar", "cf", "shop.jar", "-C", "classes", "."],
+        ):
+            subprocess.run(command, cwd=self.folder, env=self.environment, check=True, capture_output=True)
+        script = r"""REGISTER shop.jar; STORE (FOREACH rows GENERATE id) INTO 'pairs' USING shop.Pairs\$Storer();
+            back = LOAD 'pairs' USING shop.Pairs\$Loader() AS (name:chararray, value:long);
+            DUMP (FOREACH (GROUP back BY shop.UPPER(name)) GENERATE group, SUM(back.value));"""
+        output, _ = self.finish(self.start(script, "-Dspark.default.parallelism=1"))
+        self.assertEqual(output, f"(ID,{sum(range(ROWS))})\n")
+        self.assertGreater(len(list((self.folder / "pairs").glob("part-*"))), 1)
+
     def test_a_failing_task_shows_our_error(self) -> None:
         _, messages = self.finish(self.start("ASSERT rows BY id != 15000, 'no such id';\nSTORE rows INTO 'out';"), 2)
         self.assertRegex(messages, r"(?s)error: [^\n]*no such id.*script.pig:4")

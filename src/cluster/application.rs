@@ -28,8 +28,6 @@ const POLL: Duration = Duration::from_millis(10);
 const STOPPING: Duration = Duration::from_secs(20);
 /// With no task running for this long, the user is told why nothing happens.
 const STARVING: Duration = Duration::from_secs(30);
-/// Tasks open files with the same rights as the session.
-const PASSED_VARIABLES: [&str; 2] = ["AWS_", "HADOOP_USER_NAME"];
 
 pub struct Application {
     /// Before `process`, whose end is waited for, and which ends when this is closed.
@@ -38,7 +36,7 @@ pub struct Application {
     conf: Conf,
     /// The first request, until it is made.
     start: Option<serde_json::Value>,
-    /// It takes no more requests, so the next job needs another.
+    /// Spark itself has failed, so the next job starts another.
     pub is_lost: bool,
 }
 
@@ -127,15 +125,10 @@ impl Application {
         };
         socket.set_nonblocking(false)?;
         process.patience = STOPPING;
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let environment: Conf =
-            variables.filter(|(name, _)| PASSED_VARIABLES.iter().any(|start| name.starts_with(start))).collect();
         let start = json!({
             "do": "start",
             "conf": conf,
             "program": serde_json::to_value(std::env::current_exe()?)?,
-            "environment": environment,
             "task_megabytes": submit::megabytes_per_task(memory_limit),
         });
         Ok(Application { socket: Socket(BufReader::new(socket)), process, conf, start: Some(start), is_lost: false })
@@ -197,7 +190,11 @@ impl Link<'_> {
             let _ = writeln!(self.messages, "{}", without_secrets(&String::from_utf8_lossy(&said)));
         }
         let files = serde_json::to_value(&shipment.files)?;
-        self.ask(&json!({"do": "job", "files": files}), &[&shipment.job], &mut |_| Ok(()))
+        self.ask(
+            &json!({"do": "job", "files": files, "environment": shipment.environment}),
+            &[&shipment.job],
+            &mut |_| Ok(()),
+        )
     }
 
     /// Runs a task for each of `inputs`, and gives their reports. `parts` has the round, the inputs and the side blocks.
@@ -231,7 +228,7 @@ impl Link<'_> {
         frames::write(&mut out, frames::END, request.to_string().as_bytes())?;
         out.flush()?;
         let (done_before, mut idle_since) = (self.monitor.tasks_done.load(Ordering::Relaxed), Some(Instant::now()));
-        let mut answer = Ok(());
+        let (mut answer, mut has_failed) = (Ok(()), false);
         loop {
             match frames::read(socket)? {
                 (frames::END, _) => break,
@@ -260,12 +257,13 @@ impl Link<'_> {
                 }
                 (frames::SPARK_FAILED, _) if self.monitor.is_cancelled.load(Ordering::Relaxed) => {}
                 (frames::SPARK_FAILED, cause) => {
+                    has_failed = true;
                     answer = Err(process.failure(format!("Spark failed: {}", String::from_utf8_lossy(&cause))));
                 }
                 (_, part) => answer = answer.and_then(|()| receive(part)),
             }
         }
-        *is_lost = false;
+        *is_lost = has_failed;
         Ok(answer)
     }
 }

@@ -22,7 +22,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyspark import RDD, Broadcast, SparkConf, SparkContext, SparkFiles
 
@@ -32,8 +32,9 @@ HEARTBEAT_SECONDS = 0.25
 # Spark hands the driver a task's exception only as text.
 FAILURE_MARK = "pig task failed: "
 
-Frame = tuple[int, bytes]
-Request = dict[str, Any]
+if TYPE_CHECKING:
+    Frame = tuple[int, bytes]
+    Request = dict[str, Any]
 
 
 def write_frames(out: BufferedIOBase, frames: Iterable[Frame]) -> None:
@@ -56,7 +57,7 @@ def read_frames(stream: BufferedIOBase) -> Iterator[Frame]:
 
 def unpacked(archive: str) -> str:
     """The folder of a job's files. The first task of an executor to ask for it makes it."""
-    folder = f"{SparkFiles.get(archive)}.files"
+    folder = f"{SparkFiles.get(archive)}.unpacked"
     if not os.path.isdir(folder):
         with tempfile.TemporaryDirectory(dir=os.path.dirname(folder)) as scratch:
             own = os.path.join(scratch, "files")
@@ -101,11 +102,14 @@ class Tasks:
         yield END, b""
 
     def run(self, number: int, records: Iterable[Frame]) -> Iterator[Frame]:
-        # PySpark has every cached importer read its zip file again before each task, which can take longer than the task.
+        # Before each task, PySpark has every cached importer read its zip file again, which is slow.
         sys.path_importer_cache.clear()
         folders = os.environ.get("SPARK_LOCAL_DIRS", tempfile.gettempdir()).split(",")
-        environment = {**os.environ, **self.job.shared.value[0], "TMPDIR": folders[number % len(folders)]}
-        command = [os.path.abspath(SparkFiles.get(self.job.program)), "--spark-task", unpacked(self.job.archive)]
+        shipped, variables = unpacked(self.job.archive), dict(self.job.shared.value[0])
+        if "HADOOP_CONF_DIR" in variables:
+            variables["HADOOP_CONF_DIR"] = shipped + variables["HADOOP_CONF_DIR"]
+        environment = {**os.environ, **variables, "TMPDIR": folders[number % len(folders)]}
+        command = [os.path.abspath(SparkFiles.get(self.job.program)), "--spark-task", shipped]
         ours, theirs = socket.socketpair()
         with theirs:
             process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=2, env=environment)
@@ -132,7 +136,6 @@ class Driver:
     def __init__(self) -> None:
         self.context: SparkContext | None = None
         self.program = ""
-        self.environment: dict[str, str] = {}
         self.archives: set[str] = set()
         self.current: Job | None = None
         self.rounds: dict[int, RDD[Frame]] = {}
@@ -149,7 +152,7 @@ class Driver:
         cores = int(conf.get("spark.executor.cores") or 1)
         conf.setIfMissing("spark.executor.memoryOverhead", f"{384 + cores * request['task_megabytes']}m")
         self.context = SparkContext(conf=conf, batchSize=1)
-        self.program, self.environment = os.path.basename(request["program"]), request["environment"]
+        self.program = os.path.basename(request["program"])
         self.spark.addFile(request["program"])
         page = f", at {self.spark.uiWebUrl}" if self.spark.uiWebUrl else ""
         return [f"running on {self.spark.master} as {self.spark.applicationId}{page}".encode()]
@@ -158,9 +161,9 @@ class Driver:
         self.rounds.clear()
         while self.broadcasts:
             self.broadcasts.pop().destroy()
-        # A later job with the same files finds them shipped.
+        # A later job with the same files finds them shipped. Spark itself would unpack a name that ended in `.tar`.
         versions = [(path, os.path.getsize(path), os.stat(path).st_ctime_ns) for path in request["files"]]
-        name = f"pig-{hashlib.sha256(repr(versions).encode()).hexdigest()[:32]}.tar"
+        name = f"pig-{hashlib.sha256(repr(versions).encode()).hexdigest()[:32]}.files"
         archive = os.path.join(os.path.dirname(sys.argv[1]), name)
         if versions and name not in self.archives:
             with tarfile.open(archive, "w", dereference=True) as files:
@@ -168,7 +171,7 @@ class Driver:
                     files.add(path)
             self.spark.addFile(archive)
             self.archives.add(name)
-        self.current = Job(self.program, name, self.broadcast((self.environment, parts[0])))
+        self.current = Job(self.program, name, self.broadcast((request["environment"], parts[0])))
         return []
 
     def round(self, request: Request, parts: list[bytes]) -> list[bytes]:

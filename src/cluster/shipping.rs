@@ -1,7 +1,7 @@
 //! What every task of a job is given: the plan, and the user's files. A worker has those under one folder, by their
 //! whole paths.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,9 +14,24 @@ use crate::storage::shown;
 use crate::syntax::Located;
 use crate::udf::{Registered, StreamCommand, Udfs};
 
+/// Tasks open files where the session does, and with the same rights.
+const PASSED_VARIABLES: [&str; 9] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "HADOOP_USER_NAME",
+];
+const HADOOP_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
+
 pub struct Shipment {
     pub job: Vec<u8>,
     pub files: BTreeSet<PathBuf>,
+    pub environment: BTreeMap<&'static str, String>,
 }
 
 impl Shipment {
@@ -37,9 +52,16 @@ impl Shipment {
                 _ => {}
             }
         }
+        let mut environment: BTreeMap<_, _> =
+            PASSED_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect();
+        if let Some(folder) = std::env::var_os("HADOOP_CONF_DIR").and_then(|folder| std::fs::canonicalize(folder).ok())
+        {
+            files.extend(HADOOP_FILES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()));
+            environment.insert("HADOOP_CONF_DIR", folder.to_string_lossy().into_owned());
+        }
         let attempts_folders = stores.attempts_folders.clone();
         let job = Job { plan, settings: settings.clone(), chance: Chance::draw(), attempts_folders };
-        Ok(Shipment { job: postcard::to_stdvec(&(job, registered))?, files })
+        Ok(Shipment { job: postcard::to_stdvec(&(job, registered))?, files, environment })
     }
 
     /// On a worker that has the files under `root`.

@@ -21,6 +21,9 @@ const SPREAD_OUT: &[&str] = &[
     "-Dpig.exec.small.input=0",
 ];
 
+/// Words in the names of the cases that expect one task, one part file, or rows sorted by key.
+const FOR_SMALL_INPUT: &[&str] = &["uniqueid", "random_with_seed", "group/key_order", "excel_store_header"];
+
 /// `CASE=join/` runs only the cases so named, and `EVERY=10` every tenth of those.
 #[test]
 #[ignore = "it needs Spark"]
@@ -31,9 +34,7 @@ fn conformance_cases() {
     cases.retain(|case| case.name.contains(&wanted) && case.is_built());
     assert!(!cases.is_empty());
     for (index, case) in cases.iter().step_by(every).enumerate() {
-        // These depend on the input being one task, or on its coming out sorted by key.
-        let needs_small_input =
-            ["uniqueid", "random_with_seed", "group/key_order"].iter().any(|word| case.name.contains(word));
+        let needs_small_input = FOR_SMALL_INPUT.iter().any(|word| case.name.contains(word));
         let sizes = if needs_small_input { &[] } else { SPREAD_OUT };
         // Without a budget everything spills, and no JOIN is broadcast.
         let budget: &[&str] = if index % 2 == 0 { &[] } else { &["-Dpig.memory.limit=0"] };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::blocks::{Inbox, Outbox, SendBlock};
 use super::{Boundary, HotPartition, Input, Job, Report, Round, Sent, Work, is_indivisible, notes};
@@ -20,7 +20,8 @@ use crate::exec::{Position, StoreStage, java_storage};
 use crate::expr::SortKey;
 use crate::functions::Registry;
 use crate::plan::{Layout, NodeId, Operator, Pass};
-use crate::syntax::Located;
+use crate::storage::is_remote;
+use crate::syntax::{Diagnostic, Located, Span};
 
 /// Partitions a task's rows by another hash than the one that brought them together, or that splits a unit.
 const ARRIVAL_ROUND: u32 = 1 << 16;
@@ -126,7 +127,13 @@ impl<'a> Run<'a, '_> {
         Ok(match (&node.operator, partition_count) {
             (_, Some(count)) => self.engine.start(id, count)?,
             (Operator::Store(store), _) if store.java.is_none() => {
-                State::Store(Box::new(StoreStage::for_attempt(store, &self.job.attempts_folders[&id])?))
+                let folder = &self.job.attempts_folders[&id];
+                ensure!(
+                    is_remote(folder) || folder.is_dir(),
+                    Diagnostic::new(Span::default(), format!("a Spark worker cannot reach {}", store.path.display()))
+                        .help("store to HDFS, to S3, or to a folder that every worker has at the same path")
+                );
+                State::Store(Box::new(StoreStage::for_attempt(store, folder)?))
             }
             _ => State::Limit(LimitStage::new(node, self.engine)),
         })

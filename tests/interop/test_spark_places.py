@@ -1,0 +1,37 @@
+"""`-x spark` with its input and output on HDFS and S3. scripts/spark/test.py has the tests of a real cluster."""
+from __future__ import annotations
+
+import getpass
+import sys
+import uuid
+from pathlib import Path
+
+import pyspark
+from harness import Pig
+
+
+def test_tasks_read_and_write_both_with_the_sessions_keys_and_settings(pig_with_s3: Pig, hdfs: str) -> None:
+    pig, name, numbers = pig_with_s3, uuid.uuid4(), range(30_000)
+    (pig.folder / "in").write_text("".join(f"{number}\n" for number in numbers))
+    (pig.folder / "core-site.xml").write_text(
+        f"<configuration><property><name>fs.defaultFS</name><value>{hdfs}</value></property></configuration>"
+    )
+    pig.run(f"A = LOAD 'in'; STORE A INTO '{hdfs}/{name}/in';")
+    pig.environment.update(
+        SPARK_HOME=str(Path(pyspark.__file__).parent),
+        SPARK_MASTER="local[2]",
+        SPARK_LOCAL_IP="127.0.0.1",
+        PYSPARK_PYTHON=sys.executable,
+        HADOOP_CONF_DIR=str(pig.folder),
+        HADOOP_USER_NAME=getpass.getuser(),
+    )
+    script = f"""SET spark.executorEnv.AWS_SECRET_ACCESS_KEY 'the executor has other keys';
+        A = LOAD '/{name}/in' AS (n:int); STORE (ORDER A BY n DESC) INTO 's3a://data/{name}/sorted' USING ParquetStorer;
+        B = LOAD 's3a://data/{name}/sorted' USING ParquetLoader; STORE (RANK B) INTO '/{name}/ranked';"""
+    pig.run(script, "-x", "spark", "-Dpig.exec.split.size=20K", "-Dpig.maxCombinedSplitSize=40000")
+    ranked = pig.run(f"fs -cat {hdfs}/{name}/ranked/part*")
+    assert ranked == [f"{rank}\t{number}" for rank, number in enumerate(reversed(numbers), 1)]
+    for folder in (f"{hdfs}/{name}", f"s3a://data/{name}"):
+        paths = pig.run(f"fs -ls -R -C {folder}")
+        assert any("part-r-00002" in path or "part-m-00002" in path for path in paths), paths
+        assert not any("temporary" in path for path in paths), paths
