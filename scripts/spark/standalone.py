@@ -66,7 +66,7 @@ class Cluster:
         environment = {**self.environment, **own_variables}
         with (own / "log").open("w") as log:
             self.daemons.append(
-                subprocess.Popen(command, cwd=own, env=environment, stdout=log, stderr=log, start_new_session=True)
+                subprocess.Popen(command, cwd=own, env=environment, stdout=log, stderr=log, process_group=0)
             )
         return self.daemons[-1]
 
@@ -104,7 +104,7 @@ def one_application(cluster: Cluster, home: Path) -> Iterator[dict[str, str]]:
     home.mkdir()
     command = [*cluster.submit, str(Path(__file__).with_name("one_application.py")), str(home)]
     with (home / "log").open("w") as log:
-        process = subprocess.Popen(command, env=cluster.environment, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(command, env=cluster.environment, stdout=log, stderr=log, process_group=0)
     try:
         wait_until((home / "bin/spark-submit").exists, "the application")
         yield {**cluster.environment, "SPARK_HOME": str(home)}

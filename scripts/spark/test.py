@@ -171,9 +171,9 @@ class InOneApplication(SparkTest):
             subprocess.run(command, cwd=self.folder, env=self.environment, check=True, capture_output=True)
         script = r"""REGISTER shop.jar; STORE (FOREACH rows GENERATE id) INTO 'pairs' USING shop.Pairs\$Storer();
             back = LOAD 'pairs' USING shop.Pairs\$Loader() AS (name:chararray, value:long);
-            DUMP (FOREACH (GROUP back BY shop.UPPER(name)) GENERATE group, SUM(back.value));"""
+            DUMP (FOREACH (GROUP back BY shop.Functions\$Twice(name)) GENERATE group, SUM(back.value));"""
         output, _ = self.finish(self.start(script, "-Dspark.default.parallelism=1"))
-        self.assertEqual(output, f"(ID,{sum(range(ROWS))})\n")
+        self.assertEqual(output, f"(idid,{sum(range(ROWS))})\n")
         self.assertGreater(len(list((self.folder / "pairs").glob("part-*"))), 1)
 
     def test_a_failing_task_shows_our_error(self) -> None:

@@ -5,12 +5,13 @@ import getpass
 import sys
 import uuid
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from harness import Pig
 
 
-def test_tasks_read_and_write_both_with_the_sessions_keys_and_settings(pig_with_s3: Pig, hdfs: str) -> None:
+def test_tasks_read_and_write_both_with_the_sessions_keys_and_settings(pig_with_s3: Pig, s3: Any, hdfs: str) -> None:
     pig, name, numbers = pig_with_s3, uuid.uuid4(), range(30_000)
     (pig.folder / "in").write_text("".join(f"{number}\n" for number in numbers))
     (pig.folder / "core-site.xml").write_text(
@@ -31,7 +32,7 @@ def test_tasks_read_and_write_both_with_the_sessions_keys_and_settings(pig_with_
     pig.run(script, "-x", "spark", "-Dpig.exec.split.size=20K", "-Dpig.maxCombinedSplitSize=40000")
     ranked = pig.run(f"fs -cat {hdfs}/{name}/ranked/part*")
     assert ranked == [f"{rank}\t{number}" for rank, number in enumerate(reversed(numbers), 1)]
-    for folder in (f"{hdfs}/{name}", f"s3a://data/{name}"):
-        paths = pig.run(f"fs -ls -R -C {folder}")
+    objects = [found["Key"] for found in s3.list_objects_v2(Bucket="data", Prefix=str(name))["Contents"]]
+    for paths in (pig.run(f"fs -ls -R -C {hdfs}/{name}"), objects):
         assert any("part-r-00002" in path or "part-m-00002" in path for path in paths), paths
         assert not any("temporary" in path for path in paths), paths
