@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 """Time one-line Python and Java functions over 8 million rows: measure.py PIG
 
-It needs a JDK and `pig -install-java`. Each figure is the median of five runs of the whole process, in seconds.
+It needs a JDK and `pig -install-java`. Each figure is the least of five runs of the whole process, in seconds.
 """
 
 from __future__ import annotations
 
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -35,13 +34,13 @@ JOBS = {
 }
 
 
-def median_seconds(work: Callable[[], object]) -> float:
+def least_seconds(work: Callable[[], object]) -> float:
     times = []
     for _ in range(5):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return min(times)
 
 
 def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
@@ -57,7 +56,7 @@ def main() -> None:
     functions: dict[str, Any] = {"outputSchema": lambda _: lambda function: function}
     exec(PYTHON, functions)  # noqa: S102
     loops = [
-        median_seconds(partial(bare_loop, functions[name], values))
+        least_seconds(partial(bare_loop, functions[name], values))
         for name, values in (("bump", numbers), ("shout", texts))
     ]
     print("| | threads | `n + 1` | upper case |\n| --- | ---: | ---: | ---: |")
@@ -74,7 +73,7 @@ def main() -> None:
                 script = register + "a = LOAD 'rows' AS (n:int, s:chararray); b = FOREACH a GENERATE {} AS x;"
                 script += "c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"
                 commands = [[str(pig), f"-Dpig.exec.threads={threads}", "-e", script.format(call)] for call in calls]
-                times = " | ".join(f"{median_seconds(partial(run, command)):.2f}" for command in commands)
+                times = " | ".join(f"{least_seconds(partial(run, command)):.2f}" for command in commands)
                 print(f"| {label} | {threads} | {times} |", flush=True)
 
 

@@ -1,41 +1,21 @@
-//! Decides which names are Java classes, and starts JVMs. The worker is compiled on first use, against the user's API.
+//! Decides which names are Java classes, and starts JVMs.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
 use super::classes::{Directories, api_path};
-use super::install::user_folder;
+use super::worker_jar;
 use crate::functions::{BUILTIN_PACKAGE, Definition, native};
 use crate::syntax::ast::FunctionSpec;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::Value;
 use crate::udf::workers::{Ask, Worker, lock};
-use crate::udf::{Registered, Udfs, python};
-
-macro_rules! sources {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("host/", $name)))),*] };
-}
-
-const SOURCES: [(&str, &str); 11] = sources!(
-    "ColumnReader.java",
-    "ColumnWriter.java",
-    "Contexts.java",
-    "Function.java",
-    "Host.java",
-    "Loading.java",
-    "Schemas.java",
-    "Storage.java",
-    "Storing.java",
-    "Warnings.java",
-    "log4j.properties"
-);
+use crate::udf::{Registered, Udfs};
 
 /// Apache Pig's builtins that are only of use with Java.
 const JAVA_BUILTINS: [&str; 2] = ["InvokeFor", "HiveUD"];
@@ -83,7 +63,7 @@ impl Jvm {
         self.has_started.load(Ordering::Relaxed)
     }
 
-    /// The compiled worker's folder comes first.
+    /// The compiled worker comes first.
     pub fn class_path(&self, registered: &Registered) -> Result<Vec<PathBuf>> {
         if !registered.class_path.is_empty() {
             return Ok(registered.class_path.clone());
@@ -93,78 +73,25 @@ impl Jvm {
         let linked =
             [&api, &all].into_iter().find(|path| lock(&self.directories).has_class(path, "org.apache.pig.EvalFunc"));
         let missing = || Diagnostic::new(Span::default(), "Apache Pig's Java API is not installed").help(INSTALL_HELP);
-        Ok([vec![self.compiled_host(linked.ok_or_else(missing)?)?], all].concat())
+        let _compiling = lock(&self.compiling);
+        Ok([vec![worker_jar::compiled(linked.ok_or_else(missing)?)?], all].concat())
     }
 
     pub fn start(&self, registered: &Registered, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
         let class_path = self.class_path(registered)?;
         self.has_started.store(true, Ordering::Relaxed);
-        let mut command = Command::new(tool("java"));
-        command.args([
-            "-XX:+IgnoreUnrecognizedVMOptions",
-            "-XX:+UseSerialGC",
-            "-XX:-UsePerfData",
-            "-Dfile.encoding=UTF-8",
-        ]);
-        // Libraries from Pig's day reach into the JDK.
-        command.args(
-            ["lang", "util", "net", "nio"].map(|package| format!("--add-opens=java.base/java.{package}=ALL-UNNAMED")),
-        );
+        let mut command = worker_jar::java(&class_path)?;
+        command.args(worker_jar::archive_option(&class_path[0]));
         command.args(std::env::var("PIG_HEAPSIZE").map(|megabytes| format!("-Xmx{megabytes}m")));
         command.args(std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default());
         let python_path = std::env::join_paths(class_path[..1].iter().chain(&registered.script_folders))?;
         command.arg(format!("-Dpython.path={}", python_path.display()));
-        command.env("CLASSPATH", std::env::join_paths(&class_path)?);
         command.arg("tamworth.Host").current_dir(&registered.folder);
         let mut worker = Worker::start("Java", command, is_cancelled)?;
         let properties =
             registered.properties.iter().map(|(key, value)| vec![Value::text(&**key), Value::text(&**value)]);
         worker.ask(Ask::Configure, 0, vec![Value::Bag(properties.collect())])?;
         Ok(worker)
-    }
-
-    /// A folder in the user's cache, named after all that the classes in it depend on.
-    fn compiled_host(&self, api: &[PathBuf]) -> Result<PathBuf> {
-        let (_compiling, mut hasher) = (lock(&self.compiling), DefaultHasher::new());
-        let on_path = |folder: PathBuf| folder.join(tool("java")).canonicalize().ok();
-        let java = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).find_map(on_path);
-        (SOURCES, python::PIG_UTIL, api, java).hash(&mut hasher);
-        let cache =
-            user_folder("XDG_CACHE_HOME", ".cache").context("there is no home folder to compile the Java worker in")?;
-        let host = cache.join(format!("java-{:016x}", hasher.finish()));
-        if host.is_dir() {
-            return Ok(host);
-        }
-        fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&cache)
-            .with_context(|| format!("cannot make {}", cache.display()))?;
-        let staging = tempfile::tempdir_in(&cache)?;
-        for (name, text) in SOURCES.into_iter().chain([("pig_util.py", python::PIG_UTIL)]) {
-            fs::write(staging.path().join(name), text)?;
-        }
-        let compiled = Command::new(tool("javac"))
-            .args(["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", "."])
-            .args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java")))
-            .env("CLASSPATH", std::env::join_paths(api)?)
-            .current_dir(staging.path())
-            .output()
-            .context("Java functions need a JDK, on PATH or in JAVA_HOME: cannot start javac")?;
-        if !compiled.status.success() {
-            let error =
-                Diagnostic::new(Span::default(), "the Java worker does not compile against this API of Apache Pig");
-            let first_lines: Vec<_> =
-                String::from_utf8_lossy(&compiled.stderr).lines().take(6).map(str::to_owned).collect();
-            bail!(
-                error
-                    .note(first_lines.join("\n"))
-                    .help("it needs Pig 0.14 or later and Hadoop's client, which `pig -install-java` gets")
-            );
-        }
-        // Another `pig` may have got there first.
-        fs::rename(staging.path(), &host).or_else(|error| if host.is_dir() { Ok(()) } else { Err(error) })?;
-        Ok(host)
     }
 
     /// As Hadoop's local mode does, links a function's `path#name` files into the working folder while the session lasts.
@@ -186,9 +113,4 @@ impl Drop for Jvm {
     fn drop(&mut self) {
         lock(&self.links).iter().for_each(|link| drop(fs::remove_file(link)));
     }
-}
-
-fn tool(name: &str) -> PathBuf {
-    let in_home = std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));
-    in_home.filter(|tool| tool.is_file()).unwrap_or(name.into())
 }

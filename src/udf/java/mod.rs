@@ -5,6 +5,7 @@ mod classes;
 mod install;
 mod launch;
 mod storage;
+mod worker_jar;
 
 use std::sync::Arc;
 

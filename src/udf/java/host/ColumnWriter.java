@@ -7,8 +7,6 @@ import org.joda.time.DateTime;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,51 +17,30 @@ import java.util.Map;
  * object again.
  */
 final class ColumnWriter {
-    /** Bytes that grow. */
-    static final class Bytes {
-        ByteBuffer buffer = ByteBuffer.allocate(64).order(ByteOrder.LITTLE_ENDIAN);
-
-        ByteBuffer room(int size) {
-            if (buffer.remaining() < size) {
-                int capacity = (int) Math.min(2L * buffer.capacity() + size, Integer.MAX_VALUE - 8);
-                buffer =
-                        ByteBuffer.allocate(capacity)
-                                .order(ByteOrder.LITTLE_ENDIAN)
-                                .put(buffer.array(), 0, buffer.position());
-            }
-            return buffer;
-        }
-
-        void addBlob(Bytes blob) {
-            int size = blob.buffer.position();
-            room(4 + size).putInt(size).put(blob.buffer.array(), 0, size);
-        }
-    }
-
     /** The values of one kind: a letter, and above its eight bits a tuple's width. */
     private static final class Part {
         final int kind;
-        final Bytes rows = new Bytes(), sizes = new Bytes(), data = new Bytes();
+
+        /** It has this many rows from the first on, which is usually all, and then `laterRows`. */
+        int leading;
+
+        final Bytes laterRows = new Bytes(), sizes = new Bytes(), data = new Bytes();
         final ColumnWriter[] inner;
 
         Part(int kind) {
             this.kind = kind;
             char letter = (char) (kind & 0xFF);
-            inner =
-                    new ColumnWriter
-                            [letter == '@'
-                                    ? 3
-                                    : letter == '['
-                                            ? 2
-                                            : "{ID".indexOf(letter) >= 0 ? 1 : kind >> 8];
+            int count = letter == '@' ? 3 : letter == '[' ? 2 : kind >> 8;
+            inner = new ColumnWriter["{ID".indexOf(letter) >= 0 ? 1 : count];
             for (int at = 0; at < inner.length; at++) {
                 inner[at] = new ColumnWriter();
             }
         }
 
         void addBytes(byte[] bytes) {
-            sizes.room(4).putInt(bytes.length);
-            data.room(bytes.length + 1).put(bytes).put((byte) 0);
+            sizes.addInt(bytes.length);
+            data.add(bytes, bytes.length);
+            data.addByte(0);
         }
 
         void addAll(List<Object> fields) {
@@ -74,9 +51,9 @@ final class ColumnWriter {
 
         void write(Bytes out) {
             char letter = (char) (kind & 0xFF);
-            out.room(5).put((byte) letter);
+            out.addByte(letter);
             if (letter == '(') {
-                out.buffer.putInt(inner.length);
+                out.addInt(inner.length);
             }
             if ("cb{[".indexOf(letter) >= 0) {
                 out.addBlob(sizes);
@@ -98,7 +75,11 @@ final class ColumnWriter {
         if (last == null || last.kind != kind) {
             last = parts.computeIfAbsent(kind, Part::new);
         }
-        last.rows.room(4).putInt(length++);
+        if (last.leading == length++) {
+            last.leading++;
+        } else {
+            last.laterRows.addInt(length - 1);
+        }
         return last;
     }
 
@@ -108,13 +89,13 @@ final class ColumnWriter {
         } else if (value instanceof String) {
             next('c').addBytes(((String) value).getBytes(StandardCharsets.UTF_8));
         } else if (value instanceof Integer) {
-            next('i').data.room(4).putInt((Integer) value);
+            next('i').data.addInt((Integer) value);
         } else if (value instanceof Long) {
-            next('l').data.room(8).putLong((Long) value);
+            next('l').data.addLong((Long) value);
         } else if (value instanceof Double) {
-            next('d').data.room(8).putDouble((Double) value);
+            next('d').data.addLong(Double.doubleToRawLongBits((Double) value));
         } else if (value instanceof Boolean) {
-            next('?').data.room(1).put((byte) ((Boolean) value ? 1 : 0));
+            next('?').data.addByte((Boolean) value ? 1 : 0);
         } else {
             addRare(value);
         }
@@ -122,7 +103,7 @@ final class ColumnWriter {
 
     private void addRare(Object value) {
         if (value instanceof Float) {
-            next('f').data.room(4).putFloat((Float) value);
+            next('f').data.addInt(Float.floatToRawIntBits((Float) value));
         } else if (value instanceof Tuple) {
             List<Object> fields = ((Tuple) value).getAll();
             next('(' | fields.size() << 8).addAll(fields);
@@ -130,10 +111,10 @@ final class ColumnWriter {
             Part part = next('{');
             int before = part.inner[0].length;
             ((DataBag) value).forEach(part.inner[0]::add);
-            part.sizes.room(4).putInt(part.inner[0].length - before);
+            part.sizes.addInt(part.inner[0].length - before);
         } else if (value instanceof Map) {
             Part part = next('[');
-            part.sizes.room(4).putInt(((Map<?, ?>) value).size());
+            part.sizes.addInt(((Map<?, ?>) value).size());
             for (Map.Entry<?, ?> entry : ((Map<?, ?>) value).entrySet()) {
                 part.inner[0].add(String.valueOf(entry.getKey()));
                 part.inner[1].add(entry.getValue());
@@ -162,18 +143,23 @@ final class ColumnWriter {
     }
 
     void writeCounted(Bytes out) {
-        out.room(4).putInt(length);
+        out.addInt(length);
         write(out);
     }
 
     private void write(Bytes out) {
-        if (parts.size() == 1 && last.rows.buffer.position() == 4L * length) {
+        if (parts.size() == 1 && last.leading == length) {
             last.write(out);
             return;
         }
-        out.room(5).put((byte) '*').putInt(parts.size());
+        out.addByte('*');
+        out.addInt(parts.size());
         for (Part part : parts.values()) {
-            out.addBlob(part.rows);
+            out.addInt(4 * part.leading + part.laterRows.size);
+            for (int row = 0; row < part.leading; row++) {
+                out.addInt(row);
+            }
+            out.add(part.laterRows.array, part.laterRows.size);
             part.write(out);
         }
     }

@@ -10,7 +10,6 @@ import java.io.EOFException;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayList;
@@ -33,7 +32,11 @@ public final class Host {
 
     private Host() {}
 
-    public static void main(String[] unused) throws IOException {
+    public static void main(String[] arguments) throws Exception {
+        if (arguments.length > 0) {
+            rehearse();
+            return;
+        }
         DataInputStream requests = new DataInputStream(new FileInputStream(FileDescriptor.in));
         OutputStream replies = new FileOutputStream(FileDescriptor.in);
         System.setIn(new ByteArrayInputStream(new byte[0]));
@@ -44,8 +47,8 @@ public final class Host {
                 int length = new ColumnReader(size).in.getInt();
                 request = length > request.length || request == size ? new byte[length] : request;
                 requests.readFully(request, 0, length);
-                ColumnWriter.Bytes reply = host.reply(new ColumnReader(request));
-                replies.write(reply.buffer.array(), 0, reply.buffer.position());
+                Bytes reply = host.reply(new ColumnReader(request));
+                replies.write(reply.array, 0, reply.size);
             }
         } catch (EOFException end) {
             // The user's code may have left threads running.
@@ -53,20 +56,30 @@ public final class Host {
         }
     }
 
-    private ColumnWriter.Bytes reply(ColumnReader reader) {
-        ColumnWriter.Bytes reply = new ColumnWriter.Bytes();
+    /** Loads what a usual call does, for the JVM to keep in its archive of classes. */
+    private static void rehearse() throws Exception {
+        Tuple request =
+                ColumnReader.tuple("org.apache.pig.builtin.UPPER", Schemas.texts(null), "", null);
+        Function.overloads(request);
+        request.append(Function.bind(request).get(1));
+        new Function(request).run('C', new Object[][] {{"a"}}, 1, new ColumnWriter());
+    }
+
+    private Bytes reply(ColumnReader reader) {
+        Bytes reply = new Bytes();
         ColumnWriter results = new ColumnWriter();
-        reply.buffer.putInt(0).put((byte) '.');
+        reply.addInt(0);
+        reply.addByte('.');
         try {
             answer(reader, results);
         } catch (Throwable error) {
-            reply.buffer.put(4, (byte) '!');
+            reply.array[4] = '!';
             results = new ColumnWriter();
             results.add(failure(error));
         }
         results.writeCounted(reply);
         Warnings.OF_REQUEST.take().writeCounted(reply);
-        reply.buffer.putInt(0, reply.buffer.position() - 4);
+        reply.setInt(0, reply.size - 4);
         return reply;
     }
 

@@ -1,0 +1,104 @@
+//! The Java worker is compiled on first use, against the user's API, and kept in the user's cache.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use super::install::user_folder;
+use crate::syntax::{Diagnostic, Span};
+use crate::udf::{private_folder, python};
+
+macro_rules! sources {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("host/", $name)))),*, ("pig_util.py", python::PIG_UTIL)] };
+}
+
+const SOURCES: &[(&str, &str)] = sources!(
+    "Bytes.java",
+    "ColumnReader.java",
+    "ColumnWriter.java",
+    "Contexts.java",
+    "Function.java",
+    "Host.java",
+    "Loading.java",
+    "Schemas.java",
+    "Storage.java",
+    "Storing.java",
+    "Warnings.java",
+    "log4j.properties"
+);
+
+fn tool(name: &str) -> PathBuf {
+    let in_home = std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));
+    in_home.filter(|tool| tool.is_file()).unwrap_or(name.into())
+}
+
+/// The command, up to its main class.
+pub fn java(class_path: &[PathBuf]) -> Result<Command> {
+    let mut command = Command::new(tool("java"));
+    command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UsePerfData", "-Xlog:cds*=off", "-Dfile.encoding=UTF-8"]);
+    // A batch's objects die young, in a space that stays in the processor's cache.
+    command.args(["-XX:+UseSerialGC", "-Xmn16m"]);
+    // Libraries from Pig's day reach into the JDK.
+    command.args(["lang", "util", "net", "nio"].map(|name| format!("--add-opens=java.base/java.{name}=ALL-UNNAMED")));
+    command.env("CLASSPATH", std::env::join_paths(class_path)?);
+    Ok(command)
+}
+
+/// Has the JVM start from the classes that it archived beside the jar, which it can from Java 13 on.
+pub fn archive_option(jar: &Path) -> Option<String> {
+    let archive = jar.with_extension("jsa");
+    archive.is_file().then(|| format!("-XX:SharedArchiveFile={}", archive.display()))
+}
+
+/// The jar is named after all that its classes depend on.
+pub fn compiled(api: &[PathBuf]) -> Result<PathBuf> {
+    let (mut hasher, on_path) = (DefaultHasher::new(), |folder: PathBuf| folder.join(tool("java")).canonicalize().ok());
+    let java_program = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).find_map(on_path);
+    let changed: Vec<_> = api
+        .iter()
+        .chain(&java_program)
+        .map(|file| file.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok())
+        .collect();
+    (SOURCES, api, java_program, changed).hash(&mut hasher);
+    let cache =
+        user_folder("XDG_CACHE_HOME", ".cache").context("there is no home folder to compile the Java worker in")?;
+    let jar = cache.join(format!("worker-{:016x}.jar", hasher.finish()));
+    if jar.is_file() {
+        return Ok(jar);
+    }
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&cache);
+    made.with_context(|| format!("cannot make {}", cache.display()))?;
+    let staging = private_folder(&cache)?;
+    SOURCES.iter().try_for_each(|(name, text)| fs::write(staging.path().join(name), text))?;
+    let mut javac = Command::new(tool("javac"));
+    javac.args(["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", "."]).env("CLASSPATH", std::env::join_paths(api)?);
+    run(javac.args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java"))), staging.path())?;
+    run(Command::new(tool("jar")).args(["cf", "jar", "tamworth", "log4j.properties", "pig_util.py"]), staging.path())?;
+    // Another `pig` may have got there first, and be running from its jar.
+    if fs::hard_link(staging.path().join("jar"), &jar).is_ok() {
+        let mut rehearsal = java(&[std::slice::from_ref(&jar), api].concat())?;
+        let _ = run(rehearsal.args(["-XX:ArchiveClassesAtExit=archive", "tamworth.Host", "rehearse"]), staging.path())
+            .and_then(|()| Ok(fs::rename(staging.path().join("archive"), jar.with_extension("jsa"))?));
+    } else if !jar.is_file() {
+        fs::rename(staging.path().join("jar"), &jar)?;
+    }
+    Ok(jar)
+}
+
+fn run(command: &mut Command, folder: &Path) -> Result<()> {
+    let output = command.current_dir(folder).output().with_context(|| {
+        format!("Java functions need a JDK, on PATH or in JAVA_HOME: cannot start {}", command.get_program().display())
+    })?;
+    if !output.status.success() {
+        let error = Diagnostic::new(Span::default(), "the Java worker does not compile against this API of Apache Pig");
+        let first_lines = String::from_utf8_lossy(&output.stderr).lines().take(6).collect::<Vec<_>>().join("\n");
+        bail!(
+            error.note(first_lines).help("it needs a recent Pig and Hadoop's client, which `pig -install-java` gets")
+        );
+    }
+    Ok(())
+}
