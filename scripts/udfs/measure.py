@@ -48,6 +48,13 @@ def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
         function(value)
 
 
+def file_loop(path: Path, function: Callable[[Any], Any], field: int) -> None:
+    with path.open() as lines:
+        for line in lines:
+            text = line[:-1].split("\t")[field]
+            function(text if field else int(text))
+
+
 def main() -> None:
     pig = Path(sys.argv[1]).resolve()
     jars = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"), "tamworth/java/*")
@@ -64,6 +71,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
         Path(folder, "rows").write_text("".join(f"{number}\t{text}\n" for number, text in zip(numbers, texts)))
+        reads = (
+            partial(file_loop, Path(folder, "rows"), functions[name], at) for at, name in enumerate(("bump", "shout"))
+        )
+        print("| a Python loop over the file | 1 | {:.2f} | {:.2f} |".format(*map(least_seconds, reads)))
         Path(folder, "u.py").write_text(PYTHON)
         for name, (kind, body) in CLASSES.items():
             Path(folder, f"{name}.java").write_text(JAVA % (name, kind, kind, body))
