@@ -28,6 +28,30 @@ fn quoted_csv_is_read_the_same_across_chunks_and_written_back() {
 }
 
 #[test]
+fn irregular_quotes_are_read_as_the_csv_crate_reads_them() {
+    let mut random = Rng::with_seed(4);
+    let fields = [
+        ("a", "a"),
+        ("", ""),
+        ("5\" nail", "5\" nail"),
+        ("\"x\" y", "x y"),
+        ("\"p,\n\"\"q\"\"\"", "p,\n\"q\""),
+        ("\"\"", ""),
+    ];
+    let (mut text, mut expected) = (String::new(), String::new());
+    for row in 0..60_000 {
+        // Some chunks have no quotes, and some only regular ones.
+        let choices = [&[0, 1][..], &[0, 1, 4, 5], &[0, 1, 2, 3, 4, 5]][row / 20_000];
+        let row: Vec<_> = (0..random.usize(1..12)).map(|_| fields[choices[random.usize(..choices.len())]]).collect();
+        text += &(row.iter().map(|field| field.0).collect::<Vec<_>>().join(",") + ",padding to fill chunks\n");
+        expected +=
+            &format!("({},padding to fill chunks)\n", row.iter().map(|field| field.1).collect::<Vec<_>>().join(","));
+    }
+    assert!(dump(text, "CSVExcelStorage") == expected);
+    assert_eq!(dump("a,\n\n\"b\",\"\"\n", "CSVLoader"), "(a)\n()\n(b)\n");
+}
+
+#[test]
 fn without_multiline_an_open_quote_ends_with_its_line() {
     let run =
         Sandbox::with("in", "1,\"a,b\n2,c\n").run("A = LOAD 'in' USING CSVExcelStorage(',', 'NO_MULTILINE'); DUMP A;");
@@ -64,6 +88,7 @@ fn json_is_the_same_in_lines_in_an_array_and_spread_out() {
         sandbox.run_with(&["-Dpig.exec.split.size=100K"], script).output();
         assert!(sandbox.stored("out") == in_lines);
     }
+    assert_eq!(dump("{\"d\":-Infinity}\n{\"d\":NaN}\n", "JsonLoader('d:double')"), "(-Infinity)\n(NaN)\n");
     assert_eq!(dump("[]", "JsonLoader('n:int')"), "");
 }
 

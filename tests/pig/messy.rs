@@ -88,6 +88,7 @@ fn a_header_or_a_title_that_is_loaded_as_data_is_named() {
     );
     warns(load("Stock,,\n,,\nname,qty,price\ntea,1,2\n", &unread_numbers), &["in:3", "the lines above it"]);
     warns(load("Stock\ntea,1\n", "CSVLoader AS (name, qty)"), &["a title", "in:1"]);
+    warns(load("qty,name\n1,tea\n", "PigStorage(',', '-header') AS (name, qty)"), &["another order", "by position"]);
     assert!(!load("tea,1,2\nname,x,y\n", &unread_numbers).stderr.contains("warning:"));
 }
 

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType, GenericByteArray};
-use arrow_buffer::{ArrowNativeType, OffsetBuffer, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Fields, TimeUnit};
 
-use crate::batch::{Bags, Batch, Column, Data, NO_ROW, Primitive, Slot, Strings};
+use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Primitive, Slot, Strings};
 use crate::storage::conform::{bags_of, date, decimal};
 use crate::types::{BigInt, DateTime, Field, Schema, Type, Value, Zone};
 
@@ -63,6 +63,21 @@ fn strings<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>) -> Strin
     Strings::new(array.values().clone(), slots_between(array.offsets()))
 }
 
+fn looked_up<T: ByteArrayType<Offset = i32>>(array: &dyn Array) -> Strings {
+    let dictionary = array.as_dictionary::<Int32Type>();
+    let entries = dictionary.values().as_bytes::<T>();
+    let (bytes, offsets) = (entries.values(), entries.value_offsets());
+    // The key of a null can be any number.
+    let slot = |&key: &i32| match offsets.get(key as usize..).and_then(<[i32]>::first_chunk) {
+        Some(&[start, end]) => Slot::new(start as usize, (end - start) as usize),
+        None => Slot::default(),
+    };
+    // Strings near the end of their buffer are read slowly, and in a small dictionary that is most of them.
+    let bytes =
+        if bytes.len() < 4096 { Buffer::from_vec([&bytes[..], &[0; COPY_BYTES]].concat()) } else { bytes.clone() };
+    Strings::new(bytes, dictionary.keys().values().iter().map(slot).collect())
+}
+
 fn by_value(array: &dyn Array, value: impl Fn(usize) -> Value) -> Column {
     Column::from_values((0..array.len()).map(|row| if array.is_null(row) { Value::Null } else { value(row) }).collect())
 }
@@ -78,15 +93,8 @@ pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
     };
     let data = match (array.data_type(), ty) {
         (Null, _) => return Ok(Column::null(array.len())),
-        (Dictionary(..), _) => {
-            let dictionary = array.as_dictionary::<Int32Type>();
-            let (values, keys) = (column(dictionary.values(), ty, zone)?, dictionary.keys().values());
-            if array.null_count() == 0 {
-                return Ok(values.take(bytemuck::cast_slice(keys)));
-            }
-            let rows = dictionary.keys().iter().map(|key| key.map_or(NO_ROW, |key| key as u32));
-            return Ok(values.take_or_null(&rows.collect::<Vec<u32>>()));
-        }
+        (Dictionary(..), Utf8) => Data::Chararray(looked_up::<Utf8Type>(array)),
+        (Dictionary(..), _) => Data::Bytearray(looked_up::<BinaryType>(array)),
         (Boolean, _) => Data::Boolean(array.as_boolean().values().clone()),
         (Int8, _) => widened::<Int8Type, i32>(array),
         (Int16, _) => widened::<Int16Type, i32>(array),

@@ -22,7 +22,7 @@ use super::arrow_files::{self, BATCH_ROWS, BLOCK_BYTES, RandomAccess, Selection,
 use super::container::DAMAGED;
 use super::from_arrow;
 use super::to_arrow::Table;
-use crate::batch::Batch;
+use crate::batch::{Batch, KeyTable};
 use crate::storage::column_type::{Columns, columns_of, parse_columns, plain_columns};
 use crate::storage::conform::check_width;
 use crate::storage::splits::read_ranges;
@@ -31,6 +31,8 @@ use crate::storage::{
 };
 use crate::syntax::parse_schema;
 use crate::types::{Schema, Zone};
+
+const SAMPLE_ROWS: usize = 2048;
 
 impl Length for RandomAccess {
     fn len(&self) -> u64 {
@@ -212,13 +214,21 @@ impl ParquetStorer {
         ParquetStorer { table, chosen_codec, compression: Compression::SNAPPY }
     }
 
-    fn writer<W: Write + Send>(&self, out: W) -> Result<ArrowWriter<W>> {
-        let properties = WriterProperties::builder()
+    fn writer<W: Write + Send>(&self, out: W, sample: &Batch) -> Result<ArrowWriter<W>> {
+        let mut properties = WriterProperties::builder()
             .set_compression(self.compression)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             // A dictionary that outgrows this costs more time than it saves room.
             .set_dictionary_page_size_limit(256 << 10);
+        for (column, (name, _)) in sample.columns().iter().zip(&self.table.columns) {
+            // So does one that is built for values that seldom repeat.
+            if KeyTable::with_capacity(sample.len()).insert(sample.len(), std::slice::from_ref(column)).1.len()
+                > SAMPLE_ROWS * 3 / 4
+            {
+                properties = properties.set_column_dictionary_enabled(name.as_str().into(), false);
+            }
+        }
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
         Ok(ArrowWriter::try_new_with_options(out, self.table.schema(), options)?)
     }
@@ -239,7 +249,7 @@ impl Storer for ParquetStorer {
     }
 
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
-        let mut writer = self.writer(&mut out.buffer)?;
+        let mut writer = self.writer(&mut out.buffer, &rows.slice(0..rows.len().min(SAMPLE_ROWS)))?;
         rows.chunks(BATCH_ROWS).try_for_each(|rows| anyhow::Ok(writer.write(&self.table.record_batch(&rows)?)?))?;
         writer.close()?;
         Ok(())
@@ -247,7 +257,7 @@ impl Storer for ParquetStorer {
 
     /// Row groups are copied as they are.
     fn join(&self, files: &mut dyn Iterator<Item = Result<Bytes>>, out: &mut (dyn Write + Send)) -> Result<()> {
-        let (mut writer, _) = self.writer(out)?.into_serialized_writer()?;
+        let (mut writer, _) = self.writer(out, &Batch::new(0, Vec::new()))?.into_serialized_writer()?;
         for file in files {
             let file = file?;
             let options = parquet::file::metadata::ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false);

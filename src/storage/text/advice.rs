@@ -1,16 +1,19 @@
 //! Telling the user when a file is not what its LOAD expects: the cause, the place and the fix.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail};
+use arrow_buffer::BooleanBuffer;
 use memchr::memmem;
 
 use super::lines::{line_number, lines_of};
-use crate::batch::{Batch, Slot, SourceChunk};
+use super::separators::Separators;
+use crate::batch::{Batch, Column, Data, Slot, SourceChunk};
 use crate::storage::{Emit, Request, shown};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Type, Zone, cast};
 
 pub const SEPARATORS: [u8; 5] = [b',', b';', b'|', b'\t', 1];
-pub const NO_DELIMITER: &str = "gave nulls because the line has no delimiter, as with a title or an empty line";
 /// Stands between a warning's words and the fix for it.
 pub const FIX_MARK: &str = "\nhelp: ";
 
@@ -159,4 +162,37 @@ pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], emit: Emit) -> Result<
          for quoted CSV, load it `USING CSVExcelStorage('{delimiter_text}')`"
     );
     warn(chunk, &problem, quoted_fields, emit)
+}
+
+/// For a header that is skipped: AS goes by position, whatever the header says.
+pub fn note_order(start: &SourceChunk, delimiter: &[u8], request: &Request, tags: usize, emit: Emit) -> Result<()> {
+    let (Some(declared), Some(header)) = (&request.declared, lines_of(&start.text).next()) else { return Ok(()) };
+    let headings: Vec<String> = fields_of(header, delimiter).map(super::header::name_from).collect();
+    let is_elsewhere = |(at, field): (usize, &Field)| {
+        let is_named = |heading: &String| field.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(heading));
+        !headings.get(at).is_some_and(is_named) && headings.iter().any(is_named)
+    };
+    let problem = format!(
+        "was a header with the fields in another order{FIX_MARK}AS goes by position, so name them as the file does"
+    );
+    let is_shuffled = declared.iter().skip(tags).enumerate().any(is_elsewhere);
+    warn(start, &problem, is_shuffled.then(|| Slot::within(&start.text, header)), emit)
+}
+
+/// Where a schema wants several fields. Only a file's first line, and those that gave a null, are looked at.
+pub fn note_unsplit_lines(
+    chunk: &SourceChunk,
+    separators: &Separators,
+    lines: Range<usize>,
+    columns: &[Column],
+    is_file_start: bool,
+    emit: Emit,
+) -> Result<()> {
+    let last_read = columns.iter().rfind(|column| !matches!(column.data, Data::Null(_)));
+    let is_null = last_read.and_then(|column| column.nulls.as_ref()).map(|nulls| !nulls.inner());
+    let later_rows = is_null.iter().flat_map(BooleanBuffer::set_indices).filter(|&row| row > 0 || !is_file_start);
+    let suspects = (0..lines.len().min(is_file_start.into())).chain(later_rows).map(|row| lines.start + row);
+    let unsplit = suspects.filter(|&line| separators.widths(line..line + 1).eq([1]));
+    let problem = "gave nulls because the line has no delimiter, as with a title or an empty line";
+    warn(chunk, problem, unsplit.flat_map(|line| separators.lines(line..line + 1)), emit)
 }

@@ -1,14 +1,19 @@
 //! Reading quoted CSV, for CSVExcelStorage and CSVLoader.
+//!
+//! Regular text is cut as PigStorage's is, and its fields stay slices of it. A chunk with any other quote is first read
+//! by the csv crate, and written again as regular text.
 
 use std::ops::Range;
 
 use anyhow::{Result, bail};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
+use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
 use super::advice::{self, FIX_MARK};
 use super::lines::{self, Chunk, ChunkParser, Records};
-use crate::batch::{Batch, COPY_BYTES, Column, Data, Need, Slot, SourceChunk, Strings};
+use super::quotes::{self, Quotes};
+use super::separators::Separators;
+use crate::batch::{Batch, Column, Data, Need, Slot, SourceChunk, Strings};
 use crate::storage::{Emit, InputFile, Loader, Parts, Request, Split};
 
 #[derive(Clone, Copy)]
@@ -21,67 +26,15 @@ pub struct CsvLoader {
     pub drops_empty_last_field: bool,
 }
 
-impl CsvLoader {
-    /// From each opening quote to just past its closing one, or past the text if there is none. A quote inside a field
-    /// is text.
-    fn quoted_stretches(self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-        let mut quotes = QuoteFinder { text, block: 0, bits: 0 };
-        std::iter::from_fn(move || {
-            let opens = |&at: &usize| at == 0 || [self.delimiter, b'\n', b'\r'].contains(&text[at - 1]);
-            let start = quotes.find(opens)?;
-            while let Some(at) = quotes.next() {
-                if text.get(at + 1) != Some(&b'"') {
-                    return Some(start..at + 1);
-                }
-                quotes.next();
-            }
-            Some(start..text.len() + 1)
-        })
-    }
-}
-
-/// The places of the quotes in a text. They are often too close together for a search for each to pay.
-struct QuoteFinder<'a> {
-    text: &'a [u8],
-    /// Just past the 64 bytes that `bits` stand for.
-    block: usize,
-    bits: u64,
-}
-
-impl Iterator for QuoteFinder<'_> {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        while self.bits == 0 {
-            let rest = self.text.get(self.block..).filter(|rest| !rest.is_empty())?;
-            let block = rest.first_chunk().copied();
-            let block = block.unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
-            (self.bits, self.block) = (super::separators::portable_mask(&block, b'"'), self.block + 64);
-        }
-        let at = self.block - 64 + self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
-        Some(at)
-    }
-}
-
 impl Records for CsvLoader {
     fn is_splittable(&self, _head: &[u8]) -> bool {
         !self.is_multiline
     }
 
     fn whole_len(&self, text: &[u8]) -> usize {
-        let mut len = lines::whole_lines_len(text);
-        if self.is_multiline && memchr::memchr(b'"', text).is_some() {
-            for quoted in self.quoted_stretches(&text[..len]).collect::<Vec<_>>().into_iter().rev() {
-                if quoted.start < len && len < quoted.end {
-                    len = memchr::memrchr2(b'\n', b'\r', &text[..quoted.start]).map_or(0, |end| end + 1);
-                } else if quoted.end <= len {
-                    break;
-                }
-            }
-        }
-        len
+        let len = lines::whole_lines_len(text);
+        let has_quotes = self.is_multiline && memchr::memchr(b'"', text).is_some();
+        if has_quotes { quotes::whole_records_len(&text[..len], self.delimiter) } else { len }
     }
 
     fn record_name(&self) -> &'static str {
@@ -95,94 +48,52 @@ impl Loader for CsvLoader {
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
-        lines::open(split, request, self, move || {
-            let reader = ReaderBuilder::new().delimiter(self.delimiter).terminator(Terminator::Any(b'\n')).build();
-            RecordParser { loader: *self, request, reader, ends: Vec::new(), records: Vec::new() }
+        lines::open(split, request, self, move || RecordParser {
+            loader: *self,
+            request,
+            separators: Separators::default(),
+            quotes: None,
         })
     }
 }
 
-struct RecordParser<'a> {
-    loader: CsvLoader,
-    request: &'a Request,
-    reader: Reader,
-    /// Where each field ends, from the start of its record.
-    ends: Vec<usize>,
-    records: Vec<Record>,
-}
-
-#[derive(Clone, Copy)]
-struct Record {
-    /// In the text without quotes and delimiters.
-    start: usize,
-    first_end: usize,
-    width: usize,
-}
-
-impl ChunkParser for RecordParser<'_> {
-    fn parse(&mut self, Chunk { source, is_file_start, .. }: Chunk, emit: Emit) -> Result<bool> {
-        let (delimiter, fields) = ([self.loader.delimiter], self.request.width.unwrap_or(0));
-        if is_file_start {
-            advice::refuse_other_separator(&source, &delimiter, fields, "CSVExcelStorage")?;
+impl CsvLoader {
+    /// The same fields on the same lines, each of them quoted.
+    fn regular_text(&self, source: &SourceChunk, emit: Emit) -> Result<Buffer> {
+        if self.is_multiline {
+            self.refuse_stray_quote(source)?;
         }
-        let text = self.split_fields(&source, emit)?;
-        let skipped = usize::from(is_file_start && self.loader.skips_header).min(self.records.len());
-        if is_file_start {
-            let fix = format!(
-                "CSVExcelStorage('{}', 'YES_MULTILINE', 'NOCHANGE', 'SKIP_INPUT_HEADER')",
-                advice::written(&delimiter)
-            );
-            advice::note_header(&source, &delimiter, self.request, 0, (&fix, skipped), emit)?;
-        }
-        // It has the same lines as the input, so a value's place in it still tells its line.
-        let source = SourceChunk::new(text, source.start);
-        let unsplit = self.records[skipped..].iter().filter(|record| record.width <= 1 && fields > 1);
-        advice::warn(&source, advice::NO_DELIMITER, unsplit.map(|record| self.slot(record, 0)), emit)?;
-        self.emit_records(&source, &self.records[skipped..], emit)
-    }
-}
-
-impl RecordParser<'_> {
-    /// Notes the records, and returns their fields without quotes.
-    fn split_fields(&mut self, source: &SourceChunk, emit: Emit) -> Result<Buffer> {
-        let input = &source.text[..];
-        let (mut output, mut unclosed) = (vec![0; input.len() + COPY_BYTES], Vec::new());
-        let (mut read, mut written, mut end_count) = (0, 0, 0);
-        let most_fields = memchr::memchr_iter(self.loader.delimiter, input).count();
-        let line_count = memchr::memchr_iter(b'\n', input).count();
-        self.ends.resize(self.ends.len().max(most_fields + line_count + 2), 0);
-        self.records.clear();
+        let mut reader = ReaderBuilder::new().delimiter(self.delimiter).terminator(Terminator::Any(b'\n')).build();
+        let (input, mut field) = (&source.text[..], vec![0; source.text.len()]);
+        let (mut out, mut unclosed, mut read, mut starts_record) = (Vec::new(), Vec::new(), 0, true);
         while read < input.len() {
             let mut rest = &input[read..];
-            if !self.loader.is_multiline {
+            if starts_record && rest[0] == b'\n' {
+                // The library passes over an empty line, which is a row in Pig.
+                out.push(b'\n');
+                read += 1;
+                continue;
+            }
+            if !self.is_multiline {
                 rest = &rest[..memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)];
             }
-            let (output, ends) = (&mut output[written..], &mut self.ends[end_count..]);
-            // The library passes over an empty line, which is a row in Pig.
-            let (outcome, used, mut len, mut width) = match rest[0] {
-                b'\n' => (ReadRecordResult::InputEmpty, 1, 1, 0),
-                _ => self.reader.read_record(rest, output, ends),
-            };
-            if outcome != ReadRecordResult::Record {
-                unclosed.extend((used > 1).then(|| Slot::new(read, used - 1)));
+            let (outcome, used, mut len) = reader.read_field(rest, &mut field);
+            if !matches!(outcome, ReadFieldResult::Field { .. }) {
+                unclosed.push(Slot::new(read, used.saturating_sub(1)));
                 len = len.saturating_sub(1);
-                (ends[width], width) = (len, width + 1);
-                self.reader.reset();
+                reader.reset();
             }
-            output[len] = b'\n';
-            let is_last_empty = width.checked_sub(2).map_or(0, |before| ends[before]) == len;
-            let kept = width - usize::from(self.loader.drops_empty_last_field && is_last_empty);
-            self.records.push(Record { start: written, first_end: end_count, width: kept });
-            (read, written, end_count) = (read + used, written + len + 1, end_count + width);
-        }
-        if self.loader.is_multiline && (line_count != self.records.len() || !unclosed.is_empty()) {
-            self.refuse_stray_quote(source)?;
+            starts_record = outcome != ReadFieldResult::Field { record_end: false };
+            out.push(b'"');
+            field[..len].iter().for_each(|&byte| out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+            out.extend([b'"', if starts_record { b'\n' } else { self.delimiter }]);
+            read += used;
         }
         let problem = format!(
             "ended inside quotes{FIX_MARK}if a field goes on over several lines, give 'YES_MULTILINE' for 'NO_MULTILINE'"
         );
         advice::warn(source, &problem, unclosed, emit)?;
-        Ok(Buffer::from_vec(output))
+        Ok(Buffer::from_vec(out))
     }
 
     /// A quote that is never closed would swallow the records after it, up to the next quote or the end of the file.
@@ -190,50 +101,114 @@ impl RecordParser<'_> {
         let text = &source.text[..];
         let is_stray = |quoted: &Range<usize>| {
             let next = text.get(quoted.end..).and_then(|rest| rest.iter().find(|&&byte| byte != b' '));
-            next.is_none_or(|next| {
-                ![self.loader.delimiter, b'\n'].contains(next) && text[quoted.clone()].contains(&b'\n')
-            })
+            next.is_none_or(|next| ![self.delimiter, b'\n'].contains(next) && text[quoted.clone()].contains(&b'\n'))
         };
-        let Some(stray) = self.loader.quoted_stretches(text).find(is_stray) else { return Ok(()) };
+        let Some(stray) = quotes::quoted_stretches(text, self.delimiter).find(is_stray) else { return Ok(()) };
         bail!(
             "the quote that opens a field at {} is never closed; within a quoted field, a quote is written twice",
             advice::place_of(source, &text[stray.start..])
         )
     }
+}
 
-    #[inline(always)]
-    fn slot(&self, record: &Record, field: usize) -> Slot {
-        let start = if field == 0 { 0 } else { self.ends[record.first_end + field - 1] };
-        Slot::new(record.start + start, self.ends[record.first_end + field] - start)
+struct RecordParser<'a> {
+    loader: CsvLoader,
+    request: &'a Request,
+    separators: Separators,
+    /// `None` for a chunk that has none.
+    quotes: Option<Quotes>,
+}
+
+impl ChunkParser for RecordParser<'_> {
+    fn parse(&mut self, Chunk { mut source, is_file_start, .. }: Chunk, emit: Emit) -> Result<bool> {
+        let (delimiter, skipped) = ([self.loader.delimiter], usize::from(is_file_start && self.loader.skips_header));
+        if is_file_start {
+            advice::refuse_other_separator(&source, &delimiter, self.request.width.unwrap_or(0), "CSVExcelStorage")?;
+            let fix = format!(
+                "CSVExcelStorage('{}', 'YES_MULTILINE', 'NOCHANGE', 'SKIP_INPUT_HEADER')",
+                advice::written(&delimiter)
+            );
+            advice::note_header(&source, &delimiter, self.request, 0, (&fix, skipped), emit)?;
+        }
+        if skipped > 0 {
+            advice::note_order(&source, &delimiter, self.request, 0, emit)?;
+        }
+        if memchr::memchr(b'"', &source.text).is_none() {
+            self.separators.find(&source.text, &delimiter, b"\n");
+            (self.quotes, source.field_delimiter) = (None, Some(delimiter.into()));
+        } else {
+            let mut quotes = self.separators.find_outside_quotes(&source.text, delimiter[0]);
+            let are_lines = || memchr::memchr_iter(b'\n', &source.text).count() == self.separators.line_count();
+            if !(quotes.is_regular() && (self.loader.is_multiline || are_lines())) {
+                source.text = self.loader.regular_text(&source, emit)?;
+                quotes = self.separators.find_outside_quotes(&source.text, delimiter[0]);
+            }
+            self.quotes = Some(quotes);
+        }
+        self.emit_records(&source, skipped..self.separators.line_count(), is_file_start, emit)
+    }
+}
+
+impl RecordParser<'_> {
+    fn emit_records(
+        &self,
+        source: &SourceChunk,
+        records: Range<usize>,
+        is_file_start: bool,
+        emit: Emit,
+    ) -> Result<bool> {
+        let (need, separators) = (&self.request.need, &self.separators);
+        let (width, middle) = lines::batch_shape(self.request, records.clone(), separators.widths(records.clone()));
+        if let Some(middle) = middle {
+            return Ok(self.emit_records(source, records.start..middle, is_file_start, emit)?
+                && self.emit_records(source, middle..records.end, false, emit)?);
+        }
+        let mut fields = separators.fields(records.clone());
+        let column = |index: usize| match need.field(index).is_nothing() {
+            true => Column::null(records.len()),
+            false => self.column(&source.text, fields.take(index), index),
+        };
+        let columns: Vec<Column> = (0..width).map(column).collect();
+        if self.request.width.is_some_and(|width| width > 1) {
+            advice::note_unsplit_lines(source, separators, records.clone(), &columns, is_file_start, emit)?;
+        }
+        if *need != Need::All || self.request.width.is_some() {
+            return emit(Batch::new(records.len(), columns), Some(source));
+        }
+        let widths = separators.widths(records).enumerate();
+        let widths = widths.map(|(row, width)| width - u32::from(columns[width as usize - 1].is_null(row))).collect();
+        emit(Batch::ragged(columns, widths), Some(source))
     }
 
-    fn emit_records(&self, source: &SourceChunk, records: &[Record], emit: Emit) -> Result<bool> {
-        const MOST_CELLS: usize = 1 << 20;
-        let (need, widths) = (&self.request.need, records.iter().map(|record| record.width));
-        let width = match need {
-            Need::Fields(fields) => self.request.width.unwrap_or(fields.len()),
-            _ => self.request.width.unwrap_or_else(|| widths.clone().max().unwrap_or(0)),
+    /// An empty field is an empty string, and one that a record lacks is null.
+    fn column(&self, text: &Buffer, mut slots: Vec<Slot>, index: usize) -> Column {
+        // Only a chunk's first field starts at its first byte, and so any other that does is missing.
+        let is_missing = |slot: Slot| index > 0 && slot.start() == 0;
+        let is_dropped = |slot: Slot| {
+            self.loader.drops_empty_last_field
+                && matches!(text[slot.range()], [] | [b'"', b'"'])
+                && text[slot.range().end] == b'\n'
         };
-        if records.len() > 1 && records.len() * width > MOST_CELLS {
-            // One very wide record must not pad all the others.
-            let (first, second) = records.split_at(records.len() / 2);
-            return Ok(self.emit_records(source, first, emit)? && self.emit_records(source, second, emit)?);
-        }
-        let narrowest = widths.clone().min().unwrap_or(0);
-        let column = |field: usize| {
-            if need.field(field).is_nothing() {
-                return Column::null(records.len());
+        let may_lack = slots
+            .iter()
+            .fold(false, |any, slot| any | (slot.len() <= usize::from(self.loader.drops_empty_last_field) * 2));
+        let is_present = |row: usize| !is_missing(slots[row]) && !is_dropped(slots[row]);
+        let nulls = may_lack.then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), is_present)));
+        if self.quotes.is_some() {
+            let text = &text[..];
+            for slot in &mut slots {
+                let quotes = usize::from((text[slot.start()] == b'"') & !slot.is_empty());
+                *slot = Slot::new(slot.start() + quotes, slot.len() - 2 * quotes);
             }
-            let slot = |record: &Record| if field < record.width { self.slot(record, field) } else { Slot::default() };
-            let present = || BooleanBuffer::collect_bool(records.len(), |row| field < records[row].width);
-            let strings = Strings::new(source.text.clone(), records.iter().map(slot).collect());
-            Column::new(Data::Bytearray(strings), (field >= narrowest).then(|| NullBuffer::new(present())))
-        };
-        let columns = (0..width).map(column).collect();
-        let rows = match *need == Need::All && self.request.width.is_none() {
-            true => Batch::ragged(columns, widths.map(|width| width as u32).collect()),
-            false => Batch::new(records.len(), columns),
-        };
-        emit(rows, Some(source))
+        }
+        let mut strings = Strings::new(text.clone(), slots);
+        if self.quotes.as_ref().is_some_and(Quotes::has_doubled) && strings.iter().any(|field| field.contains(&b'"')) {
+            let halved = |row, out: &mut Vec<u8>| {
+                let stretches = strings.get(row).split_inclusive(|&byte| byte == b'"').step_by(2);
+                stretches.for_each(|stretch| out.extend_from_slice(stretch));
+            };
+            strings = Strings::build(strings.len(), halved);
+        }
+        Column::new(Data::Bytearray(strings), nulls)
     }
 }

@@ -84,7 +84,10 @@ impl ChunkParser for ColumnParser<'_> {
         let is_wide = |line: &[u8]| !line.is_ascii() && str::from_utf8(line).is_ok();
         let skipped = usize::from(is_file_start && self.loader.skips_header);
         let lines: Vec<(&[u8], bool)> = lines.skip(skipped).map(|line| (line, is_wide(line))).collect();
-        let blank = lines.iter().filter(|(line, _)| line.is_empty()).map(|(line, _)| Slot::within(&source.text, line));
+        let blank = lines
+            .iter()
+            .filter(|(line, _)| line.trim_ascii_start().is_empty())
+            .map(|(line, _)| Slot::within(&source.text, line));
         advice::warn(&source, "gave nulls because the line is empty", blank, emit)?;
         let column = |(index, (field, columns)): (usize, (&Field, &Range<usize>))| {
             if self.request.need.field(index).is_nothing() {

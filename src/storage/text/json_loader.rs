@@ -59,7 +59,7 @@ impl ChunkParser for ObjectParser<'_> {
             if !(is_object && root.read(&mut scanner).is_some() && scanner.ends_line()) {
                 let line = scanner.skip_line(start);
                 super::json_documents::refuse_cut(&chunk, line)?;
-                malformed.extend(Some(line).filter(|line| !line.trim_ascii().is_empty()));
+                malformed.push(line);
                 root.truncate(rows);
                 root.push_null();
             }
@@ -68,7 +68,7 @@ impl ChunkParser for ObjectParser<'_> {
         let text = scanner.into_text(&chunk.source.text);
         let Data::Tuple(fields) = root.finish(&text).data else { unreachable!("the root is a tuple") };
         let malformed = malformed.iter().map(|line| Slot::within(&chunk.source.text, line));
-        advice::warn(&chunk.source, "gave nulls because the line is not a JSON object", malformed, emit)?;
+        advice::warn(&chunk.source, "gave nulls because the line is empty or is not a JSON object", malformed, emit)?;
         emit(fields, Some(&chunk.source))
     }
 }

@@ -8,6 +8,8 @@ use crate::batch::key_cells::MASKS;
 use crate::types::number;
 
 const MAX_DEPTH: usize = 200;
+/// JSON has only the first three, but Python writes the others.
+const WORDS: [&str; 6] = ["true", "false", "null", "NaN", "Infinity", "-Infinity"];
 
 /// No value goes past a line end. `None` from a method means that the text is not JSON.
 pub struct Scanner<'a> {
@@ -142,15 +144,12 @@ impl<'a> Scanner<'a> {
         match first {
             b'"' => return self.string(),
             b'{' | b'[' => self.skip_nested(first)?,
-            b'-' | b'0'..=b'9' => {
+            b'-' | b'0'..=b'9' if first != b'-' || self.text.get(start + 1) != Some(&b'I') => {
                 let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
                 self.at += self.leading_digits();
                 self.at += self.text[self.at..].iter().take_while(is_in_number).count();
             }
-            _ => {
-                self.at +=
-                    ["true", "false", "null"].iter().find(|word| self.text[start..].starts_with(word.as_bytes()))?.len()
-            }
+            _ => self.at += WORDS.iter().find(|word| self.text[start..].starts_with(word.as_bytes()))?.len(),
         }
         Some(Slot::new(start, self.at - start))
     }

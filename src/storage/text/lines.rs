@@ -10,7 +10,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::advice;
-use crate::batch::{Origin, SourceChunk};
+use crate::batch::{Need, Origin, SourceChunk};
 use crate::storage::places::OpenFile;
 use crate::storage::splits::{even_ranges, pack_files};
 use crate::storage::{Codec, Emit, Entry, InputFile, Part, Parts, Request, Split, decoded, is_remote};
@@ -153,6 +153,22 @@ pub fn open<'a, P: ChunkParser>(
         };
         read.map(|read| (!read.is_empty()).then(|| part(read))).transpose()
     })))
+}
+
+/// The number of fields in a batch of these lines, and where to cut them in two if they are too many for one: a very
+/// wide line must not pad all the others.
+pub fn batch_shape(
+    request: &Request,
+    lines: Range<usize>,
+    widths: impl Iterator<Item = u32>,
+) -> (usize, Option<usize>) {
+    const MOST_CELLS: usize = 1 << 20;
+    let width = request.width.unwrap_or_else(|| match &request.need {
+        Need::Fields(fields) => fields.len(),
+        _ => widths.max().unwrap_or(0) as usize,
+    });
+    let is_too_large = request.need == Need::All && lines.len() > 1 && lines.len() * width > MOST_CELLS;
+    (width, is_too_large.then(|| lines.start.midpoint(lines.end)))
 }
 
 /// A file's first line, without its end.
@@ -305,22 +321,23 @@ fn line_start(file: &dyn OpenFile, offset: u64, limit: u64, size: u64) -> Result
 
 /// One pass tells that the usual chunk needs neither its line ends changed nor its encoding checked.
 fn is_ascii_without_returns(text: &[u8]) -> bool {
-    #[inline(always)]
-    fn check(text: &[u8]) -> bool {
-        let high_bits =
-            |block: &[u8]| block.iter().fold(0, |bits, &byte| bits | byte | u8::from(byte == b'\r').wrapping_neg());
-        text.chunks(8192).all(|block| high_bits(block).is_ascii())
-    }
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
+        use std::arch::x86_64::*;
         #[target_feature(enable = "avx2")]
-        fn check_with_avx2(text: &[u8]) -> bool {
-            check(text)
+        fn check(text: &[u8]) -> bool {
+            let ((blocks, rest), mut high_bits) = (text.as_chunks::<64>(), _mm256_setzero_si256());
+            let marked = |half| _mm256_or_si256(half, _mm256_cmpeq_epi8(half, _mm256_set1_epi8(b'\r' as i8)));
+            for block in blocks {
+                let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
+                high_bits = _mm256_or_si256(high_bits, _mm256_or_si256(marked(low), marked(high)));
+            }
+            _mm256_movemask_epi8(high_bits) == 0 && rest.is_ascii() && !rest.contains(&b'\r')
         }
         // SAFETY: the processor has the feature that the function is compiled for.
-        return unsafe { check_with_avx2(text) };
+        return unsafe { check(text) };
     }
-    check(text)
+    text.is_ascii() && memchr::memchr(b'\r', text).is_none()
 }
 
 /// Turns `\r\n` and `\r` into `\n`, and returns the new length.

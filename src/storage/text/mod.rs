@@ -13,6 +13,7 @@ mod json_text;
 pub mod lines;
 pub mod multi_storage;
 pub mod pig_storage;
+mod quotes;
 pub mod regex_loader;
 pub mod separators;
 pub mod text_loader;

@@ -9,7 +9,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use super::advice;
 use super::lines::{self, Chunk, ChunkParser, Lines};
 use super::separators::Separators;
-use crate::batch::{Batch, Column, Data, Need, Slot, SourceChunk, Strings, text};
+use crate::batch::{Batch, Column, Data, Need, SourceChunk, Strings, text};
 use crate::storage::formats::unknown_option;
 use crate::storage::{
     Emit, Framing, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, Target, is_remote,
@@ -131,6 +131,7 @@ impl ChunkParser for FieldParser<'_> {
             let tags = usize::from(self.storage.tag.is_some());
             if *has_header {
                 super::header::compare(&chunk, delimiter, self.request, tags, emit)?;
+                advice::note_order(&chunk, delimiter, self.request, tags, emit)?;
             } else {
                 let fix = format!("PigStorage('{}', '-header')", advice::written(delimiter));
                 advice::note_header(&chunk, delimiter, self.request, tags, (&fix, 0), emit)?;
@@ -145,16 +146,10 @@ impl ChunkParser for FieldParser<'_> {
 
 impl FieldParser<'_> {
     fn emit_lines(&self, chunk: &SourceChunk, lines: Range<usize>, is_file_start: bool, emit: Emit) -> Result<bool> {
-        const MOST_CELLS: usize = 1 << 20;
         let (need, tags) = (&self.request.need, usize::from(self.storage.tag.is_some()));
         let widths = self.separators.widths(lines.clone()).map(|width| width + tags as u32);
-        let width = match need {
-            Need::Fields(fields) => self.request.width.unwrap_or(fields.len()),
-            _ => self.request.width.unwrap_or_else(|| widths.clone().max().unwrap_or(0) as usize),
-        };
-        if *need == Need::All && lines.len() > 1 && lines.len() * width > MOST_CELLS {
-            // One very wide line must not pad all the others.
-            let middle = lines.start.midpoint(lines.end);
+        let (width, middle) = lines::batch_shape(self.request, lines.clone(), widths.clone());
+        if let Some(middle) = middle {
             return Ok(self.emit_lines(chunk, lines.start..middle, is_file_start, emit)?
                 && self.emit_lines(chunk, middle..lines.end, false, emit)?);
         }
@@ -179,26 +174,14 @@ impl FieldParser<'_> {
             }
         };
         let columns: Vec<Column> = (0..width).map(column).collect();
-        let unsplit = self.lines_without_delimiter(&lines, &columns, is_file_start);
-        advice::warn(chunk, advice::NO_DELIMITER, unsplit, emit)?;
+        if self.declared_fields() > 1 {
+            advice::note_unsplit_lines(chunk, &self.separators, lines.clone(), &columns, is_file_start, emit)?;
+        }
         let keeps_widths = *need == Need::All && self.request.width.is_none();
         emit(
             if keeps_widths { Batch::ragged(columns, widths.collect()) } else { Batch::new(lines.len(), columns) },
             Some(chunk),
         )
-    }
-
-    /// Where a schema wants several fields. Only a file's first line, and those that gave a null, are looked at.
-    fn lines_without_delimiter(&self, lines: &Range<usize>, columns: &[Column], is_file_start: bool) -> Vec<Slot> {
-        if self.declared_fields() < 2 {
-            return Vec::new();
-        }
-        let last_read = columns.iter().rfind(|column| !matches!(column.data, Data::Null(_)));
-        let is_null = last_read.and_then(|column| column.nulls.as_ref()).map(|nulls| !nulls.inner());
-        let later_rows = is_null.iter().flat_map(BooleanBuffer::set_indices).filter(|&row| row > 0 || !is_file_start);
-        let suspects = (0..lines.len().min(is_file_start.into())).chain(later_rows).map(|row| lines.start + row);
-        let is_one_field = |&line: &usize| self.separators.widths(line..line + 1).eq([1]);
-        suspects.filter(is_one_field).flat_map(|line| self.separators.lines(line..line + 1)).collect()
     }
 
     fn declared_fields(&self) -> usize {

@@ -26,12 +26,12 @@ impl RegexLoader {
     }
 
     pub fn common_log() -> RegexLoader {
-        RegexLoader { pattern: format!(r#"{LOG_START}"(\S+)\s+(\S+)\s+(\S+(?:\s\S+)?)"\s+(\S+)\s+(\S+)$"#) }
+        RegexLoader { pattern: format!(r#"{LOG_START}"(\S+)\s+(\S+)\s+(\S+(?:\s\S+)?)"\s+(\S+)\s+(\S+)\s*$"#) }
     }
 
     pub fn combined_log() -> RegexLoader {
         let request = r#""(\S+)\s+(\S++(?:\s+\S+)*?)\s+(HTTP[^"]+)""#;
-        RegexLoader { pattern: format!(r#"{LOG_START}{request}\s+(\S+)\s+(\S+)\s+"([^"]*)"\s+"(.*)"$"#) }
+        RegexLoader { pattern: format!(r#"{LOG_START}{request}\s+(\S+)\s+(\S+)\s+"([^"]*)"\s+"(.*)"\s*$"#) }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::quotes::Quotes;
 use crate::batch::Slot;
 
 /// The bits that one read at any byte is sure to give.
@@ -39,10 +40,7 @@ fn has_fast_instructions() -> bool {
 impl Separators {
     /// `text` must end with `line_end`.
     pub fn find(&mut self, text: &[u8], field_end: &[u8], line_end: &[u8]) {
-        (self.field_gap, self.line_gap) = (field_end.len() as u32, line_end.len() as u32);
-        self.marks.resize(text.len() / 64 + 3, [0; 8]);
-        self.ends.resize(self.ends.len().max(1), 0);
-        self.ends[0] = self.line_gap.wrapping_neg();
+        self.start(text, field_end.len(), line_end.len());
         match (field_end, line_end) {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: the processor has the features that the function is compiled for.
@@ -52,6 +50,30 @@ impl Separators {
             (&[field_end], &[line_end]) => self.find_bytes(text, field_end, line_end, portable_mask),
             _ => self.find_long(text, field_end, line_end),
         }
+        self.finish(text);
+    }
+
+    /// As `find`, but for the separators between quotes. They are right only if the result is regular.
+    pub fn find_outside_quotes(&mut self, text: &[u8], field_end: u8) -> Quotes {
+        let mut quotes = Quotes::new();
+        self.start(text, 1, 1);
+        self.find_marked(text, b'\n' ^ 1, |block| {
+            let (fields, lines) = (mask(block, field_end), mask(block, b'\n'));
+            let outside = !quotes.step(block, fields | lines);
+            (fields & outside, lines & outside)
+        });
+        self.finish(text);
+        quotes
+    }
+
+    fn start(&mut self, text: &[u8], field_gap: usize, line_gap: usize) {
+        (self.field_gap, self.line_gap) = (field_gap as u32, line_gap as u32);
+        self.marks.resize(text.len() / 64 + 3, [0; 8]);
+        self.ends.resize(self.ends.len().max(1), 0);
+        self.ends[0] = self.line_gap.wrapping_neg();
+    }
+
+    fn finish(&mut self, text: &[u8]) {
         self.marks.as_flattened_mut()[text.len().div_ceil(8)..].fill(u8::MAX);
     }
 
@@ -69,9 +91,20 @@ impl Separators {
 
     #[inline(always)]
     fn find_bytes(&mut self, text: &[u8], field_end: u8, line_end: u8, mask: impl Fn(&[u8; 64], u8) -> u64) {
+        self.find_marked(
+            text,
+            line_end ^ 1,
+            #[inline(always)]
+            |block| (mask(block, field_end), mask(block, line_end)),
+        );
+    }
+
+    /// `masks` gives a block's field ends and line ends. The last block is filled up with `padding`.
+    #[inline(always)]
+    fn find_marked(&mut self, text: &[u8], padding: u8, mut masks: impl FnMut(&[u8; 64]) -> (u64, u64)) {
         const STRETCH: usize = 64;
         let (blocks, rest) = text.as_chunks::<64>();
-        let mut last = [[line_end ^ 1; 64]];
+        let mut last = [[padding; 64]];
         last[0][..rest.len()].copy_from_slice(rest);
         let (mut first, mut count) = (0, 1);
         for blocks in blocks.chunks(STRETCH).chain([&last[..]]) {
@@ -80,8 +113,8 @@ impl Separators {
             for ((block, marks), base) in
                 blocks.iter().zip(&mut self.marks[first..]).zip((first as u32 * 64..).step_by(64))
             {
-                let mut bits = mask(block, line_end);
-                *marks = (mask(block, field_end) | bits).to_le_bytes();
+                let (field_ends, mut bits) = masks(block);
+                *marks = (field_ends | bits).to_le_bytes();
                 // Two are written whether or not they are there, so that the usual block takes no branch.
                 let mut at = count;
                 count += bits.count_ones() as usize;
@@ -202,9 +235,24 @@ fn portable_select(bits: u64, rank: u32) -> u64 {
     (0..rank).fold(bits, |bits, _| bits & bits.wrapping_sub(1))
 }
 
+/// A bit for each of the block's bytes that is `byte`.
+#[inline(always)]
+pub fn mask(block: &[u8; 64], byte: u8) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__m128i, _mm_cmpeq_epi8, _mm_movemask_epi8, _mm_set1_epi8};
+        let [a, b, c, d]: [__m128i; 4] = bytemuck::cast(*block);
+        // SAFETY: every x86-64 processor has SSE2.
+        let bits = |part| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_set1_epi8(byte as i8))) } as u64;
+        bits(a) | bits(b) << 16 | bits(c) << 32 | bits(d) << 48
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    portable_mask(block, byte)
+}
+
 /// Compares eight bytes at a time in ordinary registers.
 #[inline(always)]
-pub fn portable_mask(block: &[u8; 64], byte: u8) -> u64 {
+fn portable_mask(block: &[u8; 64], byte: u8) -> u64 {
     const LOW_BITS: u64 = 0x7F7F_7F7F_7F7F_7F7F;
     block.as_chunks::<8>().0.iter().rev().fold(0, |mask, word| {
         let different = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);

@@ -80,7 +80,7 @@ impl OrcStorer {
         let start = out.len();
         for chunk in bytes.chunks(self.chunk_bytes) {
             let packed = match self.compression {
-                CompressionKind::Zlib => crate::storage::codec::deflate(chunk, 3)?,
+                CompressionKind::Zlib => crate::storage::codec::deflate(chunk, 2)?,
                 CompressionKind::Snappy => snap::raw::Encoder::new().compress_vec(chunk)?,
                 CompressionKind::Lz4 => lz4_flex::block::compress(chunk),
                 CompressionKind::Zstd => zstd::bulk::compress(chunk, zstd::DEFAULT_COMPRESSION_LEVEL)?,

@@ -1,0 +1,85 @@
+//! Tells which bytes of CSV lie between quotes, 64 at a time.
+//!
+//! Counting quotes tells that only while each stands at a field's edge or is doubled. Other text is irregular, and is
+//! left to the csv crate.
+
+use std::ops::Range;
+
+use super::separators::mask;
+
+pub struct Quotes {
+    /// Of the last block, in the lowest bit: whether its last byte was within quotes, might come before an opening
+    /// quote, and was a closing one.
+    inside: u64,
+    allows_opening: u64,
+    closed: u64,
+    irregular: u64,
+    doubled: u64,
+}
+
+impl Quotes {
+    pub fn new() -> Quotes {
+        Quotes { inside: 0, allows_opening: 1, closed: 0, irregular: 0, doubled: 0 }
+    }
+
+    /// `edges` marks the block's delimiters and line ends. Returns the bits of the bytes within quotes.
+    #[inline(always)]
+    pub fn step(&mut self, block: &[u8; 64], edges: u64) -> u64 {
+        let quotes = mask(block, b'"');
+        let inside =
+            [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift) ^ self.inside.wrapping_neg();
+        let (opening, closing) = (quotes & inside, quotes & !inside);
+        let (after_edge, after_closing) = ((edges | closing) << 1 | self.allows_opening, closing << 1 | self.closed);
+        self.irregular |= opening & !after_edge | after_closing & !(edges | quotes);
+        self.doubled |= after_closing & quotes;
+        (self.inside, self.allows_opening, self.closed) = (inside >> 63, (edges | closing) >> 63, closing >> 63);
+        inside
+    }
+
+    /// Whether the text so far is regular, and does not stop within quotes.
+    pub fn is_regular(&self) -> bool {
+        self.irregular | self.inside == 0
+    }
+
+    pub fn has_doubled(&self) -> bool {
+        self.doubled != 0
+    }
+}
+
+/// The length of the whole records in `lines`, which ends with a line end.
+pub fn whole_records_len(lines: &[u8], delimiter: u8) -> usize {
+    let (blocks, rest) = lines.as_chunks::<64>();
+    let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(delimiter));
+    let (mut quotes, mut len) = (Quotes::new(), 0);
+    for (block, start) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
+        let line_ends = mask(block, b'\n') | mask(block, b'\r');
+        let record_ends = line_ends & !quotes.step(block, line_ends | mask(block, delimiter));
+        if record_ends != 0 {
+            len = start + 64 - record_ends.leading_zeros() as usize;
+        }
+    }
+    if quotes.irregular == 0 {
+        return len;
+    }
+    let before_line = |at: usize| memchr::memrchr2(b'\n', b'\r', &lines[..at]).map_or(0, |end| end + 1);
+    let stretches: Vec<_> = quoted_stretches(lines, delimiter).collect();
+    stretches.iter().rfold(lines.len(), |len, quoted| {
+        if quoted.start < len && len < quoted.end { before_line(quoted.start) } else { len }
+    })
+}
+
+/// From each opening quote to just past its closing one, or past the text if there is none. A quote inside a field is
+/// text.
+pub fn quoted_stretches(text: &[u8], delimiter: u8) -> impl Iterator<Item = Range<usize>> {
+    let mut quotes = memchr::memchr_iter(b'"', text);
+    std::iter::from_fn(move || {
+        let start = quotes.find(|&at| at == 0 || [delimiter, b'\n', b'\r'].contains(&text[at - 1]))?;
+        while let Some(at) = quotes.next() {
+            if text.get(at + 1) != Some(&b'"') {
+                return Some(start..at + 1);
+            }
+            quotes.next();
+        }
+        Some(start..text.len() + 1)
+    })
+}
