@@ -131,6 +131,11 @@ class Worker:
             self.modules[script] = load(script[0], script[2])
         return self.modules[script]
 
+    def unload(self) -> None:
+        """Left to the collector, a file that a module holds open may be closed before its buffer is written."""
+        for module in self.modules.values():
+            vars(module).clear()
+
     def register(self, script: Script) -> tuple[Any, ...]:
         try:
             members = vars(self.module(script))
@@ -216,8 +221,7 @@ def printable(text: str) -> str:
 def serve() -> None:
     """The user's code finds its standard input empty, and what it prints goes to pig's standard error."""
     worker, exchange = Worker(), os.dup(0)
-    # Left to the collector, a file that a module holds open may be closed before its buffer is written.
-    atexit.register(lambda: [vars(module).clear() for module in worker.modules.values()])
+    atexit.register(worker.unload)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with open(exchange, "rb") as requests, open(exchange, "wb", closefd=False) as replies:
         while size := requests.read(4):
