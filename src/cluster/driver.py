@@ -147,6 +147,8 @@ class Driver:
         return self.context
 
     def start(self, request: Request, _parts: list[bytes]) -> list[bytes]:
+        # A SparkConf sees spark-defaults.conf only once it can reach the JVM.
+        SparkContext._ensure_initialized()
         conf = SparkConf().setAll(list(request["conf"].items()))
         # YARN and Kubernetes end an executor whose children take more than this.
         cores = int(conf.get("spark.executor.cores") or 1)

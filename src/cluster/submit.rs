@@ -21,9 +21,9 @@ const LAUNCH_KEYS: [&str; 11] = [
     "spark.submit.",
     "spark.pyspark.",
     "spark.kerberos.",
-    "spark.yarn.",
-    "spark.kubernetes.",
-    "spark.authenticate",
+    "spark.yarn.dist.",
+    "spark.yarn.keytab",
+    "spark.yarn.principal",
 ];
 /// A key with one of these words stays off the command line, which others can read.
 const SECRET_WORDS: [&str; 6] = ["secret", "password", "token", "access.key", "access_key", "credential"];

@@ -22,7 +22,15 @@ const SPREAD_OUT: &[&str] = &[
 ];
 
 /// Words in the names of the cases that expect one task, one part file, or rows sorted by key.
-const FOR_SMALL_INPUT: &[&str] = &["uniqueid", "random_with_seed", "group/key_order", "excel_store_header"];
+const FOR_SMALL_INPUT: &[&str] = &[
+    "uniqueid",
+    "random_with_seed",
+    "group/key_order",
+    "excel_store_header",
+    "fixed_width_storer",
+    "command_runs_once",
+    "stop_reading_early",
+];
 
 /// `CASE=join/` runs only the cases so named, and `EVERY=10` every tenth of those.
 #[test]
@@ -70,15 +78,15 @@ fn without_spark_the_message_says_how_to_get_it() {
 fn spark_submit_gets_the_master_and_its_own_settings_but_no_secret() {
     let options = [
         "-Dspark.driver.memory=2g",
-        "-Dspark.yarn.queue=a b;$c",
+        "-Dspark.driver.extraClassPath=a b;$c",
         "-Dspark.hadoop.fs.s3a.secret.key=hidden",
-        "-Dspark.authenticate.secret=hidden",
+        "-Dspark.driver.log.password=hidden",
         "-Dspark.executorEnv.KEY=hidden",
         "-Djob.name=nightly",
     ];
     let (sandbox, _) = run_with_spark_submit("printf '%s\\n' \"$@\" > arguments", &options);
     let arguments = sandbox.read("arguments");
-    for expected in ["spark.master=yarn", "spark.driver.memory=2g", "spark.yarn.queue=a b;$c", "nightly"] {
+    for expected in ["spark.master=yarn", "spark.driver.memory=2g", "spark.driver.extraClassPath=a b;$c", "nightly"] {
         assert!(arguments.lines().any(|argument| argument == expected), "{expected} is not in {arguments}");
     }
     assert!(!arguments.contains("hidden"), "{arguments}");
