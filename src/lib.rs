@@ -8,10 +8,12 @@
 //! `plan`, `exec`, `cluster`, `teach`, `session`, `shell`.
 
 mod batch;
+mod catalog;
 mod cluster;
 mod exec;
 mod expr;
 mod functions;
+mod hiveql;
 mod plan;
 mod session;
 #[doc(hidden)]

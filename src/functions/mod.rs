@@ -10,6 +10,7 @@ mod bloom;
 mod collections;
 mod datafu;
 mod datetime;
+pub mod hive;
 mod java;
 mod math;
 mod patterns;

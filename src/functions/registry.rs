@@ -85,6 +85,7 @@ pub(super) static LIBRARIES: [(&str, LazyLock<Builtins>); 2] = [
 pub fn native(class: &str) -> Option<Arc<Definition>> {
     match class.strip_prefix(BUILTIN_PACKAGE) {
         Some(name) => BUILTINS.by_name.get(name).cloned(),
+        None if class.starts_with(super::hive::PREFIX) => super::hive::FUNCTIONS.by_name.get(class).cloned(),
         None => LIBRARIES.iter().find(|(package, _)| class.starts_with(package))?.1.by_name.get(class).cloned(),
     }
 }

@@ -54,8 +54,8 @@ impl Plan {
     /// The operator that a step is, as far as its nodes tell.
     pub fn keyword(&self, step: NodeId) -> &'static str {
         let keywords = self.parts_of(step).into_iter().map(|part| keyword(&self.nodes[part]));
-        let is_helper = |keyword: &&str| matches!(*keyword, "FOREACH" | "FILTER");
-        keywords.rev().min_by_key(is_helper).unwrap_or_default()
+        let plainness = |keyword: &&str| (*keyword != "LOAD", matches!(*keyword, "FOREACH" | "FILTER"));
+        keywords.rev().min_by_key(plainness).unwrap_or_default()
     }
 
     fn describe(&self, node: &Node, inputs: &[&Names]) -> String {
@@ -117,6 +117,9 @@ impl Plan {
             Operator::Order(order) => format!("ORDER BY {}", Expr::list(order, ", ")),
             Operator::Rank { is_dense: true, .. } => "RANK DENSE".to_owned(),
             Operator::Limit(count) => format!("LIMIT {count}"),
+            Operator::Store(store) if let Some(write) = &store.table => {
+                format!("STORE INTO the table {}", write.table.name)
+            }
             Operator::Store(store) => format!("STORE INTO '{}' USING {}", shown(&store.path), store.storer.name),
             _ => keyword(node).to_owned(),
         };

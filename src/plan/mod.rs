@@ -7,6 +7,7 @@ mod describe;
 mod explain;
 mod optimize;
 mod passes;
+mod relevance;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,9 +16,11 @@ pub use build::{Aliases, MAX_PARALLEL, Planner, Relation, StandIn};
 pub use explain::{Explanation, Measure};
 pub use optimize::{Options, optimize};
 pub use passes::{Edge, Pass, Schedule};
+pub use relevance::weakened;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Batch, Need};
+use crate::catalog::{Table, TableWrite};
 use crate::expr::{Expr, Function, Item, Op, SortKey};
 use crate::storage::{Codec, Location, Places, Request, Split};
 use crate::syntax::Span;
@@ -99,6 +102,8 @@ pub struct Load {
     pub loader: FunctionSpec,
     /// Set where the loader is a Java class.
     pub java: Option<JavaStorage>,
+    /// Set for a Hive table, until its partitions' files take its place.
+    pub table: Option<Box<Table>>,
     pub request: Request,
     /// Filled in just before the plan runs.
     pub splits: Vec<Split>,
@@ -113,6 +118,8 @@ pub struct Store {
     pub java: Option<JavaStorage>,
     pub schema: Option<Schema>,
     pub codec: Codec,
+    /// Set where `path` is only where a Hive table's new files are staged.
+    pub table: Option<Box<TableWrite>>,
     pub layout: Layout,
 }
 

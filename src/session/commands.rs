@@ -13,7 +13,7 @@ use crate::syntax::ast::{self, Name, Quoted};
 use crate::syntax::{Diagnostic, Located, Parameters, Span, read_text_file, unescape};
 
 /// How each command is written, and what it does.
-pub const COMMANDS: [(&str, &str); 23] = [
+pub const COMMANDS: [(&str, &str); 24] = [
     ("DUMP alias", "print a relation (also \\d)"),
     ("DESCRIBE alias", "print its schema (also \\de)"),
     ("ILLUSTRATE alias", "follow a few rows through each step that leads to it (also \\i)"),
@@ -27,6 +27,7 @@ pub const COMMANDS: [(&str, &str); 23] = [
     ("set [KEY [VALUE]]", "print or change a setting"),
     ("run [-param K=V] FILE", "run a script in this session"),
     ("exec [-param K=V] [FILE]", "run a script in a session of its own"),
+    ("sql STATEMENT;", "run a statement of HiveQL"),
     ("sh COMMAND", "run a shell command"),
     ("fs -COMMAND", "-ls -cat -text -mkdir -rm -cp -mv -put -get -getmerge -touchz -du -tail -test"),
     ("ls [PATH]", "list a folder"),
@@ -82,7 +83,7 @@ impl Session {
             "quit" | "exit" | "\\q" => self.has_quit = true,
             "\\de" => self.describe(&named(words.first(), span))?,
             "register" => self.register(words).map_err(in_script)?,
-            "sql" | "kill" => {
+            "kill" => {
                 return Err(in_script(anyhow!("this version of pig has no `{name}` command")));
             }
             // Paths after it start from its folder, which a command that was passed over may have been to make.
@@ -94,6 +95,7 @@ impl Session {
             "\\d" => relation(self).and_then(|relation| Ok(self.dump(&relation, span)?))?,
             "show" => relation(self).and_then(|relation| Ok(self.show(&relation, words.get(1), span)?))?,
             "explain" | "\\e" => self.explain(words, span)?,
+            "sql" => self.sql_command(&words[0])?,
             "illustrate" | "\\i" => self.illustrate(words, span)?,
             "aliases" => self.print(Expr::list(self.aliases.relations.keys(), "\n"))?,
             "history" => self.print(Expr::list(
@@ -114,10 +116,17 @@ impl Session {
         Ok(())
     }
 
+    /// With no key, all of them.
+    pub(super) fn show_setting(&mut self, key: &str) -> Result<()> {
+        self.print(match self.properties.get(key) {
+            _ if key.is_empty() => Expr::list(self.properties.all().map(|(key, value)| format!("{key}={value}")), "\n"),
+            Some(value) => format!("{key}={value}"),
+            None => format!("{key} is not defined"),
+        })
+    }
+
     fn set_command(&mut self, words: &[Quoted]) -> Result<()> {
-        let Some((key, values)) = words.split_first() else {
-            return self.print(Expr::list(self.properties.all().map(|(key, value)| format!("{key}={value}")), "\n"));
-        };
+        let Some((key, values)) = words.split_first() else { return self.show_setting("") };
         let value = |word: &Quoted| {
             if word.text.starts_with('\'') {
                 unescape(unquoted(word)).unwrap_or(unquoted(word).to_owned())
@@ -128,9 +137,7 @@ impl Session {
         let key = unquoted(key);
         match (values, key.split_once('=')) {
             ([], Some((key, value))) => self.properties.set(key, value.trim_matches('\'')),
-            ([], None) => self.print(
-                self.properties.get(key).map_or(format!("{key} is not defined"), |value| format!("{key}={value}")),
-            ),
+            ([], None) => self.show_setting(key),
             _ => self.properties.set(key, &Expr::list(values.iter().map(value), " ")),
         }
     }

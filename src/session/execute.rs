@@ -48,17 +48,24 @@ impl Session {
         if self.options.only_checks {
             return self.run_pending();
         }
-        let (rows, mut lines) = (self.collect(relation, span)?, Vec::new());
+        let rows = self.collect(relation, span)?;
+        self.print_rows(&rows, |rows, lines| {
+            for row in 0..rows.len() {
+                text::write_tuple(rows, row, lines);
+                lines.push(b'\n');
+            }
+        })
+    }
+
+    pub(super) fn print_rows(&mut self, rows: &LargeBag, write: impl Fn(&Batch, &mut Vec<u8>)) -> Result<()> {
+        let mut lines = Vec::new();
         for batch in rows.pieces() {
             let batch = batch?;
-            for row in 0..batch.len() {
-                text::write_tuple(&batch, row, &mut lines);
-                lines.push(b'\n');
-                if lines.len() >= 64 << 10 || row + 1 == batch.len() {
-                    self.check_cancelled()?;
-                    self.output.write_all(&lines)?;
-                    lines.clear();
-                }
+            for chunk in batch.chunks(1024) {
+                self.check_cancelled()?;
+                lines.clear();
+                write(&chunk, &mut lines);
+                self.output.write_all(&lines)?;
             }
             self.totals.rows_dumped += batch.len() as u64;
             if self.output.is_closed {
@@ -89,6 +96,7 @@ impl Session {
     }
 
     pub(super) fn find_inputs(&self, plan: &mut Plan) -> Result<()> {
+        let _unchanging = self.expand_tables(plan)?;
         self.find_java_inputs(plan)?;
         exec::find_inputs(plan, &self.settings()?, self.properties.get("textinputformat.record.delimiter"))
     }
@@ -100,7 +108,7 @@ impl Session {
     fn execute(&mut self, outputs: &[NodeId]) -> Result<Outcome> {
         let mut plan = self.plan_for(outputs)?;
         self.find_inputs(&mut plan)?;
-        self.run_plan(plan::optimize(plan, &self.properties.optimizer_options()?))
+        self.committing(plan::optimize(plan, &self.properties.optimizer_options()?), Session::run_plan)
     }
 
     pub(super) fn run_plan(&mut self, mut plan: Plan) -> Result<Outcome> {

@@ -119,6 +119,7 @@ impl Session {
     /// Follows a few rows through `nodes` and all that they read.
     pub(super) fn illustration(&self, nodes: &[NodeId], runs_commands: bool) -> Result<Illustration> {
         let (mut plan, mut unread) = (self.plan_for(nodes)?, BTreeMap::new());
+        self.expand_tables(&mut plan)?;
         for (id, node) in plan.nodes.iter_mut().enumerate().filter(|(_, node)| node.inputs.is_empty()) {
             let mut alone = Plan { nodes: vec![node.clone()] };
             unread.extend(self.find_inputs(&mut alone).err().map(|error| (id, error)));

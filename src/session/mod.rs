@@ -4,10 +4,12 @@ mod commands;
 mod execute;
 mod explain;
 mod file_commands;
+mod hive;
 mod properties;
 mod register;
 mod report;
 mod statements;
+mod tables;
 mod trace;
 
 use std::fmt;
@@ -59,6 +61,7 @@ pub struct Session {
     pub(crate) spark: Option<crate::cluster::Spark>,
     pub(crate) places: Places,
     properties: Properties,
+    pub(crate) hive: crate::hiveql::Interpreter,
     call_sites: u32,
     /// The STOREs that wait to run together.
     pending: Vec<NodeId>,
@@ -70,6 +73,8 @@ pub struct Session {
     pub(crate) has_quit: bool,
     /// A STORE or a command has been passed over, because `only_checks` is set.
     has_skipped: bool,
+    /// The statements are those of one query, whose STOREs all run together on the tables as they were.
+    is_in_hiveql: bool,
     totals: Totals,
     output: Output,
     messages: Box<dyn Write + Send>,
@@ -82,6 +87,8 @@ pub(crate) struct Options {
     pub only_checks: bool,
     pub runs_each_store_alone: bool,
     pub is_on_terminal: bool,
+    /// HiveQL is printed as Pig Latin, and not run.
+    pub translates_hiveql: bool,
 }
 
 /// What a session has done so far.
@@ -196,6 +203,7 @@ impl Session {
             spark: None,
             places: Places::new(std::env::current_dir().unwrap_or_default(), properties.config()),
             properties,
+            hive: Default::default(),
             call_sites: 0,
             pending: Vec::new(),
             script_folders: Vec::new(),
@@ -204,6 +212,7 @@ impl Session {
             monitor,
             has_quit: false,
             has_skipped: false,
+            is_in_hiveql: false,
             totals: Totals::default(),
             output: Output { writer: Box::new(io::stdout()), is_closed: false },
             messages: Box::new(io::stderr()),

@@ -27,7 +27,11 @@ impl Session {
         let (mut macros, mut parameters) = (self.macros.clone(), self.parameters.clone());
         let statements = macros.parse(&script, &mut parameters, &mut self.sources, folders).map_err(in_script)?;
         (self.macros, self.parameters) = (macros, parameters);
-        for statement in statements.iter() {
+        self.run_statements(&statements)
+    }
+
+    pub(super) fn run_statements(&mut self, statements: &[Statement]) -> Result<(), Failure> {
+        for statement in statements {
             if self.has_quit {
                 break;
             }
@@ -41,8 +45,11 @@ impl Session {
     /// Plans something. If it loads what a pending STORE will write, that STORE runs first.
     pub(super) fn planned<T>(&mut self, plan: impl Fn(&mut Planner) -> Result<T>) -> Result<T, Failure> {
         self.configure_udfs();
-        let pending_outputs =
-            if self.options.only_checks { Vec::new() } else { self.pending_paths().cloned().collect() };
+        let pending_outputs = if self.options.only_checks || self.is_in_hiveql {
+            Vec::new()
+        } else {
+            self.pending_paths().cloned().collect()
+        };
         let Session { plan: nodes, aliases, registry, places, sources, call_sites, .. } = self;
         let mut planner = Planner {
             plan: nodes,
@@ -148,7 +155,7 @@ impl Session {
             bail!(Diagnostic::new(span, format!("an earlier STORE also writes to `{}`", shown(&store.path))));
         }
         let is_nested = self.pending_paths().any(|path| path.starts_with(&store.path) || store.path.starts_with(path));
-        let reads_pending = |node: &crate::plan::Node| matches!(&node.operator, Operator::Load(load) if self.pending_paths().any(|path| load.location.may_include(path)));
+        let reads_pending = |node: &crate::plan::Node| matches!(&node.operator, Operator::Load(load) if load.table.is_none() && self.pending_paths().any(|path| load.location.may_include(path)));
         if is_nested
             || self.plan.nodes.iter().any(reads_pending) && self.plan.needed_by(&[id]).nodes.iter().any(reads_pending)
         {
@@ -156,6 +163,6 @@ impl Session {
         }
         self.pending.push(id);
         self.has_skipped |= self.options.only_checks;
-        if self.options.runs_each_store_alone { self.run_pending() } else { Ok(()) }
+        if self.options.runs_each_store_alone && !self.is_in_hiveql { self.run_pending() } else { Ok(()) }
     }
 }

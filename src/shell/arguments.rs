@@ -63,6 +63,18 @@ fn command(script_name: Option<&str>) -> Command {
                     option("output", 'o', "FILE", "Where to write the page").default_value("trace.html"),
                     flag("run-commands", ' ', "Run the commands of STREAM and of parameters in backticks").short(None),
                 ]),
+                Command::new("hive").about("Run HiveQL. With no script, it opens a prompt").args([
+                    Arg::new("script").value_hint(clap::ValueHint::FilePath),
+                    option("file", 'f', "FILE", "The script to run").conflicts_with("script"),
+                    option("execute", 'e', "STATEMENTS", "Run these statements")
+                        .allow_hyphen_values(true)
+                        .conflicts_with_all(["script", "file"]),
+                    flag("to-pig", ' ', "Print each statement as Pig Latin, and run nothing").short(None),
+                    option("database", ' ', "NAME", "Start in this database").short(None),
+                    repeated("hivevar", 'd', "NAME=VALUE", "Give ${NAME} a value"),
+                    repeated("hiveconf", ' ', "KEY=VALUE", "As SET").short(None),
+                    flag("silent", 'S', "Accepted, for Hive's sake"),
+                ]),
                 Command::new("learn").about("Take short lessons at the grunt prompt").args([
                     Arg::new("folder").help("A folder of lessons, in place of the built-in ones"),
                     option("lesson", 'n', "NUMBER", "Start at this lesson").value_parser(clap::value_parser!(usize)),
@@ -80,8 +92,8 @@ fn command(script_name: Option<&str>) -> Command {
 /// `None` if the options asked only for something that has now been printed.
 pub fn parse() -> Result<Option<ArgMatches>, clap::Error> {
     let mut command = command(None);
-    let is_long =
-        |name: &str| name == "help" || command.get_arguments().any(|argument| argument.get_long() == Some(name));
+    let options = || command.get_arguments().chain(command.get_subcommands().flat_map(Command::get_arguments));
+    let is_long = |name: &str| name == "help" || options().any(|argument| argument.get_long() == Some(name));
     let mut is_in_statements = false;
     let words: Vec<std::ffi::OsString> = std::env::args_os()
         .map(|word| match word.to_str().and_then(|word| word.strip_prefix('-')).filter(|_| !is_in_statements) {

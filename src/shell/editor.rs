@@ -11,7 +11,7 @@ use rustyline::{Context, Helper};
 
 use crate::Session;
 use crate::session::COMMANDS;
-use crate::syntax::{RESERVED_WORDS, Token, is_complete, tokens};
+use crate::syntax::{RESERVED_WORDS, Token, tokens};
 use crate::types::{Lookup, Schema, Type};
 
 const OTHER_KEYWORDS: [&str; 11] =
@@ -22,8 +22,10 @@ pub struct PigLatin {
     relations: Vec<(String, Option<Schema>)>,
     functions: Vec<String>,
     folder: PathBuf,
-    /// Whether a line is one of a lesson's commands.
-    is_own_command: fn(&str) -> bool,
+    /// Whether what has been typed can be run.
+    is_ready: fn(&str) -> bool,
+    /// At the HiveQL prompt, all the words that Tab offers.
+    sql_names: Option<Vec<String>>,
 }
 
 fn is_in_name(letter: char) -> bool {
@@ -35,7 +37,7 @@ fn keywords() -> impl Iterator<Item = &'static str> {
 }
 
 impl PigLatin {
-    pub fn of(session: &Session, is_own_command: fn(&str) -> bool) -> PigLatin {
+    pub fn of(session: &Session, is_ready: fn(&str) -> bool, sql_names: Option<Vec<String>>) -> PigLatin {
         PigLatin {
             relations: session
                 .aliases
@@ -45,7 +47,8 @@ impl PigLatin {
                 .collect(),
             functions: session.registry.names().chain(STORAGE.map(str::to_owned)).collect(),
             folder: session.places.folder.clone(),
-            is_own_command,
+            is_ready,
+            sql_names,
         }
     }
 
@@ -60,6 +63,13 @@ impl PigLatin {
 
     /// The names that can follow `before`, which is the statement so far.
     fn names(&self, before: &str, typed: &str) -> Vec<String> {
+        if let Some(names) = &self.sql_names {
+            return names
+                .iter()
+                .flat_map(|name| [name.clone(), name.to_uppercase()])
+                .filter(|name| !typed.is_empty() || !name.contains(char::is_uppercase))
+                .collect();
+        }
         let words: Vec<&str> = before.split(|letter| !is_in_name(letter)).filter(|word| !word.is_empty()).collect();
         let assigned = usize::from(before.contains('='));
         let mentioned =
@@ -176,6 +186,8 @@ impl Highlighter for PigLatin {
                 Token::Comment => "90",
                 Token::Quoted => "32",
                 Token::Word if text.starts_with(|letter: char| letter.is_ascii_digit()) => "35",
+                Token::Word if self.sql_names.is_some() && crate::hiveql::is_keyword(text) => "1;34",
+                Token::Word if self.sql_names.is_some() => return text.to_owned(),
                 Token::Word if keywords().any(|word| word.eq_ignore_ascii_case(text)) => "1;34",
                 Token::Word if self.functions.iter().any(|function| function == text) => "36",
                 _ => return text.to_owned(),
@@ -198,7 +210,7 @@ impl Validator for PigLatin {
     /// An empty line runs what there is, so that a mistake such as an open quote is reported and not waited on.
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let text = context.input();
-        let is_ready = is_complete(text) || text.ends_with('\n') || (self.is_own_command)(text);
+        let is_ready = (self.is_ready)(text) || text.ends_with('\n');
         Ok(if is_ready { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }

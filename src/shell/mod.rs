@@ -3,6 +3,7 @@
 mod arguments;
 mod editor;
 mod grunt;
+mod hive;
 mod learn;
 mod script_tests;
 
@@ -72,8 +73,10 @@ fn run() -> u8 {
     }
     let outcome = match script {
         _ if arguments.get_flag("dryrun") => dry_run(&mut session, script).map_err(|error| session.setup_error(error)),
-        Script::Prompt(tutor) => boot(&mut session)
-            .and_then(|()| grunt::run(&mut session, tutor).map_err(|error| session.setup_error(error))),
+        Script::Hive(own) => handle_signals(&session).and_then(|()| hive::run(&mut session, &own)),
+        Script::Prompt(tutor) => boot(&mut session).and_then(|()| {
+            grunt::run(&mut session, grunt::Dialect::PigLatin(tutor)).map_err(|error| session.setup_error(error))
+        }),
         Script::Trace { script, page } => {
             session.options.only_checks = true;
             boot(&mut session).and_then(|()| trace(&mut session, &script, &page))
@@ -119,6 +122,7 @@ enum Script {
         page: PathBuf,
     },
     Tests(ArgMatches),
+    Hive(ArgMatches),
 }
 
 impl Script {
@@ -129,6 +133,7 @@ impl Script {
                 return Ok(Script::Trace { script, page });
             }
             Some(("learn", own)) => return Ok(Script::Prompt(Some(learn::Tutor::new(own)?))),
+            Some(("hive", own)) => return Ok(Script::Hive(own.clone())),
             Some((_, own)) => return Ok(Script::Tests(own.clone())),
             None => {}
         }
@@ -140,15 +145,17 @@ impl Script {
                 path.metadata().with_context(|| format!("cannot read {}", path.display())).map(|_| Script::File(path))
             }
             None if std::io::stdin().is_terminal() => Ok(Script::Prompt(None)),
-            _ => {
-                let mut text = Vec::new();
-                encoding_rs_io::DecodeReaderBytes::new(std::io::stdin())
-                    .read_to_end(&mut text)
-                    .context("cannot read standard input")?;
-                Ok(Script::Text("<stdin>", String::from_utf8_lossy(&text).into_owned()))
-            }
+            _ => Ok(Script::Text("<stdin>", read_standard_input()?)),
         }
     }
+}
+
+fn read_standard_input() -> Result<String> {
+    let mut text = Vec::new();
+    encoding_rs_io::DecodeReaderBytes::new(std::io::stdin())
+        .read_to_end(&mut text)
+        .context("cannot read standard input")?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
@@ -199,13 +206,18 @@ fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
 }
 
 /// A first signal stops the job, so that its temporary files are removed. A second ends the process at once.
-fn boot(session: &mut Session) -> Result<(), Error> {
+fn handle_signals(session: &Session) -> Result<(), Error> {
     for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)) {
         let flag = || session.monitor.is_cancelled.clone();
         let handled = signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag())
             .and_then(|_| signal_hook::flag::register(signal, flag()));
         handled.map_err(|error| session.setup_error(error.into()))?;
     }
+    Ok(())
+}
+
+fn boot(session: &mut Session) -> Result<(), Error> {
+    handle_signals(session)?;
     let named = session.setting("pig.load.default.statements").map(PathBuf::from);
     match named.or_else(|| Some(std::env::home_dir()?.join(".pigbootup"))).filter(|file| file.is_file()) {
         Some(file) => session.run_file(file),

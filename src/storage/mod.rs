@@ -20,11 +20,11 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 pub use codec::{Codec, decoded};
 pub use formats::{has_loader, has_storer, loader, storer};
-#[allow(unused_imports)]
 pub use hive::{escape_partition_value, unescape_partition_value};
 pub use output::{Attempt, Folders, Output, PartWriter, Piece, Subfolder, TaskWriter};
 pub use places::{
-    Config, Entry, FileSystem, InputFile, Location, Places, is_hidden, is_remote, is_root, shown, transfer,
+    Config, Entry, FileSystem, InputFile, Location, Places, are_on_one_file_system, is_hidden, is_remote, is_root,
+    read_site_file, shown, transfer,
 };
 use serde::{Deserialize, Serialize};
 pub use text::{advice::FIX_MARK, encoding_named, line_number, parse_delimiter};

@@ -110,6 +110,21 @@ impl Place {
     }
 }
 
+/// The text, written so that filling in parameters gives it back.
+pub fn without_parameters(text: &str) -> String {
+    let escaped = |rest: &str| format!("{}${rest}", if parameter_at(rest).is_some() { "\\" } else { "" });
+    let mut parts = text.split('$');
+    parts.next().unwrap_or_default().to_owned() + &parts.map(escaped).collect::<String>()
+}
+
+/// The name of the parameter after a `$`, if there is one, and whether it is in braces.
+fn parameter_at(text: &str) -> Option<(&str, bool)> {
+    let after = text.strip_prefix('{').unwrap_or(text);
+    let (name, is_braced) = (&after[..word_length(after)], after.len() < text.len());
+    let is_name = name.trim_start_matches('_').starts_with(char::is_alphabetic);
+    (is_name && (!is_braced || after[name.len()..].starts_with('}'))).then_some((name, is_braced))
+}
+
 /// Whether `text` ends where a statement does, so that grunt can run it.
 pub fn is_complete(text: &str) -> bool {
     let (mut place, mut rest) = (Place::default(), text);
@@ -257,14 +272,7 @@ impl Parameters {
         let (text, mut copied) = (&from.as_str()[..range.end], range.start);
         for (offset, _) in text[range.clone()].match_indices('$') {
             let at = range.start + offset;
-            let is_braced = text[at + 1..].starts_with('{');
-            let after = &text[at + 1 + usize::from(is_braced)..];
-            let name = &after[..word_length(after)];
-            if !name.trim_start_matches('_').starts_with(char::is_alphabetic)
-                || is_braced && !after[name.len()..].starts_with('}')
-            {
-                continue;
-            }
+            let Some((name, is_braced)) = parameter_at(&text[at + 1..]) else { continue };
             if text[copied..at].ends_with('\\') {
                 to.push_copy(from, copied..at - 1);
                 copied = at;

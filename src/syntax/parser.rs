@@ -101,6 +101,18 @@ pub const RESERVED_WORDS: &[&str] = &[
     "VOID",
 ];
 
+/// A name that Pig Latin takes anywhere, as near to `name` as can be.
+pub fn identifier_for(name: &str) -> String {
+    const OTHER_KEYWORDS: [&str; 13] =
+        ["cube", "describe", "dump", "else", "end", "in", "native", "rank", "sql", "then", "when", "sh", "set"];
+    let plain: String = name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
+    let is_keyword = RESERVED_WORDS.iter().chain(&OTHER_KEYWORDS).any(|word| word.eq_ignore_ascii_case(&plain));
+    match plain.chars().next() {
+        None | Some('0'..='9') => format!("t{plain}"),
+        _ => plain + if is_keyword { "_" } else { "" },
+    }
+}
+
 /// The length of the grunt command that `text` starts with, if it does.
 pub(super) fn command_length(text: &str) -> Option<usize> {
     // The parser would look at the whole of `text` to report a miss.

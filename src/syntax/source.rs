@@ -32,7 +32,7 @@ impl Sources {
     pub fn add(&mut self, name: &str, text: &str) -> Text {
         self.files.push((name.to_owned(), text.to_owned()));
         let span = Span { file: self.files.len() as u32, start: 0, end: text.len() as u32 };
-        Text { text: text.to_owned(), pieces: vec![Piece { at: 0, span, is_substitute: false }] }
+        Text::at(text, span, false)
     }
 
     /// The name and text of the span's file, and the span's place in that text.
@@ -91,9 +91,12 @@ struct Piece {
 impl Text {
     /// Text from no file.
     pub fn unplaced(text: &str) -> Text {
-        let mut whole = Text::default();
-        whole.push_substitute(text, Span::default());
-        whole
+        Text::at(text, Span::default(), true)
+    }
+
+    /// Text that stands at `span`, or with `is_substitute`, for what does.
+    pub fn at(text: &str, span: Span, is_substitute: bool) -> Text {
+        Text { text: text.to_owned(), pieces: vec![Piece { at: 0, span, is_substitute }] }
     }
 
     pub fn as_str(&self) -> &str {

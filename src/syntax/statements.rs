@@ -53,7 +53,7 @@ impl Builder<'_> {
             },
             _ => {
                 let word = |word: Pair| Quoted { text: word.as_str().to_owned(), span: self.span(&word) };
-                let words = parts.all(&[Rule::command_word]).map(word).collect();
+                let words = parts.all(&[Rule::command_word, Rule::sql_text]).map(word).collect();
                 StatementKind::Command { name: parts.first().as_str().to_lowercase(), words }
             }
         };

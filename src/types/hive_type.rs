@@ -40,13 +40,6 @@ impl HiveType {
         Reader(text, false).whole(|reader| reader.data_type(0)).with_context(|| format!("`{text}` is not a Hive type"))
     }
 
-    /// Reads ``id int, `odd name` array<string>``.
-    pub fn parse_columns(text: &str) -> Result<Vec<(String, HiveType)>> {
-        Reader(text, false)
-            .whole(|reader| reader.fields(0))
-            .with_context(|| format!("`{text}` is not a list of columns"))
-    }
-
     /// As `parse_columns`, for a loader's argument. Names keep their capitals, and Piggybank's spellings are taken.
     pub fn parse_pig_columns(text: &str) -> Result<Vec<(String, HiveType)>> {
         Reader(text, true)

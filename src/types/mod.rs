@@ -3,7 +3,6 @@
 pub mod calendar;
 pub mod cast;
 pub mod datetime;
-#[allow(dead_code)]
 pub mod hive_type;
 pub mod iso8601;
 pub mod number;

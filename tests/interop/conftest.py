@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import boto3  # type: ignore[import-untyped]
+import pyspark
 import pytest
 from botocore import config, exceptions  # type: ignore[import-untyped]
-from harness import Pig
+from harness import Hive, Pig
 from pyspark.sql import SparkSession
 
 PEERS = Path(os.environ["PEERS"])
@@ -48,7 +49,29 @@ def pig(tmp_path: Path) -> Pig:
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
+def metastore(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The URL of a Hive metastore, from PySpark's jars."""
+    folder, [port] = tmp_path_factory.mktemp("metastore"), free_ports(1)
+    settings = {
+        "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+        "hive.metastore.warehouse.dir": f"file:{folder}/warehouse",
+        "hive.metastore.schema.verification": "false",
+        "datanucleus.schema.autoCreateAll": "true",
+    }
+    jars, source, log = Path(pyspark.__file__).with_name("jars"), Path(__file__).with_name("Metastore.java"), folder / "log"
+    options = [f"-D{key}={value}" for key, value in settings.items()]
+    command = ["java", "-XX:TieredStopAtLevel=1", *options, "-cp", f"{jars}/*", str(source), str(port)]
+    with server(command, log, lambda: "ready\n" in log.read_text()):
+        yield f"thrift://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="session")
+def hive(tmp_path_factory: pytest.TempPathFactory, metastore: str) -> Hive:
+    return Hive(tmp_path_factory.mktemp("hive"), metastore)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory: pytest.TempPathFactory, metastore: str) -> Iterator[SparkSession]:
     """It brings Hadoop's and Hive's own readers and writers."""
     folder = tmp_path_factory.mktemp("spark")
     os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
@@ -59,7 +82,7 @@ def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraClassPath": str(next(PEERS.glob("jars/pig-*.jar"))),
         "spark.driver.extraJavaOptions": f"-Dderby.system.home={folder} -XX:TieredStopAtLevel=1",
-        "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+        "spark.hadoop.hive.metastore.uris": metastore,
         "spark.hadoop.hive.exec.scratchdir": str(folder / "scratch"),
         "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),

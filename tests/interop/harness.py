@@ -69,3 +69,25 @@ def dumped(value: object) -> str:
         case list():
             return "{" + ",".join(dumped(item if isinstance(item, dict | tuple) else (item,)) for item in value) + "}"
     return str(value)
+
+
+class Hive:
+    """Runs `pig` with a hive-site.xml that names the metastore."""
+
+    def __init__(self, folder: Path, metastore: str) -> None:
+        setting = f"<property><name>hive.metastore.uris</name><value>{metastore}</value></property>"
+        (folder / "hive-site.xml").write_text(f"<configuration>{setting}</configuration>")
+        self.folder = folder
+
+    def lines(self, *arguments: str) -> list[str]:
+        environment = {"PATH": os.environ["PATH"], "TZ": "UTC", "HIVE_CONF_DIR": str(self.folder)}
+        command = [os.environ["PIG"], *arguments]
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.splitlines()
+
+    def __call__(self, statements: str, *options: str) -> list[str]:
+        return self.lines("hive", *options, "-e", statements)
+
+    def pig_latin(self, script: str) -> list[str]:
+        return self.lines("-useHCatalog", "-e", script)

@@ -128,10 +128,6 @@ pub fn canonical(rows: &[String], flags: &[String]) -> Vec<String> {
 }
 
 impl Case {
-    pub fn is_built(&self) -> bool {
-        !include_str!("../conformance/not-yet-passing.txt").lines().any(|name| name == self.name)
-    }
-
     pub fn succeeds(&self) -> bool {
         self.sections.iter().all(|(head, _)| head[0] != "error")
     }
@@ -173,10 +169,9 @@ impl Case {
             .unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr).to_lowercase();
         if let Some((head, _)) = self.sections.iter().find(|(head, _)| head[0] == "error") {
-            // A refusal of something that is not built yet is not a refusal of the script's own fault.
-            let is_unbuilt = ["this version of pig", "there is no loader", "there is no storer", "named `org."]
-                .iter()
-                .any(|words| stderr.contains(words));
+            // A class that we lack is not the script's own fault.
+            let is_unbuilt =
+                ["there is no loader", "there is no storer", "named `org."].iter().any(|words| stderr.contains(words));
             let is_refused = matches!(output.status.code(), Some(2..=7))
                 && head[1..].iter().all(|word| stderr.contains(&word.to_lowercase()));
             return if is_refused && !is_unbuilt {

@@ -3,21 +3,11 @@
 use crate::cases::{Case, all_cases};
 use crate::sandbox::{TINY_BATCHES, TINY_MEMORY};
 
-/// The cases that need something that is not built yet. One that passes must be taken off, and none may be added.
-const NOT_YET_PASSING: &str = include_str!("../conformance/not-yet-passing.txt");
-const MOST_NOT_YET_PASSING: usize = 128;
-
 fn check(cases: Vec<Case>, options: impl Fn(usize) -> Vec<String>) {
     let (wanted, mut failures) = (std::env::var("CASE").unwrap_or_default(), Vec::new());
     for (index, case) in cases.iter().enumerate().filter(|(_, case)| case.name.contains(&wanted)) {
-        match (
-            case.run(&options(index).iter().map(String::as_str).collect::<Vec<_>>()),
-            NOT_YET_PASSING.lines().any(|name| name == case.name),
-        ) {
-            (Err(problem), false) => failures.push(format!("{}: {problem}", case.name)),
-            (Ok(()), true) => failures.push(format!("{} passes: take it off not-yet-passing.txt", case.name)),
-            _ => {}
-        }
+        let outcome = case.run(&options(index).iter().map(String::as_str).collect::<Vec<_>>());
+        failures.extend(outcome.err().map(|problem| format!("{}: {problem}", case.name)));
     }
     assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
 }
@@ -64,11 +54,4 @@ fn in_many_partitions_with_every_bag_on_disk() {
     check(as_if_large(), |index| {
         owned(&[TINY_MEMORY, if index % 2 == 0 { &[] } else { &["-t", "Combiner"] }].concat())
     });
-}
-
-#[test]
-fn the_list_of_failing_cases_only_shrinks() {
-    let cases = all_cases();
-    assert!(NOT_YET_PASSING.lines().count() <= MOST_NOT_YET_PASSING);
-    assert!(NOT_YET_PASSING.lines().all(|name| cases.iter().any(|case| case.name == name)));
 }

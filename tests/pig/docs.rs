@@ -32,6 +32,24 @@ fn the_example_adds_up_the_bids_and_can_run_twice() {
 }
 
 #[test]
+fn the_hive_examples_agree_with_the_report_and_are_those_in_the_manual() {
+    let (sandbox, manual) = (with_examples(), fs::read_to_string(project_path("docs/hive.md")).unwrap());
+    let report = sandbox.pig(&["examples/bids.pig"]).output();
+    for _ in 0..2 {
+        let rows = sandbox.pig(&["hive", "examples/bids.sql"]).output();
+        assert!(
+            report.ends_with(&rows.lines().map(|row| format!("({})\n", row.replace('\t', ","))).collect::<String>()),
+            "{rows}"
+        );
+        assert!(manual.contains(&sandbox.pig(&["examples/bids_by_day.pig"]).output()));
+    }
+    assert_eq!(sandbox.pig(&["hive", "-e", "SELECT count(*) FROM bids_by_day"]).output(), "18\n");
+    let query = manual.split_once("--to-pig -e \"").unwrap().1.split_once('"').unwrap().0;
+    assert!(manual.contains(&sandbox.pig(&["hive", "--to-pig", "-e", query]).output()));
+    assert!(["examples/bids.sql", "examples/bids_by_day.pig"].iter().all(|file| manual.contains(&sandbox.read(file))));
+}
+
+#[test]
 fn the_examples_test_passes_and_is_the_one_in_the_manual() {
     let sandbox = with_examples();
     assert!(sandbox.pig(&["test", "examples"]).output().ends_with("2 passed, 0 failed\n"));

@@ -9,11 +9,15 @@ struct Grunt(PtySession);
 
 impl Grunt {
     fn start(sandbox: &Sandbox) -> Grunt {
+        Grunt::start_with(sandbox, &[], "grunt> ")
+    }
+
+    fn start_with(sandbox: &Sandbox, arguments: &[&str], prompt: &str) -> Grunt {
         std::fs::create_dir_all(sandbox.path("home")).unwrap();
         let mut command = sandbox.command_for(PIG);
-        command.env("TERM", "xterm").env_remove("NO_COLOR").stdin(std::process::Stdio::inherit());
+        command.args(arguments).env("TERM", "xterm").env_remove("NO_COLOR").stdin(std::process::Stdio::inherit());
         let mut grunt = Grunt(spawn_command(command, Some(60_000)).unwrap());
-        grunt.sees("grunt> ");
+        grunt.sees(prompt);
         grunt
     }
 
@@ -112,4 +116,17 @@ fn a_statement_without_its_semicolon_says_so_and_runs_at_an_empty_line() {
     grunt.enters("help join", "JOIN rows BY name");
     grunt.types("exit\r");
     grunt.0.exp_eof().unwrap();
+}
+
+#[test]
+fn the_hive_prompt_shows_its_database_and_completes_tables_and_columns() {
+    let sandbox = Sandbox::new();
+    let mut hive = Grunt::start_with(&sandbox, &["hive"], "hive (default)> ");
+    hive.enters("CREATE DATABASE farm; USE farm;", "");
+    hive.sees("hive (farm)> ");
+    hive.enters("CREATE TABLE piglets\r(weight INT);", "");
+    hive.enters("INSERT INTO pigl\t VALUES (40 + 2);", "stored 1 row in warehouse/farm.db/piglets");
+    hive.enters("SELECT wieght FROM piglets;", "did you mean `weight`?");
+    hive.enters("SELECT weig\t FROM piglets;", "42");
+    hive.quits();
 }

@@ -9,6 +9,7 @@ mod errors;
 mod faults;
 mod formats;
 mod grunt;
+mod hive;
 mod input;
 mod large;
 mod library;

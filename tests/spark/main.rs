@@ -39,7 +39,7 @@ fn conformance_cases() {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let every = std::env::var("EVERY").map_or(1, |every| every.parse().unwrap());
     let (mut cases, mut failures) = (cases::all_cases(), Vec::new());
-    cases.retain(|case| case.name.contains(&wanted) && case.is_built());
+    cases.retain(|case| case.name.contains(&wanted));
     assert!(!cases.is_empty());
     for (index, case) in cases.iter().step_by(every).enumerate() {
         let needs_small_input = FOR_SMALL_INPUT.iter().any(|word| case.name.contains(word));

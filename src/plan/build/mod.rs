@@ -8,6 +8,7 @@ mod keyed;
 mod operators;
 mod scope;
 mod stream;
+mod tables;
 mod union;
 
 use std::collections::HashMap;
@@ -50,6 +51,8 @@ pub struct Aliases {
     pub stand_ins: IndexMap<String, StandIn>,
     /// A LOAD could not learn its input's schema.
     pub has_failed_load: bool,
+    /// What CREATE TABLE AS SELECT stores into, before the catalog has it.
+    pub new_table: Option<crate::catalog::Table>,
 }
 
 /// Raw fields, which are cast as a LOAD's are.
@@ -179,6 +182,10 @@ impl Planner<'_> {
     pub fn store(&mut self, input: &ast::Relation, location: &Quoted, using: Option<&Using>) -> Result<NodeId> {
         let input = self.relation(input)?;
         let (storer, storer_span) = self.storage_function(using, location.span);
+        if tables::is_hcatalog(&storer, "HCatStorer") {
+            let (rows, store) = self.table_store(input, location, &storer, storer_span).at(storer_span)?;
+            return Ok(self.add_store(rows, store, location.span));
+        }
         let java = match storage::storer(&storer, input.schema.as_ref()) {
             Err(unknown) if !storage::has_storer(&storer.name) => Some(
                 self.java_storage(&storer, &location.text, (input.schema.as_ref(), false), unknown).at(storer_span)?.0,
@@ -197,9 +204,14 @@ impl Planner<'_> {
             java,
             schema: input.schema.clone(),
             layout: input.layout,
+            table: None,
         };
-        let node = Node::new(Operator::Store(Box::new(store)), vec![input.node], None, location.span);
-        Ok(self.plan.add(Node { schema: input.schema, ..node }))
+        Ok(self.add_store(input, store, location.span))
+    }
+
+    fn add_store(&mut self, input: Relation, store: Store, span: Span) -> NodeId {
+        let node = Node::new(Operator::Store(Box::new(store)), vec![input.node], None, span);
+        self.plan.add(Node { schema: input.schema, ..node })
     }
 
     /// A relation that `operator` makes from `inputs`. It is laid out as the first is.

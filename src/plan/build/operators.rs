@@ -5,11 +5,12 @@ use anyhow::{Result, bail};
 use super::expressions::cast_to;
 use super::foreach::declared_type;
 use super::scope::Scope;
+use super::tables::{ONE_ROW, is_hcatalog};
 use super::{Planner, Relation, StandIn, Typed};
 use crate::batch::{Batch, Need};
 use crate::expr::{Expr, Item, Op, Shape};
 use crate::plan::{AggregateInput, Load, Operator};
-use crate::storage::{self, Request};
+use crate::storage::{self, Location, Request};
 use crate::syntax::ast::{self, Comparison, Declared, Name, OperatorKind, Otherwise, Quoted, Using};
 use crate::syntax::{Diagnostic, Located, Span};
 use crate::types::{Field, Schema, Type, Value};
@@ -86,10 +87,18 @@ impl Planner<'_> {
         span: Span,
     ) -> Result<Relation> {
         let (loader, loader_span) = self.storage_function(using, written.span);
+        if loader.name == ONE_ROW {
+            return Ok(self.one_row(span));
+        }
+        let table = is_hcatalog(&loader, "HCatLoader")
+            .then(|| self.table(written))
+            .transpose()?
+            .map(|(table, _)| Box::new(table));
         let location = match self.places.location(&written.text) {
-            Err(_) if !storage::has_loader(&loader.name) => {
-                storage::Location::of_paths(&written.text, Vec::new(), self.places)
+            _ if let Some(table) = &table => {
+                Location::of_paths(&written.text, vec![self.places.data_path(&table.files.location)?], self.places)
             }
+            Err(_) if !storage::has_loader(&loader.name) => Location::of_paths(&written.text, Vec::new(), self.places),
             location => location.at(written.span)?,
         };
         if self.pending_outputs.iter().any(|output| location.may_include(output)) {
@@ -98,6 +107,7 @@ impl Planner<'_> {
         }
         let declared_schema = declared.map(|declared| &declared.schema);
         let found = match storage::loader(&loader) {
+            _ if let Some(table) = &table => table.schema_as(declared_schema).map(|schema| (None, Some(schema))),
             Err(unknown) if !storage::has_loader(&loader.name) => self
                 .java_storage(&loader, &written.text, (declared_schema, true), unknown)
                 .map(|(java, schema)| (Some(java), schema)),
@@ -121,7 +131,7 @@ impl Planner<'_> {
             need: Need::All,
             ..Request::default()
         };
-        let load = Operator::Load(Box::new(Load { location, loader, java, request, splits: Vec::new() }));
+        let load = Operator::Load(Box::new(Load { location, loader, java, table, request, splits: Vec::new() }));
         let raw_schema = schema.as_ref().map(untyped);
         let raw = self.derive(load, &[], raw_schema, written.span).losing_schema(span, "LOAD has no AS");
         Ok(self.cast_raw_fields(raw, schema.as_ref(), declared, span))

@@ -50,7 +50,7 @@ impl Config {
 
 pub type Settings = BTreeMap<String, String>;
 
-fn read_site_file(path: &Path) -> Result<Settings> {
+pub fn read_site_file(path: &Path) -> Result<Settings> {
     let text = crate::syntax::read_text_file(path)?;
     let document = roxmltree::Document::parse(&text)?;
     let setting = |property: roxmltree::Node| {

@@ -17,7 +17,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use config::Config;
+pub use config::{Config, read_site_file};
 pub use file_system::{Entry, FileSystem, OpenFile};
 pub use input_file::InputFile;
 pub use local::exchange;
@@ -196,7 +196,7 @@ pub fn is_root(path: &Path) -> bool {
     url_parts(path).map_or(path.parent().is_none(), |(_, rest)| rest.trim_matches('/').is_empty())
 }
 
-fn are_on_one_file_system(left: &Path, right: &Path) -> bool {
+pub fn are_on_one_file_system(left: &Path, right: &Path) -> bool {
     url_parts(left).map(|(root, _)| root) == url_parts(right).map(|(root, _)| root)
 }
 

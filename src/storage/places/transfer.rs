@@ -61,7 +61,7 @@ fn real(path: &Path) -> PathBuf {
 }
 
 /// Guards against a parameter that turns out empty, as in `rmf $OUT/`.
-fn refuse_precious(places: &Places, folder: &Path) -> Result<()> {
+pub fn refuse_precious(places: &Places, folder: &Path) -> Result<()> {
     let folder = real(folder);
     let precious = [
         ("the working folder", Some(places.folder.clone())),

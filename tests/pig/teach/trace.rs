@@ -63,7 +63,7 @@ fn compare_with_dumps(sandbox: &Sandbox, options: &[&str], script: &str, steps: 
 #[test]
 fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows() {
     let (wanted, mut failures, mut compared) = (std::env::var("CASE").unwrap_or_default(), Vec::new(), 0);
-    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds() && case.is_built()) {
+    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
         let (sandbox, options) = (case.lay_out(), Vec::from_iter(case.arguments.iter().map(String::as_str)));
         let (files, script) = (files_under(&sandbox.path("")), sandbox.read("script.pig"));
         let traced = sandbox.pig(&[&options[..], &["trace", "script.pig", "-o", "page.html"]].concat());
@@ -87,7 +87,8 @@ fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows() {
         if !illustrated.stdout.contains("This follows") {
             failures.push(format!("{}: {}", case.name, illustrated.stderr));
         }
-        if !has(&["random", "sample ", "uniqueid", "currenttime", "-tagpath"]) {
+        let is_whole = sandbox.read("page.html").contains("This follows all the rows");
+        if is_whole && !has(&["random", "sample ", "uniqueid", "currenttime", "-tagpath"]) {
             match compare_with_dumps(&case.lay_out(), &options, &script, &steps) {
                 Ok(count) => compared += count,
                 Err(problem) => failures.push(format!("{}: {problem}", case.name)),

@@ -1,0 +1,100 @@
+//! Runs HiveQL, for `pig hive`, the `sql` command and the library.
+
+use std::io::Write;
+
+use anyhow::anyhow;
+
+use super::{Error, Failure, Session, in_script};
+use crate::hiveql::{self, Action, Job};
+use crate::plan::Aliases;
+use crate::syntax::ast::Quoted;
+use crate::syntax::{Diagnostic, Parameters, Span, Text};
+
+impl Session {
+    /// Runs HiveQL statements. A query's rows go to the output, with tabs between their fields.
+    pub fn run_hive(&mut self, statements: &str) -> Result<(), Error> {
+        self.run_hive_named("<script>", statements)
+    }
+
+    pub(crate) fn run_hive_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
+        let script = self.sources.add(name, statements);
+        let outcome = self.run_hive_text(&script);
+        self.finish(outcome)
+    }
+
+    pub(super) fn sql_command(&mut self, statement: &Quoted) -> Result<(), Failure> {
+        let is_as_written = self.sources.text_of(statement.span) == statement.text;
+        self.run_hive_text(&Text::at(&statement.text, statement.span, !is_as_written))
+    }
+
+    fn run_hive_text(&mut self, script: &Text) -> Result<(), Failure> {
+        for statement in hiveql::statements(script) {
+            if self.has_quit {
+                break;
+            }
+            let span = statement.span(0..statement.as_str().len());
+            let outcome = self.run_hive_statement(&statement, span);
+            outcome.map_err(|Failure(kind, error)| Failure(kind, Diagnostic::from_error(error, span).into()))?;
+        }
+        Ok(())
+    }
+
+    fn run_hive_statement(&mut self, statement: &Text, span: Span) -> Result<(), Failure> {
+        self.check_cancelled().and_then(|()| self.run_pending())?;
+        let translates = self.options.translates_hiveql;
+        match self.hive.interpret(statement, &self.places, translates).map_err(in_script)? {
+            Action::Nothing => {}
+            Action::Quit => self.has_quit = true,
+            Action::Print(lines) => lines.iter().try_for_each(|line| self.print(line))?,
+            Action::Set(key, None) => self.show_setting(&key)?,
+            Action::Set(key, Some(value)) => {
+                self.properties.set(&key, &value).map_err(in_script)?;
+                if translates {
+                    self.print(format!("SET {key} {};", hiveql::quoted(&value)))?;
+                }
+            }
+            Action::Run(job) | Action::Explain(job, _) if translates => job
+                .to_pig()
+                .iter()
+                .try_for_each(|line| writeln!(self.output, "{line}"))
+                .map_err(|error| anyhow!(error))?,
+            Action::Run(job) => self.planning(&job, |session| session.run_job(&job, span))?,
+            Action::Explain(job, measures) => self.planning(&job, |session| {
+                let words = measures
+                    .then_some("analyze")
+                    .into_iter()
+                    .chain(job.result.as_ref().map(|(alias, _)| alias.as_str()));
+                session.explain(&Vec::from_iter(words.map(|word| Quoted { text: word.to_owned(), span })), span)
+            })?,
+        }
+        Ok(())
+    }
+
+    /// Plans the job's Pig Latin under aliases of its own, and calls `then` while its STOREs wait.
+    fn planning(&mut self, job: &Job, then: impl FnOnce(&mut Session) -> Result<(), Failure>) -> Result<(), Failure> {
+        let mut own = Aliases::default();
+        own.new_table = job.new_table.clone();
+        let (aliases, history) = (std::mem::replace(&mut self.aliases, own), self.history.len());
+        self.is_in_hiveql = true;
+        let statements = crate::syntax::Macros::default().parse(
+            &job.script(),
+            &mut Parameters::default(),
+            &mut self.sources,
+            Vec::new(),
+        );
+        let outcome = statements.map_err(in_script).and_then(|all| self.run_statements(&all)).and_then(|()| then(self));
+        (self.aliases, self.is_in_hiveql) = (aliases, false);
+        self.history.truncate(history);
+        self.pending.clear();
+        outcome
+    }
+
+    fn run_job(&mut self, job: &Job, span: Span) -> Result<(), Failure> {
+        let Some((alias, columns)) = &job.result else { return Ok(self.run_pending()?) };
+        let rows = self.collect(&self.aliases.relations[alias].clone(), span)?;
+        if self.places.config.is_true("hive.cli.print.header") {
+            self.print(Vec::from_iter(columns.iter().map(|(name, _)| name.as_str())).join("\t"))?;
+        }
+        Ok(self.print_rows(&rows, |rows, lines| hiveql::write_rows(rows, columns, lines))?)
+    }
+}

@@ -1,0 +1,69 @@
+use super::with_flights;
+
+#[test]
+fn mistakes_are_named_and_placed() {
+    let sandbox = with_flights();
+    let statements = [
+        "SELECT cdoe FROM flights",
+        "SELECT code FROM flihgts",
+        "SELECT code FORM flights",
+        "SELECT code, count(*) FROM flights GROUP BY year",
+        "SELECT code FROM flights WHERE count(*) > 1",
+        "SELECT year FROM flights a JOIN flights b ON a.code = b.code",
+        "SELECT code FROM flights WHERE delay",
+        "SELECT substr(code) FROM flights",
+        "SELECT lenght(code) FROM flights",
+        "SELECT array(1) + 1",
+        "SELECT 1 UNION ALL SELECT 1, 2",
+        "SELECT 'open",
+        "SELECT (SELECT code FROM flights)",
+        "SELECT ${day}",
+        "INSERT INTO flights VALUES ('a', 1)",
+        "INSERT INTO flights PARTITION (yaer=1) VALUES ('a', 1)",
+        "CREATE TABLE t (x CHARARRAY)",
+        "CREATE TABLE t (x INT) PARTITIONED BY (x INT)",
+        "CREATE TABLE order (x INT)",
+        "a = LOAD 'x'",
+    ];
+    insta::assert_snapshot!(statements.map(|statement| sandbox.hive_run(statement).fails_with(&[]).stderr).join("\n"));
+}
+
+#[test]
+fn what_is_lacking_is_refused_by_name() {
+    let sandbox = with_flights();
+    for (statement, name) in [
+        ("SELECT rank() OVER (ORDER BY delay) FROM flights", "window functions"),
+        ("UPDATE flights SET delay = 0", "transactions"),
+        ("DELETE FROM flights", "transactions"),
+        ("START TRANSACTION", "transactions"),
+        ("CREATE TABLE t (x INT) TBLPROPERTIES ('transactional'='true')", "transactions"),
+        ("CREATE INDEX i ON TABLE flights (code) AS 'COMPACT'", "indexes"),
+        ("SHOW INDEXES ON flights", "indexes"),
+        ("CREATE VIEW v AS SELECT 1", "views"),
+        ("!connect jdbc:hive2://", "JDBC"),
+        ("SELECT year FROM flights GROUP BY year WITH ROLLUP", "ROLLUP"),
+        ("SELECT year FROM flights GROUP BY CUBE(year)", "CUBE"),
+        ("SELECT current_date + INTERVAL 1 DAY", "intervals"),
+        ("SELECT 1 INTERSECT SELECT 1", "INTERSECT"),
+        ("INSERT OVERWRITE LOCAL DIRECTORY 'x' SELECT 1", "DIRECTORY"),
+        ("CREATE TABLE t (x INT) ROW FORMAT SERDE 'com.example.Odd'", "com.example.Odd"),
+    ] {
+        sandbox.hive_run(statement).fails_with(&[&format!(" {name}")]);
+    }
+}
+
+#[test]
+fn statements_past_the_limits_are_refused() {
+    let sandbox = with_flights();
+    let nested = |open: &str, close: &str, depth: usize| format!("{}delay{}", open.repeat(depth), close.repeat(depth));
+    for (statement, words) in [
+        (format!("SELECT {} FROM flights", nested("(", ")", 100_000)), "nested more than 60"),
+        (format!("SELECT {} FROM flights", nested("nullif(", ", 1)", 50)), "limit of 1 MB"),
+        (format!("SELECT 1{}", " + 1".repeat(100_000)), "at most 500 operators"),
+        (format!("CREATE TABLE t (x {})", nested("array<", ">", 100_000)), "nested more than 100"),
+    ] {
+        sandbox.write("big.sql", statement);
+        sandbox.pig(&["hive", "big.sql"]).fails_with(&[words]);
+    }
+    assert_eq!(sandbox.hive(&format!("SELECT max({}) FROM flights", nested("abs(", ")", 55))), "9\n");
+}
