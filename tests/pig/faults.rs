@@ -94,6 +94,18 @@ fn a_damaged_file_of_any_format_is_an_error_that_names_it() {
 }
 
 #[test]
+fn an_orc_type_within_itself_is_an_error() {
+    let sandbox = Sandbox::with("in", input(1));
+    sandbox.run(&format!("{LOAD} STORE A INTO 'out' USING OrcStorage('-c NONE');")).output();
+    let mut bytes = fs::read(sandbox.path("out/part-m-00000")).unwrap();
+    // A struct of the types numbered 1 and 2, of which the first becomes the struct itself.
+    let at = bytes.windows(6).position(|window| window == b"\x08\x0C\x12\x02\x01\x02").unwrap();
+    bytes[at + 4] = 0;
+    sandbox.write("cyclic", bytes);
+    sandbox.run("A = LOAD 'cyclic' USING OrcStorage; DUMP A;").fails_with(&["cyclic", "do not form a tree"]);
+}
+
+#[test]
 fn text_that_stops_within_a_record_is_an_error() {
     for (text, loader, cause) in [
         ("{\"n\":1}\n{\"n\":", "JsonLoader('n:int')", "middle of an object, at in:2"),

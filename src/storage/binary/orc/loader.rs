@@ -42,9 +42,7 @@ pub struct OrcLoader {
 fn open(file: &InputFile) -> Result<(ArrowReaderBuilder<RandomAccess>, Fields)> {
     let access = RandomAccess::open(file)?;
     let opened = guarded(|| {
-        // The library does not look for the mark, so other bytes can pass for a footer of no rows.
-        let tail = access.bytes(access.size.saturating_sub(256), access.size.min(256))?;
-        ensure!(tail.len() > 4 && tail[..tail.len() - 1].ends_with(b"ORC"), "it does not end with a footer");
+        super::tail::check(&access)?;
         let builder = ArrowReaderBuilder::try_new(access.clone())?;
         let (footer, fields) = (builder.file_metadata(), builder.schema().fields().clone());
         let stripes = footer.stripe_metadatas();

@@ -6,6 +6,7 @@
 mod loader;
 mod storer;
 mod stripe;
+mod tail;
 
 pub use loader::OrcLoader;
 pub use storer::OrcStorer;

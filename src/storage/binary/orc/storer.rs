@@ -8,6 +8,7 @@ use orc_rust::proto::{self, CompressionKind, r#type::Kind};
 use prost::Message;
 
 use super::stripe::Stripe;
+use super::tail::MAX_CHUNK_BYTES;
 use crate::batch::{Batch, Column, Data};
 use crate::storage::binary::arrow_files::BLOCK_BYTES;
 use crate::storage::binary::container::DAMAGED;
@@ -19,8 +20,6 @@ use crate::types::hive_type::HiveType;
 use crate::types::{Schema, Zone};
 
 const MAGIC: &str = "ORC";
-/// A chunk's length has 23 bits.
-const MAX_CHUNK_BYTES: usize = (1 << 23) - 1;
 /// Says that the writer is none of those that readers make allowances for.
 const UNLISTED: u32 = u32::MAX;
 
