@@ -112,6 +112,7 @@ impl Sandbox {
             .env("TZ", "UTC")
             .env("HOME", self.path("home"))
             .env_remove("PIG_OPTS")
+            .env_remove("HADOOP_CONF_DIR")
             .stdin(Stdio::null());
         command
     }
