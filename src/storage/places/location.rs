@@ -160,7 +160,6 @@ impl Location {
     }
 
     /// Of paths that are resolved already, and have no wildcards. Those that do not exist hold no files.
-    #[allow(dead_code)]
     pub fn of_paths(written: &str, paths: Vec<PathBuf>, places: &Places) -> Location {
         let patterns = paths.into_iter().map(|path| Pattern::new(written, path, "", &places.config)).collect();
         Location { written: written.to_owned(), places: places.clone(), patterns, may_miss: true }
