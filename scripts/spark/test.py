@@ -144,6 +144,10 @@ class InOneApplication(SparkTest):
         for name in joins:
             self.assertLess(max(map(len, self.parts(f"out/{name}"))), len(self.stored(f"out/{name}")) / 2, name)
 
+    def test_an_order_straight_after_a_load_keeps_ties_in_order_and_shares_them_out(self) -> None:
+        self.compare_with_local({"by_key": "ORDER (FILTER rows BY amount > 99) BY key"}, {})
+        self.assertLess(max(map(len, self.parts("out/by_key"))), ROWS / 2)
+
     def test_parallel_gives_the_number_of_parts(self) -> None:
         self.finish(self.start("STORE (ORDER rows BY id PARALLEL 3) INTO 'large'; STORE (DISTINCT (LIMIT keys 9) PARALLEL 2) INTO 'small';"))
         self.assertEqual([len(self.parts(name)) for name in ("large", "small")], [3, 2])

@@ -11,9 +11,10 @@ use super::application::{Link, RoundRequest};
 use super::stores::Stores;
 use super::written::{self, Source, Written};
 use crate::batch::{Batch, LargeBag};
-use crate::exec::remote::{Inbox, Input, Note, Report, Round, Work, broadcast_bytes, is_indivisible};
+use crate::exec::remote::{Boundary, Inbox, Input, Note, Report, Round, Work, broadcast_bytes, is_indivisible};
 use crate::exec::{Backend, Outcome, Settings, Tally, run_waves};
-use crate::plan::{Join, Layout, Load, NodeId, Operator, Pass, Plan};
+use crate::functions::Effect;
+use crate::plan::{Edge, Join, Layout, Load, NodeId, Operator, Pass, Plan};
 use crate::storage::Attempt;
 use crate::syntax::{Diagnostic, Span};
 
@@ -116,8 +117,11 @@ impl Backend for Cluster<'_> {
             [only] if !self.expects_skew(only) => counts.get(&only).copied(),
             _ => None,
         };
-        let (round, reports) =
-            self.run_round(pass.source, &source, Work::Pass(pass.clone(), counts), partition_count)?;
+        let (partition_count, work) = match self.survey(pass, &source)? {
+            ranges if ranges.is_empty() => (partition_count, Work::Pass(pass.clone(), counts)),
+            ranges => (Some(ranges.len() + 1), Work::PassAndDivide(pass.clone(), ranges)),
+        };
+        let (round, reports) = self.run_round(pass.source, &source, work, partition_count)?;
         let mut tally = Tally::default();
         for &id in &sinks {
             self.written.entry(id).or_default().push(Written { round, partition_count, sent: Vec::new() });
@@ -162,6 +166,7 @@ impl Backend for Cluster<'_> {
             Operator::Rank { is_dense, .. } => {
                 Source::of(&written).with_inputs(written::rank_starts(&written, *is_dense))
             }
+            Operator::Order(_) if written[0].partition_count.is_some() => Source::of(&written),
             Operator::Order(_) => self.divided(id, &written)?,
             _ => self.shuffled(id, written)?,
         };
@@ -234,6 +239,36 @@ impl Cluster<'_> {
         }
     }
 
+    /// Where rows go straight from a LOAD to an ORDER, reading one split of each task beforehand costs less than holding
+    /// them all. Returns the boundaries that this gives, or none if the rows are to be held.
+    fn survey(&mut self, pass: &Pass, source: &Source) -> Result<Vec<Boundary>> {
+        let nodes = &self.plan.nodes;
+        let (Operator::Load(load), Some((last, steps))) = (&nodes[pass.source].operator, pass.edges.split_last())
+        else {
+            return Ok(Vec::new());
+        };
+        let may_run_twice = |edge: &Edge| match &nodes[edge.to].operator {
+            Operator::Filter(condition) => condition.effect() != Effect::Volatile,
+            Operator::Foreach(items) => items.iter().all(|item| item.value.effect() != Effect::Volatile),
+            _ => false,
+        };
+        let is_direct = matches!(nodes[last.to].operator, Operator::Order(_)) && steps.iter().all(may_run_twice);
+        if !is_direct || source.inputs.len() < 2 || load.splits.len() < 2 * source.inputs.len() {
+            return Ok(Vec::new());
+        }
+        let mut inputs = source.inputs.clone();
+        for input in &mut inputs {
+            if let Input::Splits(_, splits) = input {
+                splits.truncate(1);
+            }
+        }
+        let (round, reports) =
+            self.run_round(pass.source, &Source::of_inputs(inputs), Work::Survey(pass.clone()), None)?;
+        let seen = [Written::of(round, None, reports)];
+        let bytes = written::byte_count(&seen) * load.splits.len() / source.inputs.len();
+        Ok(written::boundaries(&seen, self.partitions_for(last.to, bytes as u64)))
+    }
+
     fn divided(&mut self, id: NodeId, written: &[Written]) -> Result<Source> {
         let boundaries = written::boundaries(written, self.partitions_for(id, written::byte_count(written) as u64));
         if boundaries.is_empty() {
@@ -265,11 +300,7 @@ impl Cluster<'_> {
     /// Runs a round that takes a node's blocks and gives it others.
     fn moved(&mut self, id: NodeId, source: &Source, work: Work, partition_count: Option<usize>) -> Result<Written> {
         let (round, reports) = self.run_round(id, source, work, partition_count)?;
-        Ok(Written {
-            round,
-            partition_count,
-            sent: reports.into_iter().flat_map(|report| report.sent.into_values()).collect(),
-        })
+        Ok(Written::of(round, partition_count, reports))
     }
 
     /// Returns the round's number, and its reports in the order of the tasks.
@@ -282,7 +313,7 @@ impl Cluster<'_> {
     ) -> Result<(u32, Vec<Report>)> {
         let (number, task_count) = (self.round_count, source.inputs.len());
         self.round_count += 1;
-        let (mut sides, mut gives_blocks) = (Vec::new(), true);
+        let (mut sides, mut gives_blocks) = (Vec::new(), !matches!(work, Work::Survey(_) | Work::Write(_)));
         if let Work::Pass(pass, _) = &work {
             sides.extend(pass.edges.iter().filter_map(|edge| self.small_sides.get(&edge.to)).flatten());
             gives_blocks = pass.sinks().iter().any(|id| !self.stores.native.contains_key(id));

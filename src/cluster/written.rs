@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::application::{Group, Partitions};
-use crate::exec::remote::{Boundary, HotPartition, Input, Note, Sent, Start};
+use crate::exec::remote::{Boundary, HotPartition, Input, Note, Report, Sent, Start};
 use crate::plan::Join;
 
 /// One round's blocks for one node.
@@ -13,6 +13,17 @@ pub struct Written {
     pub partition_count: Option<usize>,
     /// From each task, in order.
     pub sent: Vec<Sent>,
+}
+
+impl Written {
+    /// For a round that writes for one node.
+    pub fn of(round: u32, partition_count: Option<usize>, reports: Vec<Report>) -> Written {
+        Written {
+            round,
+            partition_count,
+            sent: reports.into_iter().flat_map(|report| report.sent.into_values()).collect(),
+        }
+    }
 }
 
 /// The input of a round.

@@ -52,6 +52,10 @@ pub struct Round {
 pub enum Work {
     /// With the number of partitions for each sink that shuffles by key.
     Pass(Pass, BTreeMap<NodeId, usize>),
+    /// Runs a pass that ends in an ORDER for the samples alone, and sends no blocks.
+    Survey(Pass),
+    /// Runs such a pass, and divides its rows at once.
+    PassAndDivide(Pass, Vec<Boundary>),
     /// Shares an ORDER's rows out among ranges of keys.
     Divide(Vec<Boundary>),
     /// Sends blocks on to their partitions.

@@ -17,7 +17,6 @@ use crate::exec::shuffle::Shuffle;
 use crate::exec::units::UNIT_BYTES;
 use crate::exec::workers::lock;
 use crate::exec::{Position, StoreStage, java_storage};
-use crate::expr::SortKey;
 use crate::functions::Registry;
 use crate::plan::{Layout, NodeId, Operator, Pass};
 use crate::storage::is_remote;
@@ -44,18 +43,26 @@ impl Task {
         let engine = Engine::new(&job.plan, registry, &job.settings, job.chance);
         *lock(&engine.scalars) = round.scalars;
         let position = Position { pass: round.number, split: number, part: 0 };
+        let send: SendBlock = if matches!(round.work, Work::Survey(_)) { &mut |_, _| Ok(()) } else { send };
         let outbox = Outbox { send, position, is_shuffled: round.is_shuffled };
         let report = Report { task: number, checksum: blocks.checksum, ..Report::default() };
-        let mut run = Run { engine: &engine, job: &job, source: round.source, input, outbox, report };
+        let mut run = Run { engine: &engine, job: &job, source: round.source, input, boundaries: None, outbox, report };
         let source = &job.plan.nodes[round.source];
         match (&round.work, &source.operator) {
             (Work::Pass(pass, partition_counts), _) => run.pass(pass, partition_counts, blocks, side_blocks),
-            (Work::Divide(boundaries), Operator::Order(keys)) => run.divide(boundaries, keys, blocks),
+            (Work::Survey(pass), _) => run.pass(pass, &BTreeMap::new(), blocks, side_blocks),
+            (Work::PassAndDivide(pass, boundaries), _) => {
+                run.boundaries = Some(boundaries);
+                run.pass(pass, &BTreeMap::new(), blocks, side_blocks)
+            }
+            (Work::Divide(boundaries), _) => {
+                run.divide(round.source, boundaries, blocks.into_blocks().map(|block| block?.rows()))
+            }
             (Work::Write(storage), Operator::Store(store)) => {
                 let rows = blocks.into_blocks().map(|block| block?.rows());
                 java_storage::write_part(&engine, store, storage, number as usize, rows)
             }
-            (Work::Divide(_) | Work::Write(_), _) => unreachable!("such work is for one operator"),
+            (Work::Write(_), _) => unreachable!("only a STORE writes"),
             (Work::Forward(hot), _) => run.forward(hot, blocks),
             (Work::Command, _) => run.command(blocks),
         }
@@ -86,6 +93,8 @@ struct Run<'a, 'o> {
     job: &'a Job,
     source: NodeId,
     input: Input,
+    /// Of the pass's ORDER, if they are known beforehand.
+    boundaries: Option<&'a [Boundary]>,
     outbox: Outbox<'o>,
     report: Report,
 }
@@ -144,6 +153,9 @@ impl<'a> Run<'a, '_> {
             State::Store(store) => {
                 self.report.attempts.push((id, store.finish_attempt()?));
                 return Ok(());
+            }
+            State::Limit(held) if let Some(boundaries) = self.boundaries => {
+                return self.divide(id, boundaries, held.rows.take_runs().into_iter().map(|run| run.read_all()));
             }
             State::Limit(ref held) => std::slice::from_ref(&held.rows),
             _ => &state.stage().keyed().expect("the other sinks shuffle by key").0.shuffles[..],
@@ -215,21 +227,27 @@ impl<'a> Run<'a, '_> {
         Ok(state)
     }
 
-    fn post(&mut self, rows: Arc<Shuffle>) -> Result<()> {
-        self.report.sent.insert(self.source, self.outbox.post_shuffles(self.source, &[rows])?);
+    fn post(&mut self, id: NodeId, rows: Arc<Shuffle>) -> Result<()> {
+        self.report.sent.insert(id, self.outbox.post_shuffles(id, &[rows])?);
         Ok(())
     }
 
-    fn divide(&mut self, boundaries: &[Boundary], keys: &[SortKey], blocks: Inbox) -> Result<()> {
+    fn divide(
+        &mut self,
+        id: NodeId,
+        boundaries: &[Boundary],
+        unsorted: impl Iterator<Item = Result<Batch>>,
+    ) -> Result<()> {
+        let Operator::Order(keys) = &self.job.plan.nodes[id].operator else { unreachable!("only ORDER has ranges") };
         let ranges = KeyRanges::new(boundaries.iter().map(|boundary| boundary.key_for(self.report.task)).collect());
         let divided = Arc::new(Shuffle::new(ranges.count(), &self.engine.memory));
         let (mut writer, mut evaluator) = (divided.writer(), self.engine.evaluator());
-        for block in blocks.into_blocks() {
-            let rows = block?.rows()?;
+        for rows in unsorted {
+            let rows = rows?;
             writer.push(&rows, &ranges.of_rows(&rows, keys, &mut evaluator)?)?;
         }
         writer.flush()?;
-        self.post(divided)
+        self.post(id, divided)
     }
 
     fn forward(&mut self, hot: &[HotPartition], blocks: Inbox) -> Result<()> {
@@ -256,6 +274,6 @@ impl<'a> Run<'a, '_> {
             state.stage().read(task, &mut evaluator, &mut |_, rows| writer.push(&rows, &[]).map(|()| true))?;
         }
         writer.flush()?;
-        self.post(given)
+        self.post(self.source, given)
     }
 }
