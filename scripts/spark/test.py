@@ -180,6 +180,16 @@ class InOneApplication(SparkTest):
         self.assertEqual(output, f"(idid,{sum(range(ROWS))})\n")
         self.assertGreater(len(list((self.folder / "pairs").glob("part-*"))), 1)
 
+    def test_hive_tables_are_written_and_read_by_tasks(self) -> None:
+        self.environment = {**self.environment, "HOME": str(self.folder)}
+        script = """sql CREATE TABLE amounts (id INT, amount INT) PARTITIONED BY (side STRING) STORED AS ORC;
+            STORE (FOREACH rows GENERATE id, amount, (id % 2 == 0 ? 'even' : 'odd') AS side) INTO 'amounts' USING HCatStorer();
+            back = LOAD 'amounts' USING HCatLoader();
+            DUMP (ORDER (FOREACH (GROUP back BY side) GENERATE group, SUM(back.id)) BY $0);"""
+        output, _ = self.finish(self.start(script, f"-Dhive.metastore.warehouse.dir={self.folder}/warehouse"))
+        self.assertEqual(output, f"(even,{sum(range(0, ROWS, 2))})\n(odd,{sum(range(1, ROWS, 2))})\n")
+        self.assertGreater(len(list(self.folder.glob("warehouse/**/side=odd/*"))), 1)
+
     def test_a_failing_task_shows_our_error(self) -> None:
         _, messages = self.finish(self.start("ASSERT rows BY id != 15000, 'no such id';\nSTORE rows INTO 'out';"), 2)
         self.assertRegex(messages, r"(?s)error: [^\n]*no such id.*script.pig:4")
