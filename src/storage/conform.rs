@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use bigdecimal::ToPrimitive;
 
-use super::column_type::Columns;
 use crate::batch::{Bags, Batch, Column, Data};
 use crate::expr::cast_column;
 use crate::functions::Task;
@@ -83,7 +82,8 @@ fn first_changed(before: &Column, after: &Column, to: &Type) -> Option<String> {
 }
 
 /// For a storer's types, given in its arguments.
-pub fn check_width(columns: &Columns, schema: Option<&Schema>) -> Result<()> {
+#[cfg(feature = "parquet")]
+pub fn check_width(columns: &super::column_type::Columns, schema: Option<&Schema>) -> Result<()> {
     let width = schema.map_or(columns.len(), |schema| schema.len());
     ensure!(width == columns.len(), "the relation has {width} fields, but the file is to have {}", columns.len());
     Ok(())

@@ -94,7 +94,7 @@ impl Staging {
         })?;
         files.retain(|file| !file.is_folder);
         side_by_side(&files, |file| {
-            self.system.put(&mut File::open(&file.path)?, &staged.join(file.path.strip_prefix(local)?))
+            self.system.send(&|| Ok(Box::new(File::open(&file.path)?)), &staged.join(file.path.strip_prefix(local)?))
         })
     }
 

@@ -55,6 +55,18 @@ pub trait FileSystem: Send + Sync {
 
     fn set_permissions(&self, path: &Path, mode: u32) -> Result<()>;
 
+    /// As `put`, from what `open` gives. A busy HDFS refuses a block until it has heard of those before it, and since
+    /// hdfs-native does not ask again, the file is then sent anew.
+    fn send(&self, open: &dyn Fn() -> Result<Box<dyn Read + Send>>, path: &Path) -> Result<()> {
+        let mut pauses = (0..6).map(|attempt| std::time::Duration::from_millis(400 << attempt));
+        loop {
+            let outcome = self.put(&mut open()?, path);
+            let is_busy = outcome.as_ref().is_err_and(|error| format!("{error:#}").contains("Not replicated yet"));
+            let Some(pause) = pauses.next().filter(|_| is_busy) else { return outcome };
+            std::thread::sleep(pause);
+        }
+    }
+
     /// What a folder holds, in order of name.
     fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
         let mut entries = self.entries(folder).with_context(|| format!("cannot list {}", shown(folder)))?;

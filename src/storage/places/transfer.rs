@@ -123,7 +123,7 @@ fn copy_tree(places: &Places, source: Entry, target: &Path) -> Result<()> {
             copy.parent().map_or(Ok(()), |folder| system.make_folder(folder))?;
             std::fs::copy(&entry.path, copy)?;
         } else {
-            system.put(&mut InputFile::new(&entry, &places.config).read(0..entry.size)?, &copy)?;
+            system.send(&|| InputFile::new(&entry, &places.config).read(0..entry.size), &copy)?;
         }
     }
     Ok(())
