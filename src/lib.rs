@@ -4,8 +4,8 @@
 //! script ─ syntax ─► AST ─ plan ─► relation DAG ─ optimize ─► passes ─ exec ─► storage
 //! ```
 //!
-//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`, `udf`,
-//! `plan`, `exec`, `cluster`, `teach`, `session`, `shell`.
+//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`,
+//! `catalog`, `udf`, `plan`, `exec`, `cluster`, `hiveql`, `teach`, `session`, `shell`.
 
 mod batch;
 mod catalog;

@@ -37,9 +37,6 @@ def folder_of(hive, table):
 @pytest.mark.parametrize("writer", ["pig", "spark"])
 def test_both_read_a_partitioned_table_that_either_writes(spark, hive, writer, stored_as):
     name, write, columns = f"{stored_as}_by_{writer}", hive if writer == "pig" else spark.sql, SIMPLE | NESTED
-    if (writer, stored_as) == ("pig", "ORC"):
-        # The ORC library writes no decimal and no nested column.
-        columns = {column: value for column, value in SIMPLE.items() if "DECIMAL" not in column}
     write(f"CREATE TABLE {name} ({', '.join(columns)}) PARTITIONED BY (year INT, place STRING) STORED AS {stored_as}")
     values, nulls = ", ".join(columns.values()), ", ".join("NULL" for _ in columns)
     rows = f"SELECT {values}, 1987, 'a/b: c' UNION ALL SELECT {nulls}, NULL, 'y' UNION ALL SELECT {values}, 2001, 'x'"
