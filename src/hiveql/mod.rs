@@ -13,7 +13,7 @@ mod show;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-pub use lower::{Job, quoted};
+pub use lower::{Job, in_terms_of_sql, quoted};
 pub use output::write_rows;
 pub use parser::is_keyword;
 use parser::{Node, Rule};

@@ -1,8 +1,8 @@
 //! Rows as Hive prints them: tabs between fields, NULL, and JSON for what is nested.
 
 use crate::batch::{Batch, text};
-use crate::functions::hive::write_timestamp;
 use crate::types::hive_type::HiveType;
+use crate::types::iso8601::write_timestamp;
 use crate::types::{Value, write_separated};
 
 pub fn write_rows(rows: &Batch, columns: &[(String, HiveType)], out: &mut Vec<u8>) {

@@ -34,7 +34,9 @@ impl Session {
             }
             let span = statement.span(0..statement.as_str().len());
             let outcome = self.run_hive_statement(&statement, span);
-            outcome.map_err(|Failure(kind, error)| Failure(kind, Diagnostic::from_error(error, span).into()))?;
+            outcome.map_err(|Failure(kind, error)| {
+                Failure(kind, hiveql::in_terms_of_sql(Diagnostic::from_error(error, span)).into())
+            })?;
         }
         Ok(())
     }

@@ -110,6 +110,26 @@ pub fn parse(text: &[u8], default_zone: Zone) -> Option<DateTime> {
     DateTime::from_exact_local(local, zone).filter(|_| cursor.0.is_empty())
 }
 
+/// As SQL has it: `2020-01-31`, and with `has_time`, ` 10:05:00.25`.
+pub fn write_timestamp(moment: DateTime, has_time: bool, out: &mut Vec<u8>) {
+    let (date, millis) = (moment.date(), moment.millis_of_day());
+    write_padded(date.year, 4, out);
+    let parts = [
+        (b'-', date.month),
+        (b'-', date.day),
+        (b' ', millis / 3_600_000),
+        (b':', millis / 60_000 % 60),
+        (b':', millis / 1000 % 60),
+    ];
+    for (sign, part) in parts.into_iter().take(if has_time { 5 } else { 2 }) {
+        out.push(sign);
+        write_padded(part, 2, out);
+    }
+    if has_time && millis % 1000 > 0 {
+        out.extend(format!(".{:03}", millis % 1000).trim_end_matches('0').bytes());
+    }
+}
+
 /// Writes at least `width` digits.
 #[inline]
 pub fn write_padded(value: i64, width: usize, out: &mut Vec<u8>) {

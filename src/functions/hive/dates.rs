@@ -4,7 +4,7 @@ use crate::functions::java::date_pattern::DatePatterns;
 use crate::functions::registry::Builtins;
 use crate::functions::typed::Text;
 use crate::types::calendar::{Date, MILLIS_PER_DAY};
-use crate::types::iso8601::{Cursor, write_padded};
+use crate::types::iso8601::{Cursor, write_timestamp};
 use crate::types::{DateTime, Zone, number};
 
 /// `2020-1-31`, and perhaps `10:05:00.25` and an offset.
@@ -19,26 +19,6 @@ fn parse(text: &[u8], zone: Zone) -> Option<DateTime> {
     let own_zone = if cursor.0.is_empty() { zone } else { cursor.offset().filter(|_| cursor.0.is_empty())? };
     let local = date.epoch_day() * MILLIS_PER_DAY + ((hour? * 60 + minute?) * 60 + second?) * 1000 + millis;
     Some(DateTime { zone, ..DateTime::from_local(local, own_zone)? })
-}
-
-/// `2020-01-31`, and with `has_time`, ` 10:05:00.25`.
-pub fn write_timestamp(moment: DateTime, has_time: bool, out: &mut Vec<u8>) {
-    let (date, millis) = (moment.date(), moment.millis_of_day());
-    write_padded(date.year, 4, out);
-    let parts = [
-        (b'-', date.month),
-        (b'-', date.day),
-        (b' ', millis / 3_600_000),
-        (b':', millis / 60_000 % 60),
-        (b':', millis / 1000 % 60),
-    ];
-    for (sign, part) in parts.into_iter().take(if has_time { 5 } else { 2 }) {
-        out.push(sign);
-        write_padded(part, 2, out);
-    }
-    if has_time && millis % 1000 > 0 {
-        out.extend(format!(".{:03}", millis % 1000).trim_end_matches('0').bytes());
-    }
 }
 
 fn start_of(date: Date, zone: Zone) -> Option<DateTime> {

@@ -8,7 +8,6 @@ mod strings;
 
 use std::sync::LazyLock;
 
-pub use dates::write_timestamp;
 pub use strings::is_like;
 
 use super::registry::Builtins;

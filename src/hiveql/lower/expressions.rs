@@ -12,12 +12,22 @@ use super::relation::Column;
 use super::sql::{Level, Sql};
 use crate::hiveql::create::data_type;
 use crate::hiveql::parser::{Node, Rule};
-use crate::syntax::Located;
+use crate::syntax::{Diagnostic, Located};
 use crate::types::hive_type::{HiveType, MAX_PRECISION};
 
 /// Some functions write an argument twice, so a few nested calls could make a huge text.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_CHAIN: usize = 500;
+const SCALAR_ALIAS: &str = "scalar_subquery";
+
+/// Rewords an error that speaks of an alias which the user never wrote.
+pub fn in_terms_of_sql(error: Diagnostic) -> Diagnostic {
+    if !(error.message.starts_with(&format!("`{SCALAR_ALIAS}")) && error.message.ends_with("more than one row")) {
+        return error;
+    }
+    Diagnostic::new(error.span, "a subquery that stands for a value gave more than one row")
+        .help("use an aggregate or LIMIT 1 in it, or compare with IN")
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'a> {
@@ -169,7 +179,7 @@ impl Lowering<'_> {
                 ensure!(rows.columns.len() == 1, "a subquery that stands for a value must have one column");
                 let field = rows.references().remove(0);
                 Sql::atom(
-                    format!("{}.{field}", self.derive("scalar_subquery", "FOREACH", &rows, "GENERATE *").alias),
+                    format!("{}.{field}", self.derive(SCALAR_ALIAS, "FOREACH", &rows, "GENERATE *").alias),
                     rows.columns[0].ty.clone(),
                 )
             }

@@ -17,6 +17,7 @@ mod table_functions;
 use std::collections::HashSet;
 
 use anyhow::Result;
+pub use expressions::in_terms_of_sql;
 use relation::Relation;
 pub use signatures::function_names;
 pub use sql::quoted;

@@ -99,7 +99,10 @@ impl Delimited {
         if need.is_nothing() {
             return Ok(Column::null(values.len()));
         }
-        let is_null = |slot: &mut Slot| slot.len() == self.null.len() && data.data()[slot.range()] == self.null;
+        let is_null = |slot: &mut Slot| {
+            let text = &data.data()[slot.range()];
+            text == self.null || is_number_for_date(text, ty)
+        };
         values.iter_mut().for_each(|value| _ = value.take_if(is_null));
         let nulls = NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| values[row].is_some()));
         let mut items = || {
@@ -232,10 +235,10 @@ impl Delimited {
             (HiveType::Date, Data::DateTime(values)) => {
                 let midnight =
                     conform::date(conform::days(DateTime::unpack(values[row]), self.zone)?.into(), Zone::UTC);
-                write_timestamp(midnight.unwrap_or_default(), true, out);
+                iso8601::write_timestamp(midnight.unwrap_or_default(), false, out);
             }
             (_, Data::DateTime(values)) => {
-                write_timestamp(DateTime { zone: self.zone, ..DateTime::unpack(values[row]) }, false, out)
+                iso8601::write_timestamp(DateTime { zone: self.zone, ..DateTime::unpack(values[row]) }, true, out)
             }
             _ => text::write_cell(column, row, out),
         }
@@ -272,22 +275,7 @@ impl Delimited {
     }
 }
 
-/// `2020-01-02 03:04:05.06`, as clocks in the datetime's zone show it.
-pub fn write_timestamp(moment: DateTime, is_date: bool, out: &mut Vec<u8>) {
-    let (date, millis) = (moment.date(), moment.millis_of_day());
-    iso8601::write_padded(date.year, 4, out);
-    let parts = [
-        (b'-', date.month),
-        (b'-', date.day),
-        (b' ', millis / 3_600_000),
-        (b':', millis / 60_000 % 60),
-        (b':', millis / 1000 % 60),
-    ];
-    for (mark, part) in &parts[..if is_date { 2 } else { 5 }] {
-        out.push(*mark);
-        iso8601::write_padded(*part, 2, out);
-    }
-    if !is_date && millis % 1000 != 0 {
-        out.extend(format!(".{:03}", millis % 1000).trim_end_matches('0').bytes());
-    }
+/// Such as `20140214`, which Pig's cast would take for a year. It is no date to Hive.
+pub fn is_number_for_date(text: &[u8], ty: &HiveType) -> bool {
+    matches!(ty, HiveType::Date | HiveType::Timestamp) && !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }

@@ -128,7 +128,7 @@ impl PartitionedStorer {
                 let mut text = Vec::new();
                 match value {
                     Value::DateTime(moment) => {
-                        super::delimited::write_timestamp(moment, moment.millis_of_day() == 0, &mut text)
+                        crate::types::iso8601::write_timestamp(moment, moment.millis_of_day() != 0, &mut text)
                     }
                     _ => value.write_text(&mut text),
                 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::delimited::Delimited;
+use super::delimited::{Delimited, is_number_for_date};
 use super::lazy_binary;
 use crate::batch::{Batch, Column, Slot, Strings, StringsBuilder};
 use crate::storage::binary::cursor::write_hadoop_text;
@@ -12,6 +12,7 @@ use crate::storage::binary::sequence_file::{self, Header};
 use crate::storage::binary::{rc_file, sequence_loader};
 use crate::storage::column_type::Columns;
 use crate::storage::conform::{self, conform_rows, in_field};
+use crate::storage::text::advice::{self, FIX_MARK};
 use crate::storage::text::lines::{self, Chunk, ChunkParser, Lines};
 use crate::storage::text::separators::Separators;
 use crate::storage::{Emit, Framing, InputFile, Loader, PartWriter, Parts, Request, Split, Storer, Target, splits};
@@ -155,20 +156,37 @@ impl ChunkParser for RowParser<'_> {
         let count = self.separators.line_count();
         let lines = if is_file_start { self.header_lines.min(count) } else { 0 }..count;
         let data = Strings::new(source.text.clone(), Vec::new());
+        // No refusal, since a file that was written before ADD COLUMNS can look the same.
+        let other = is_file_start.then(|| advice::other_separator(&source, &layout.separators[..1], columns.len()));
+        if let Some(found) = other.flatten().map(|found| advice::written(&[found])) {
+            let problem = format!(
+                "began a file that has '{found}' between its fields, where the table has '{}'{FIX_MARK}\
+                 `ALTER TABLE … SET SERDEPROPERTIES ('field.delim'='{found}')`",
+                advice::written(&layout.separators[..1])
+            );
+            advice::warn(&source, &problem, self.separators.lines(lines.clone()).take(1), emit)?;
+        }
         if layout.escape.is_some() {
             let rows = self.separators.lines(lines).map(Some).collect();
             return emit(layout.read_fields(&data, rows, columns, need, 0)?, Some(&source));
         }
-        let mut fields = self.separators.fields(lines.clone());
+        let (mut fields, mut numbers) = (self.separators.fields(lines.clone()), Vec::new());
         let column = |(index, (_, ty)): (usize, &(String, HiveType))| {
             if need.field(index).is_nothing() {
                 return Ok(Column::null(lines.len()));
             }
+            let slots = fields.take(index);
+            numbers.extend(slots.iter().filter(|slot| is_number_for_date(&source.text[slot.range()], ty)));
             // Only a chunk's first field starts at its first byte, and so any other that does is missing.
-            let values = fields.take(index).into_iter().map(|slot| (index == 0 || slot.start() > 0).then_some(slot));
+            let values = slots.into_iter().map(|slot| (index == 0 || slot.start() > 0).then_some(slot));
             layout.read(&data, values.collect(), ty, need.field(index), 1)
         };
-        emit(Batch::new(lines.len(), columns.iter().enumerate().map(column).collect::<Result<_>>()?), Some(&source))
+        let columns: Vec<Column> = columns.iter().enumerate().map(column).collect::<Result<_>>()?;
+        advice::warn(&source, "gave null because a date is not written as 2014-02-14", numbers, emit)?;
+        if columns.len() > 1 {
+            advice::note_unsplit_lines(&source, &self.separators, lines.clone(), &columns, is_file_start, emit)?;
+        }
+        emit(Batch::new(lines.len(), columns), Some(&source))
     }
 }
 

@@ -73,13 +73,18 @@ pub fn note_encoding(chunk: &SourceChunk, emit: Emit) -> Result<()> {
     warn(chunk, &problem, lines.map(|line| Slot::within(&chunk.text, line)), emit)
 }
 
-/// Refuses a file that another separator clearly fits better: no line at its start has the delimiter, or, as with
-/// decimal commas, no line has enough of them and most have just enough of the other.
 pub fn refuse_other_separator(start: &SourceChunk, delimiter: &[u8], fields: usize, loader: &str) -> Result<()> {
+    let Some(found) = other_separator(start, delimiter, fields) else { return Ok(()) };
+    bail!(wrong_separator(&shown(&start.start.file), found, delimiter, loader))
+}
+
+/// One that clearly fits the file better: no line at its start has the delimiter, or, as with decimal commas, no line
+/// has enough of them and most have just enough of the other.
+pub fn other_separator(start: &SourceChunk, delimiter: &[u8], fields: usize) -> Option<u8> {
     let lines = || lines_of(&start.text).filter(|line| !line.is_empty());
     let widths = || lines().map(|line| memmem::find_iter(line, delimiter).count() + 1);
     if fields < 2 || widths().any(|width| width >= fields) {
-        return Ok(());
+        return None;
     }
     let is_absent = widths().all(|width| width == 1);
     let fit = |separator: u8| {
@@ -89,12 +94,8 @@ pub fn refuse_other_separator(start: &SourceChunk, delimiter: &[u8], fields: usi
     };
     // Tabs and control characters are seldom there by chance, as a comma in a number or a name is.
     let is_in_doubt = is_absent || delimiter == b",";
-    match SEPARATORS.into_iter().filter(|_| is_in_doubt).map(fit).max() {
-        Some((count, _, found)) if count * 2 > lines().count() => {
-            bail!(wrong_separator(&shown(&start.start.file), found, delimiter, loader))
-        }
-        _ => Ok(()),
-    }
+    let (count, _, found) = SEPARATORS.into_iter().filter(|_| is_in_doubt).map(fit).max()?;
+    (count * 2 > lines().count()).then_some(found)
 }
 
 pub fn wrong_separator(file: &str, found: u8, wanted: &[u8], loader: &str) -> Diagnostic {

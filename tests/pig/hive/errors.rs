@@ -53,6 +53,17 @@ fn what_is_lacking_is_refused_by_name() {
 }
 
 #[test]
+fn a_file_that_does_not_fit_its_table_is_named_with_the_cause() {
+    let sandbox = with_flights();
+    sandbox.write("days/a.csv", "1,2014-02-14\n\n2,20140215\n");
+    let run = sandbox.hive_run("CREATE EXTERNAL TABLE days (n INT, day DATE) LOCATION 'days'; SELECT * FROM days");
+    assert!(run.stderr.contains("has ',' between its fields") && run.stderr.contains("a.csv"), "{}", run.stderr);
+    let run = sandbox.hive_run("ALTER TABLE days SET SERDEPROPERTIES ('field.delim'=','); SELECT * FROM days");
+    assert_eq!(run.stdout, "1\t2014-02-14\nNULL\tNULL\n2\tNULL\n");
+    assert!(run.stderr.contains("20140215") && run.stderr.contains("an empty line"), "{}", run.stderr);
+}
+
+#[test]
 fn statements_past_the_limits_are_refused() {
     let sandbox = with_flights();
     let nested = |open: &str, close: &str, depth: usize| format!("{}delay{}", open.repeat(depth), close.repeat(depth));
