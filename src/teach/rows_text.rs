@@ -18,7 +18,7 @@ fn members(text: &str) -> Vec<&str> {
     text.split(is_boundary).collect()
 }
 
-fn inside<'t>(text: &'t str, [open, close]: [char; 2]) -> Option<&'t str> {
+fn inside(text: &str, [open, close]: [char; 2]) -> Option<&str> {
     text.strip_prefix(open)?.strip_suffix(close)
 }
 

@@ -82,7 +82,7 @@ class Hive:
     def lines(self, *arguments: str) -> list[str]:
         environment = {"PATH": os.environ["PATH"], "TZ": "UTC", "HIVE_CONF_DIR": str(self.folder)}
         command = [os.environ["PIG"], *arguments]
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout.splitlines()
 
