@@ -1,6 +1,6 @@
 //! A Hive metastore, version 2.3 or later. The numbers are those of the fields in its Thrift interface.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::thrift::{Client, Fields, Thrift};
 use super::{Buckets, Catalog, Column, Database, Files, Format, Partition, Table, TableName};
@@ -25,7 +25,11 @@ impl Metastore {
             let client = address.and_then(|address| Client::connect(address.trim_end_matches('/')));
             client.with_context(|| format!("cannot reach the Hive metastore at {uri}"))
         };
-        uris.split(',').fold(Err(anyhow!("")), |found, uri| found.or_else(|_| connect(uri))).map(Metastore)
+        let (first, others) = uris.split_once(',').unwrap_or((uris, ""));
+        connect(first).map(Metastore).or_else(|error| match others {
+            "" => Err(error),
+            _ => Metastore::connect(others),
+        })
     }
 
     /// `None` if the reply is the exception numbered `missing`.

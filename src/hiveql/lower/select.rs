@@ -91,8 +91,7 @@ impl Lowering<'_> {
     /// Those before the last UNION without ALL lose their repeats together.
     fn union(&mut self, query: &Node) -> Result<Relation> {
         let mut terms = vec![self.term(query)?];
-        let last_distinct =
-            query.all(Rule::union).filter(|union| !union.has(Rule::ALL)).next_back().map(|union| union.span());
+        let last_distinct = query.all(Rule::union).rfind(|union| !union.has(Rule::ALL)).map(|union| union.span());
         for union in query.all(Rule::union) {
             let term = self.term(&union)?;
             let (first, own) = (terms[0].columns.len(), term.columns.len());
@@ -117,7 +116,7 @@ impl Lowering<'_> {
         };
         let (types, mut parts) = ((0..first.columns.len()).map(common).collect::<Result<Vec<_>>>()?, Vec::new());
         for term in &terms {
-            let item = |(at, ty)| Ok((String::clone(&first.columns[at as usize].name), cast(term.value(at), ty)?));
+            let item = |(at, ty): (usize, _)| Ok((first.columns[at].name.clone(), cast(term.value(at), ty)?));
             parts.push(self.generate("part", term, types.iter().enumerate().map(item).collect::<Result<_>>()?));
         }
         let aliases = Vec::from_iter(parts.iter().map(|part| part.alias.as_str())).join(", ");
