@@ -97,7 +97,8 @@ fn variables_a_header_and_an_offset() {
 #[test]
 fn outer_joins_on_any_condition_keep_the_right_rows() {
     type Row = (usize, Option<i32>);
-    let conditions: [(&str, fn(Row, Row) -> bool); 6] = [
+    type Matches = fn(Row, Row) -> bool;
+    let conditions: [(&str, Matches); 6] = [
         ("a.k = b.k", |a, b| a.1.is_some() && a.1 == b.1),
         ("a.k <=> b.k", |a, b| a.1 == b.1),
         ("a.k < b.k", |a, b| a.1.is_some() && a.1 < b.1),
