@@ -87,6 +87,24 @@ impl Delimited {
         Ok(Batch::new(rests.len(), fields).resized(columns.len()))
     }
 
+    /// Field `index` of some lines, in which a missing field is the default slot.
+    pub fn read_column(
+        &self,
+        data: &Strings,
+        slots: Vec<Slot>,
+        index: usize,
+        ty: &HiveType,
+        need: &Need,
+    ) -> Result<Column> {
+        // Only a chunk's first field starts at its first byte.
+        let is_missing = |slot: &Slot| index > 0 && slot.start() == 0;
+        let may_be_null = |slot: &Slot| is_missing(slot) | (data.data().get(slot.start()) == self.null.first());
+        if is_plain(ty) && !self.null.is_empty() && !slots.iter().fold(false, |any, slot| any | may_be_null(slot)) {
+            return Ok(self.read_simple(data.with_slots(slots), ty));
+        }
+        self.read(data, slots.into_iter().map(|slot| (!is_missing(&slot)).then_some(slot)).collect(), ty, need, 1)
+    }
+
     /// Numbers and booleans stay text, for the plan to cast. A value that is `None` is missing from its row.
     pub fn read(
         &self,
@@ -173,6 +191,33 @@ impl Delimited {
             }
             _ => Data::Bytearray(texts).into(),
         }
+    }
+
+    /// Few values hold a separator, so that is checked for all rows at once, by counting.
+    pub fn write_lines(&self, rows: &Batch, columns: &Columns, out: &mut Vec<u8>) -> Result<()> {
+        let (start, separator) = (out.len(), self.separators[0]);
+        if columns.iter().all(|(_, ty)| is_plain(ty)) && !columns.is_empty() {
+            for row in 0..rows.len() {
+                for column in rows.columns() {
+                    if column.is_null(row) {
+                        out.extend(&self.null)
+                    } else {
+                        text::write_cell(column, row, out)
+                    }
+                    out.push(separator);
+                }
+                out.pop();
+                out.push(b'\n');
+            }
+            let count = |byte: u8| memchr::memchr_iter(byte, &out[start..]).count();
+            if count(separator) + count(b'\n') + count(b'\r') + self.escape.map_or(0, count)
+                == rows.len() * columns.len()
+            {
+                return Ok(());
+            }
+            out.truncate(start);
+        }
+        (0..rows.len()).try_for_each(|row| self.write_fields(rows, row, columns, 0, out).map(|()| out.push(b'\n')))
     }
 
     pub fn write_fields(
@@ -273,6 +318,12 @@ impl Delimited {
         }
         Ok(())
     }
+}
+
+/// Whether Hive's text for the type is Pig's.
+fn is_plain(ty: &HiveType) -> bool {
+    use HiveType::{BigInt, Boolean, Double, Float, Int, String};
+    matches!(ty, Boolean | Int | BigInt | Float | Double | String)
 }
 
 /// Such as `20140214`, which Pig's cast would take for a year. It is no date to Hive.

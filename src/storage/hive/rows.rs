@@ -177,9 +177,7 @@ impl ChunkParser for RowParser<'_> {
             }
             let slots = fields.take(index);
             numbers.extend(slots.iter().filter(|slot| is_number_for_date(&source.text[slot.range()], ty)));
-            // Only a chunk's first field starts at its first byte, and so any other that does is missing.
-            let values = slots.into_iter().map(|slot| (index == 0 || slot.start() > 0).then_some(slot));
-            layout.read(&data, values.collect(), ty, need.field(index), 1)
+            layout.read_column(&data, slots, index, ty, need.field(index))
         };
         let columns: Vec<Column> = columns.iter().enumerate().map(column).collect::<Result<_>>()?;
         advice::warn(&source, "gave null because a date is not written as 2014-02-14", numbers, emit)?;
@@ -212,8 +210,7 @@ impl Storer for HiveRows {
         let (layout, columns, out) = (&self.layout, &self.columns, &mut out.buffer);
         let rows = conform_rows(&*rows.in_memory()?, &HiveType::schema_of(columns), layout.zone)?;
         match self.container {
-            Container::Text { .. } => (0..rows.len())
-                .try_for_each(|row| layout.write_fields(&rows, row, columns, 0, out).map(|()| out.push(b'\n'))),
+            Container::Text { .. } => layout.write_lines(&rows, columns, out),
             Container::Sequence => {
                 let mut line = Vec::new();
                 let values = HiveRows::encode(rows.len(), |row, out| {
