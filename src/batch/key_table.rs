@@ -4,8 +4,10 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 
+use super::column::gather;
 use super::key_cells::{self, Cell, SHORT_BYTES, cell_pair, hash_bytes};
 use super::key_index::Index;
+use super::repeats::Repeats;
 use super::{Column, NO_ROW, Slot};
 
 /// Rows are looked up in blocks whose cells stay in the cache.
@@ -53,6 +55,14 @@ impl KeyTable {
 
     /// Returns the number of each row's key, and the rows that brought a new one.
     pub fn insert(&mut self, len: usize, columns: &[Column]) -> (Vec<u32>, Vec<u32>) {
+        let Some(Repeats { classes, first_rows }) = Repeats::find(len, columns) else {
+            return self.insert_each(len, columns);
+        };
+        let (numbers, new_classes) = self.insert_each(first_rows.len(), &take_rows(columns, &first_rows));
+        (gather(&numbers, &classes), gather(&first_rows, &new_classes))
+    }
+
+    fn insert_each(&mut self, len: usize, columns: &[Column]) -> (Vec<u32>, Vec<u32>) {
         let (mut numbers, mut new_rows, mut cells) = (vec![0; len], Vec::new(), Vec::new());
         for (first, numbers) in (0..).step_by(BLOCK_ROWS).zip(numbers.chunks_mut(BLOCK_ROWS)) {
             let columns = block_of(columns, first, numbers.len());
@@ -64,6 +74,13 @@ impl KeyTable {
 
     /// The number of each row's key, or `NO_ROW`.
     pub fn find(&self, len: usize, columns: &[Column]) -> Vec<u32> {
+        let Some(Repeats { classes, first_rows }) = Repeats::find(len, columns) else {
+            return self.find_each(len, columns);
+        };
+        gather(&self.find_each(first_rows.len(), &take_rows(columns, &first_rows)), &classes)
+    }
+
+    fn find_each(&self, len: usize, columns: &[Column]) -> Vec<u32> {
         let (mut numbers, mut cells) = (vec![NO_ROW; len], Vec::new());
         for (first, numbers) in (0..).step_by(BLOCK_ROWS).zip(numbers.chunks_mut(BLOCK_ROWS)) {
             let columns = block_of(columns, first, numbers.len());
@@ -72,6 +89,10 @@ impl KeyTable {
         }
         numbers
     }
+}
+
+fn take_rows(columns: &[Column], rows: &[u32]) -> Vec<Column> {
+    columns.iter().map(|column| column.take(rows)).collect()
 }
 
 fn block_of(columns: &[Column], first: usize, len: usize) -> Vec<Column> {

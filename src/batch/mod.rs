@@ -10,6 +10,7 @@ mod key_index;
 mod key_table;
 mod need;
 mod origin;
+mod repeats;
 mod rows;
 pub mod sort_keys;
 mod strings;

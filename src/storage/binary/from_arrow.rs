@@ -66,16 +66,22 @@ fn strings<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>) -> Strin
 fn looked_up<T: ByteArrayType<Offset = i32>>(array: &dyn Array) -> Strings {
     let dictionary = array.as_dictionary::<Int32Type>();
     let entries = dictionary.values().as_bytes::<T>();
-    let (bytes, offsets) = (entries.values(), entries.value_offsets());
+    let (bytes, offsets, keys) = (entries.values(), entries.value_offsets(), dictionary.keys().values());
     // The key of a null can be any number.
-    let slot = |&key: &i32| match offsets.get(key as usize..).and_then(<[i32]>::first_chunk) {
+    let slot = |key: usize| match offsets.get(key..).and_then(<[i32]>::first_chunk) {
         Some(&[start, end]) => Slot::new(start as usize, (end - start) as usize),
         None => Slot::default(),
+    };
+    let slots = if entries.len() < keys.len() / 4 {
+        let slots: Vec<Slot> = (0..entries.len()).map(slot).collect();
+        keys.iter().map(|&key| slots.get(key as usize).copied().unwrap_or_default()).collect()
+    } else {
+        keys.iter().map(|&key| slot(key as usize)).collect()
     };
     // Strings near the end of their buffer are read slowly, and in a small dictionary that is most of them.
     let bytes =
         if bytes.len() < 4096 { Buffer::from_vec([&bytes[..], &[0; COPY_BYTES]].concat()) } else { bytes.clone() };
-    Strings::new(bytes, dictionary.keys().values().iter().map(slot).collect())
+    Strings::new(bytes, slots)
 }
 
 fn by_value(array: &dyn Array, value: impl Fn(usize) -> Value) -> Column {
