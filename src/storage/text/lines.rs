@@ -10,6 +10,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::advice;
+use super::vectors::with_vectors;
 use crate::batch::{Need, Origin, SourceChunk};
 use crate::storage::places::OpenFile;
 use crate::storage::splits::{even_ranges, pack_files};
@@ -321,23 +322,8 @@ fn line_start(file: &dyn OpenFile, offset: u64, limit: u64, size: u64) -> Result
 
 /// One pass tells that the usual chunk needs neither its line ends changed nor its encoding checked.
 fn is_ascii_without_returns(text: &[u8]) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        use std::arch::x86_64::*;
-        #[target_feature(enable = "avx2")]
-        fn check(text: &[u8]) -> bool {
-            let ((blocks, rest), mut high_bits) = (text.as_chunks::<64>(), _mm256_setzero_si256());
-            let marked = |half| _mm256_or_si256(half, _mm256_cmpeq_epi8(half, _mm256_set1_epi8(b'\r' as i8)));
-            for block in blocks {
-                let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
-                high_bits = _mm256_or_si256(high_bits, _mm256_or_si256(marked(low), marked(high)));
-            }
-            _mm256_movemask_epi8(high_bits) == 0 && rest.is_ascii() && !rest.contains(&b'\r')
-        }
-        // SAFETY: the processor has the feature that the function is compiled for.
-        return unsafe { check(text) };
-    }
-    text.is_ascii() && memchr::memchr(b'\r', text).is_none()
+    let marked = |byte: u8| byte | u8::from(byte == b'\r').wrapping_neg();
+    with_vectors!(_vectors => text.iter().fold(0, |high_bits, &byte| high_bits | marked(byte))) < 0x80
 }
 
 /// Turns `\r\n` and `\r` into `\n`, and returns the new length.

@@ -17,6 +17,7 @@ mod quotes;
 pub mod regex_loader;
 pub mod separators;
 pub mod text_loader;
+mod vectors;
 pub mod xml_loader;
 
 pub use lines::{encoding_named, line_number};

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::separators::mask;
+use super::vectors::{Vectors, with_vectors};
 
 pub struct Quotes {
     /// Of the last block, in the lowest bit: whether its last byte was within quotes, might come before an opening
@@ -24,10 +24,9 @@ impl Quotes {
 
     /// `edges` marks the block's delimiters and line ends. Returns the bits of the bytes within quotes.
     #[inline(always)]
-    pub fn step(&mut self, block: &[u8; 64], edges: u64) -> u64 {
-        let quotes = mask(block, b'"');
-        let inside =
-            [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift) ^ self.inside.wrapping_neg();
+    pub fn step(&mut self, block: &[u8; 64], edges: u64, vectors: impl Vectors) -> u64 {
+        let quotes = vectors.mask(block, b'"');
+        let inside = vectors.running_parity(quotes) ^ self.inside.wrapping_neg();
         let (opening, closing) = (quotes & inside, quotes & !inside);
         let (after_edge, after_closing) = ((edges | closing) << 1 | self.allows_opening, closing << 1 | self.closed);
         self.irregular |= opening & !after_edge | after_closing & !(edges | quotes);
@@ -50,16 +49,16 @@ impl Quotes {
 pub fn whole_records_len(lines: &[u8], delimiter: u8) -> usize {
     let (blocks, rest) = lines.as_chunks::<64>();
     let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(delimiter));
-    let (mut quotes, mut len) = (Quotes::new(), 0);
-    for (block, start) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
-        let line_ends = mask(block, b'\n') | mask(block, b'\r');
-        let record_ends = line_ends & !quotes.step(block, line_ends | mask(block, delimiter));
-        if record_ends != 0 {
-            len = start + 64 - record_ends.leading_zeros() as usize;
-        }
-    }
+    let mut quotes = Quotes::new();
+    // The last block that ends a record, and the ends in it.
+    let mut latest = (0, 0);
+    with_vectors!(vectors => for (at, block) in blocks.iter().chain([&last]).enumerate() {
+        let line_ends = vectors.mask(block, b'\n') | vectors.mask(block, b'\r');
+        let record_ends = line_ends & !quotes.step(block, line_ends | vectors.mask(block, delimiter), vectors);
+        latest = std::hint::select_unpredictable(record_ends != 0, (at, record_ends), latest);
+    });
     if quotes.irregular == 0 {
-        return len;
+        return latest.0 * 64 + 64 - latest.1.leading_zeros() as usize;
     }
     let before_line = |at: usize| memchr::memrchr2(b'\n', b'\r', &lines[..at]).map_or(0, |end| end + 1);
     let stretches: Vec<_> = quoted_stretches(lines, delimiter).collect();

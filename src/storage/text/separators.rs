@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::quotes::Quotes;
+use super::vectors::{Vectors, with_vectors};
 use crate::batch::Slot;
 
 /// The bits that one read at any byte is sure to give.
@@ -29,25 +30,14 @@ pub struct Fields<'a> {
     next: usize,
 }
 
-#[cfg(target_arch = "x86_64")]
-fn has_fast_instructions() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("popcnt")
-}
-
 impl Separators {
     /// `text` must end with `line_end`.
     pub fn find(&mut self, text: &[u8], field_end: &[u8], line_end: &[u8]) {
         self.start(text, field_end.len(), line_end.len());
         match (field_end, line_end) {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: the processor has the features that the function is compiled for.
-            (&[field_end], &[line_end]) if has_fast_instructions() => unsafe {
-                self.find_with_avx2(text, field_end, line_end)
-            },
-            (&[field_end], &[line_end]) => self.find_bytes(text, field_end, line_end, portable_mask),
+            (&[field_end], &[line_end]) => {
+                with_vectors!(vectors => self.find_bytes(text, field_end, line_end, vectors))
+            }
             _ => self.find_long(text, field_end, line_end),
         }
         self.finish(text);
@@ -57,11 +47,11 @@ impl Separators {
     pub fn find_outside_quotes(&mut self, text: &[u8], field_end: u8) -> Quotes {
         let mut quotes = Quotes::new();
         self.start(text, 1, 1);
-        self.find_marked(text, b'\n' ^ 1, |block| {
-            let (fields, lines) = (mask(block, field_end), mask(block, b'\n'));
-            let outside = !quotes.step(block, fields | lines);
+        with_vectors!(vectors => self.find_marked(text, b'\n' ^ 1, #[inline(always)] |block| {
+            let (fields, lines) = (vectors.mask(block, field_end), vectors.mask(block, b'\n'));
+            let outside = !quotes.step(block, fields | lines, vectors);
             (fields & outside, lines & outside)
-        });
+        }));
         self.finish(text);
         quotes
     }
@@ -77,25 +67,13 @@ impl Separators {
         self.marks.as_flattened_mut()[text.len().div_ceil(8)..].fill(u8::MAX);
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    fn find_with_avx2(&mut self, text: &[u8], field_end: u8, line_end: u8) {
-        use std::arch::x86_64::{__m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_set1_epi8};
-        self.find_bytes(text, field_end, line_end, |block, byte| {
-            let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
-            let mask =
-                |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8))) as u32);
-            mask(low) | mask(high) << 32
-        });
-    }
-
     #[inline(always)]
-    fn find_bytes(&mut self, text: &[u8], field_end: u8, line_end: u8, mask: impl Fn(&[u8; 64], u8) -> u64) {
+    fn find_bytes(&mut self, text: &[u8], field_end: u8, line_end: u8, vectors: impl Vectors) {
         self.find_marked(
             text,
             line_end ^ 1,
             #[inline(always)]
-            |block| (mask(block, field_end), mask(block, line_end)),
+            |block| (vectors.mask(block, field_end), vectors.mask(block, line_end)),
         );
     }
 
@@ -181,48 +159,41 @@ fn window(marks: &[u8], at: usize) -> u64 {
         >> (at % 8)
 }
 
+/// The separator that has `rank` others between `at` and itself, or else some place past `end`.
+#[inline(always)]
+fn separator(marks: &[u8], mut at: u32, mut rank: u32, end: u32, vectors: impl Vectors) -> u32 {
+    loop {
+        let bits = window(marks, at as usize);
+        if bits.count_ones() > rank {
+            return at + vectors.select(bits, rank).trailing_zeros();
+        }
+        (at, rank) = (at / 8 * 8 + 64, rank - bits.count_ones());
+        if at > end {
+            return at;
+        }
+    }
+}
+
 impl Fields<'_> {
     /// Field `index` of each line; empty where a line has none. Each call must ask for a later field.
     pub fn take(&mut self, index: usize) -> Vec<Slot> {
         let skipped = u32::try_from(index - std::mem::replace(&mut self.next, index + 1)).unwrap_or(u32::MAX);
-        #[cfg(target_arch = "x86_64")]
-        if has_fast_instructions() {
-            // SAFETY: the processor has the features that the function is compiled for.
-            return unsafe { self.take_with_bmi2(skipped) };
-        }
-        self.take_after(skipped, portable_select)
+        with_vectors!(vectors => self.take_after(skipped, vectors))
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "bmi1,bmi2,popcnt")]
-    fn take_with_bmi2(&mut self, skipped: u32) -> Vec<Slot> {
-        self.take_after(skipped, |bits, rank| std::arch::x86_64::_pdep_u64(1 << rank, bits))
-    }
-
-    /// `select` clears the bits below the one that has `rank` set bits below it.
     #[inline(always)]
-    fn take_after(&mut self, skipped: u32, select: impl Fn(u64, u32) -> u64) -> Vec<Slot> {
+    fn take_after(&mut self, skipped: u32, vectors: impl Vectors) -> Vec<Slot> {
         let (marks, gap) = (self.separators.marks.as_flattened(), self.separators.field_gap);
-        // The separator that has `rank` others between `at` and itself, or else some place past `end`.
-        let separator = |mut at: u32, mut rank: u32, end: u32| loop {
-            let bits = window(marks, at as usize);
-            if bits.count_ones() > rank {
-                break at + select(bits, rank).trailing_zeros();
-            }
-            (at, rank) = (at / 8 * 8 + 64, rank - bits.count_ones());
-            if at > end {
-                break at;
-            }
-        };
         if let Some(rank) = skipped.checked_sub(1) {
             for (start, &line_end) in self.starts.iter_mut().zip(self.ends) {
-                *start = separator(*start, rank, line_end) + gap;
+                *start = separator(marks, *start, rank, line_end, vectors) + gap;
             }
         }
         let mut slots = vec![Slot::default(); self.starts.len()];
         for ((slot, next), &line_end) in slots.iter_mut().zip(&mut self.starts).zip(self.ends) {
             let (start, bits) = (*next, window(marks, *next as usize));
-            let len = if bits != 0 { bits.trailing_zeros() } else { separator(start, 0, line_end) - start };
+            let len =
+                if bits != 0 { bits.trailing_zeros() } else { separator(marks, start, 0, line_end, vectors) - start };
             if start <= line_end {
                 (*slot, *next) = (Slot::new(start as usize, len as usize), start + len + gap);
             }
@@ -231,38 +202,9 @@ impl Fields<'_> {
     }
 }
 
-fn portable_select(bits: u64, rank: u32) -> u64 {
-    (0..rank).fold(bits, |bits, _| bits & bits.wrapping_sub(1))
-}
-
-/// A bit for each of the block's bytes that is `byte`.
-#[inline(always)]
-pub fn mask(block: &[u8; 64], byte: u8) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{__m128i, _mm_cmpeq_epi8, _mm_movemask_epi8, _mm_set1_epi8};
-        let [a, b, c, d]: [__m128i; 4] = bytemuck::cast(*block);
-        // SAFETY: every x86-64 processor has SSE2.
-        let bits = |part| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_set1_epi8(byte as i8))) } as u64;
-        bits(a) | bits(b) << 16 | bits(c) << 32 | bits(d) << 48
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    portable_mask(block, byte)
-}
-
-/// Compares eight bytes at a time in ordinary registers.
-#[inline(always)]
-fn portable_mask(block: &[u8; 64], byte: u8) -> u64 {
-    const LOW_BITS: u64 = 0x7F7F_7F7F_7F7F_7F7F;
-    block.as_chunks::<8>().0.iter().rev().fold(0, |mask, word| {
-        let different = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);
-        let equal = !(((different & LOW_BITS) + LOW_BITS) | different | LOW_BITS);
-        mask << 8 | (equal >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use super::super::vectors::Portable;
     use super::*;
 
     #[test]
@@ -281,7 +223,7 @@ mod tests {
             for way in 0..3 {
                 match way {
                     0 => found.find(&text, b"\t", b"\n"),
-                    1 => found.find_bytes(&text, b'\t', b'\n', portable_mask),
+                    1 => found.find_bytes(&text, b'\t', b'\n', Portable),
                     _ => found.find_long(&text, b"\t", b"\n"),
                 }
                 assert!(found.widths(0..found.line_count()).eq(lines.iter().map(|line| line.len() as u32)));
@@ -289,8 +231,7 @@ mod tests {
                 while index < 30 {
                     let skipped = random.usize(..1 << (index % 5));
                     index += skipped;
-                    let slots =
-                        if way == 0 { fields.take(index) } else { fields.take_after(skipped as u32, portable_select) };
+                    let slots = if way == 0 { fields.take(index) } else { fields.take_after(skipped as u32, Portable) };
                     let wanted = lines.iter().map(|line| line.get(index).copied().unwrap_or_default());
                     assert!(slots.into_iter().map(|slot| &text[slot.range()]).eq(wanted));
                     index += 1;

@@ -1,0 +1,119 @@
+//! The few operations on blocks of 64 bytes that the scanners need, with the instructions that the processor has.
+
+pub trait Vectors: Copy {
+    /// A bit for each of the block's bytes that is `byte`.
+    fn mask(self, block: &[u8; 64], byte: u8) -> u64;
+
+    /// Each bit is set if an odd number are set up to and including it.
+    fn running_parity(self, bits: u64) -> u64;
+
+    /// Clears the bits below the one that has `rank` set bits below it.
+    fn select(self, bits: u64, rank: u32) -> u64;
+}
+
+/// Evaluates `body`, compiled for the best `Vectors` that the processor has. What it calls must be inlined to gain.
+macro_rules! with_vectors {
+    ($vectors:ident => $body:expr) => {
+        match () {
+            #[cfg(target_arch = "x86_64")]
+            () if let Some($vectors) = super::vectors::Avx2::detect() => $vectors.run(
+                #[inline(always)]
+                || $body,
+            ),
+            () => {
+                let $vectors = super::vectors::Portable;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_vectors;
+
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Vectors for Portable {
+    /// Compares eight bytes at a time in ordinary registers.
+    #[inline(always)]
+    fn mask(self, block: &[u8; 64], byte: u8) -> u64 {
+        const LOW_BITS: u64 = 0x7F7F_7F7F_7F7F_7F7F;
+        block.as_chunks::<8>().0.iter().rev().fold(0, |mask, word| {
+            let different = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);
+            let equal = !(((different & LOW_BITS) + LOW_BITS) | different | LOW_BITS);
+            mask << 8 | (equal >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
+        })
+    }
+
+    #[inline(always)]
+    fn running_parity(self, bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    }
+
+    #[inline(always)]
+    fn select(self, bits: u64, rank: u32) -> u64 {
+        (0..rank).fold(bits, |bits, _| bits & bits.wrapping_sub(1))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use avx2::Avx2;
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    /// Only `detect` makes one, so having one shows that the processor has the features below.
+    #[derive(Clone, Copy)]
+    pub struct Avx2(());
+
+    impl Avx2 {
+        pub fn detect() -> Option<Avx2> {
+            let has_all = is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt")
+                && is_x86_feature_detected!("pclmulqdq");
+            has_all.then_some(Avx2(()))
+        }
+
+        #[inline(always)]
+        pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+            fn with_features<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: `self` shows that the processor has the features.
+            unsafe { with_features(work) }
+        }
+    }
+
+    impl super::Vectors for Avx2 {
+        #[inline(always)]
+        fn mask(self, block: &[u8; 64], byte: u8) -> u64 {
+            let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
+            // SAFETY: `self` shows that the processor has AVX2.
+            let (low, high) = unsafe {
+                let byte = _mm256_set1_epi8(byte as i8);
+                (
+                    _mm256_movemask_epi8(_mm256_cmpeq_epi8(low, byte)),
+                    _mm256_movemask_epi8(_mm256_cmpeq_epi8(high, byte)),
+                )
+            };
+            u64::from(low as u32) | u64::from(high as u32) << 32
+        }
+
+        #[inline(always)]
+        fn running_parity(self, bits: u64) -> u64 {
+            // SAFETY: `self` shows that the processor can multiply without carries.
+            unsafe {
+                _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1), 0)) as u64
+            }
+        }
+
+        #[inline(always)]
+        fn select(self, bits: u64, rank: u32) -> u64 {
+            // SAFETY: `self` shows that the processor has BMI2.
+            unsafe { _pdep_u64(1 << rank, bits) }
+        }
+    }
+}
