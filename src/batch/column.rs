@@ -188,7 +188,10 @@ impl Column {
         match &self.data {
             Data::Bytearray(strings) | Data::Chararray(strings) => strings.clone(),
             Data::Null(len) => Strings::build(*len, |_, _| ()),
-            _ => Strings::build(self.len(), |row, out| super::text::write_cell(self, row, out)),
+            _ => {
+                let cells = super::text::Cells::of(self);
+                Strings::build(self.len(), |row, out| _ = cells.write(row, out))
+            }
         }
     }
 

@@ -1,24 +1,85 @@
 //! The text form of columns, as DUMP and PigStorage write it.
 
-use super::{Batch, Column, Data, append_bytes};
+use arrow_buffer::NullBuffer;
+
+use super::{Batch, Column, Data, Slot, append_bytes};
 use crate::types::{DateTime, iso8601, number, write_separated};
+
+/// A column whose kind has been looked up once, for writing many of its cells.
+pub struct Cells<'a> {
+    nulls: Option<&'a NullBuffer>,
+    values: Values<'a>,
+}
+
+enum Values<'a> {
+    Text(&'a [u8], &'a [Slot]),
+    Int(&'a [i32]),
+    Long(&'a [i64]),
+    Double(&'a [f64]),
+    Null,
+    Other(&'a Column),
+}
+
+impl<'a> Cells<'a> {
+    #[inline(always)]
+    pub fn of(column: &'a Column) -> Cells<'a> {
+        let values = match &column.data {
+            Data::Bytearray(strings) | Data::Chararray(strings) => Values::Text(strings.data(), strings.slots()),
+            Data::Int(values) => Values::Int(values),
+            Data::Long(values) => Values::Long(values),
+            Data::Double(values) => Values::Double(values),
+            Data::Null(_) => Values::Null,
+            _ => Values::Other(column),
+        };
+        Cells { nulls: column.nulls.as_ref(), values }
+    }
+
+    /// Returns false for a null, which has no text.
+    #[inline(always)]
+    pub fn write(&self, row: usize, out: &mut Vec<u8>) -> bool {
+        if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            return false;
+        }
+        match self.values {
+            Values::Text(data, slots) => append_bytes(data, slots[row], out),
+            Values::Int(values) => number::write_long(values[row].into(), out),
+            Values::Long(values) => number::write_long(values[row], out),
+            Values::Double(values) => number::write_double(values[row], out),
+            Values::Null => return false,
+            Values::Other(column) if column.is_null(row) => return false,
+            Values::Other(column) => write_rare_cell(column, row, out),
+        }
+        true
+    }
+}
 
 #[inline(always)]
 pub fn write_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
-    if column.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-        return;
+    Cells::of(column).write(row, out);
+}
+
+/// Writes a line for each row from `first` on, until `out` holds `enough` bytes. Returns the row that comes next.
+pub fn write_lines(rows: &Batch, first: usize, separator: u8, null: &[u8], enough: usize, out: &mut Vec<u8>) -> usize {
+    let columns: Vec<Cells> = rows.columns().iter().map(Cells::of).collect();
+    for row in first..rows.len() {
+        let columns = &columns[..rows.width_of(row)];
+        for column in columns {
+            if !column.write(row, out) {
+                out.extend(null);
+            }
+            out.push(separator);
+        }
+        out.truncate(out.len() - usize::from(!columns.is_empty()));
+        out.push(b'\n');
+        if out.len() >= enough {
+            return row + 1;
+        }
     }
-    match &column.data {
-        Data::Bytearray(strings) | Data::Chararray(strings) => append_bytes(strings.data(), strings.slots()[row], out),
-        Data::Int(values) => number::write_long(values[row].into(), out),
-        Data::Long(values) => number::write_long(values[row], out),
-        _ => write_rare_cell(column, row, out),
-    }
+    rows.len()
 }
 
 fn write_rare_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
     match &column.data {
-        Data::Double(values) => number::write_double(values[row], out),
         Data::DateTime(values) => iso8601::write(DateTime::unpack(values[row]), out),
         Data::Tuple(fields) => write_tuple(fields, row, out),
         Data::Bag(bags) => {

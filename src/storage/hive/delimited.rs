@@ -197,18 +197,7 @@ impl Delimited {
     pub fn write_lines(&self, rows: &Batch, columns: &Columns, out: &mut Vec<u8>) -> Result<()> {
         let (start, separator) = (out.len(), self.separators[0]);
         if columns.iter().all(|(_, ty)| is_plain(ty)) && !columns.is_empty() {
-            for row in 0..rows.len() {
-                for column in rows.columns() {
-                    if column.is_null(row) {
-                        out.extend(&self.null)
-                    } else {
-                        text::write_cell(column, row, out)
-                    }
-                    out.push(separator);
-                }
-                out.pop();
-                out.push(b'\n');
-            }
+            text::write_lines(rows, 0, separator, &self.null, usize::MAX, out);
             let count = |byte: u8| memchr::memchr_iter(byte, &out[start..]).count();
             if count(separator) + count(b'\n') + count(b'\r') + self.escape.map_or(0, count)
                 == rows.len() * columns.len()

@@ -12,6 +12,7 @@ use anyhow::Result;
 use bytes::Bytes;
 
 use super::syncer::Syncer;
+use crate::batch::{Batch, text};
 use crate::storage::Codec;
 use crate::storage::codec::Encoder;
 
@@ -139,6 +140,15 @@ impl PartWriter<'_> {
         if self.buffer.len() >= BUFFER_BYTES {
             self.encoder.write_all(&self.buffer)?;
             self.buffer.clear();
+        }
+        Ok(())
+    }
+
+    pub fn write_lines(&mut self, rows: &Batch, separator: u8) -> Result<()> {
+        let mut next = 0;
+        while next < rows.len() {
+            next = text::write_lines(rows, next, separator, b"", BUFFER_BYTES, &mut self.buffer);
+            self.flush_if_full()?;
         }
         Ok(())
     }

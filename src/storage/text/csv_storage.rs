@@ -58,15 +58,15 @@ impl CsvStorage {
         let is_safe = |column: &Column| {
             matches!(column.data, Data::Int(_) | Data::Long(_) | Data::Double(_)) && b",;|\t".contains(&delimiter)
         };
-        let safe: Vec<bool> = rows.columns().iter().map(is_safe).collect();
+        let columns: Vec<_> = rows.columns().iter().map(|column| (text::Cells::of(column), is_safe(column))).collect();
         for row in 0..rows.len() {
-            for (at, column) in rows.columns()[..rows.width_of(row)].iter().enumerate() {
+            for (at, (cells, is_safe)) in columns[..rows.width_of(row)].iter().enumerate() {
                 if at > 0 {
                     out.push(delimiter);
                 }
                 let start = out.len();
-                text::write_cell(column, row, out);
-                if !safe[at] && out[start..].iter().fold(false, |any, &byte| any | is_special(byte)) {
+                cells.write(row, out);
+                if !is_safe && out[start..].iter().fold(false, |any, &byte| any | is_special(byte)) {
                     let field = out.split_off(start);
                     self.write_quoted(&field, out);
                 }

@@ -201,15 +201,13 @@ impl Storer for PigStorage {
     }
 
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
-        let has_large_bag = rows.has_large_bag();
+        if let (&[delimiter], false) = (&self.delimiter[..], rows.has_large_bag()) {
+            return out.write_lines(rows, delimiter);
+        }
         for row in 0..rows.len() {
             for (at, column) in rows.columns()[..rows.width_of(row)].iter().enumerate() {
-                match &self.delimiter[..] {
-                    _ if at == 0 => {}
-                    &[byte] => out.buffer.push(byte),
-                    bytes => out.buffer.extend_from_slice(bytes),
-                }
-                match column.large_bag().filter(|_| has_large_bag) {
+                out.buffer.extend(if at == 0 { &[] } else { &self.delimiter[..] });
+                match column.large_bag() {
                     Some(bag) => write_large_bag(bag, out)?,
                     None => text::write_cell(column, row, &mut out.buffer),
                 }
