@@ -26,7 +26,7 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
         load.request.record_delimiter = record_delimiter.map(Vec::from);
         (load.request.zone, load.request.config) = (settings.zone, load.location.places.config.clone());
         // A task's rows are cut into a slice for each partition, so a larger input, with more of them, has larger tasks.
-        load.request.split_bytes = settings.split_bytes.unwrap_or((node.input_bytes / 128).clamp(2 << 20, 32 << 20));
+        load.request.split_bytes = settings.split_bytes.unwrap_or((node.input_bytes / 64).clamp(2 << 20, 32 << 20));
         loader.prepare(&load.location, &mut load.request).at(node.span)?;
         load.splits = loader.splits(files, &load.request).at(node.span)?;
     }
