@@ -83,7 +83,8 @@ def main() -> None:
             for threads in (1, 2):
                 script = register + "a = LOAD 'rows' AS (n:int, s:chararray); b = FOREACH a GENERATE {} AS x;"
                 script += "c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"
-                commands = [[str(pig), f"-Dpig.exec.threads={threads}", "-e", script.format(call)] for call in calls]
+                settings = f"-Dpig.exec.threads={threads}", f"-Dpig.streaming.udf.python.command={sys.executable}"
+                commands = [[str(pig), *settings, "-e", script.format(call)] for call in calls]
                 times = " | ".join(f"{least_seconds(partial(run, command)):.2f}" for command in commands)
                 print(f"| {label} | {threads} | {times} |", flush=True)
 

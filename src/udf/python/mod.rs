@@ -62,6 +62,8 @@ pub fn command(registered: &Registered) -> Command {
     command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).args(MODULES.map(|(name, _)| name)).envs(MODULES);
     // Every worker must give the same `hash` of a string, and print any text.
     command.env("PYTHONHASHSEED", "0").env("PYTHONUTF8", "1");
+    // Otherwise glibc gives each batch's memory back to the system, and faults it in again for the next.
+    command.env("MALLOC_TOP_PAD_", (16 << 20).to_string());
     command.env("PIG_MODULE_FOLDERS", std::env::join_paths(&registered.script_folders).unwrap_or_default());
     command
 }

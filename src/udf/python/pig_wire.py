@@ -52,7 +52,8 @@ class Reader:
         values: list[Any]
         letter = self.letter()
         if letter in ARRAY_CODES:
-            values = self.blob().cast(ARRAY_CODES[letter]).tolist()
+            # Each number is made only when it is wanted, in the memory of the one before.
+            values = self.blob().cast(ARRAY_CODES[letter])
         elif letter in "cb":
             values = self.strings(length, letter == "c")
         elif letter == "(":

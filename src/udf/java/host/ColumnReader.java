@@ -32,21 +32,52 @@ final class ColumnReader {
         return TUPLES.newTupleNoCopy(new ArrayList<>(Arrays.asList(fields)));
     }
 
-    static Tuple row(Object[][] fields, int row) {
+    /** A column's values, good until the next request. */
+    interface Field {
+        Object get(int row);
+    }
+
+    static Tuple row(Field[] fields, int row) {
         List<Object> values = new ArrayList<>(fields.length);
-        for (Object[] field : fields) {
-            values.add(field[row]);
+        for (Field field : fields) {
+            values.add(field.get(row));
         }
         return TUPLES.newTupleNoCopy(values);
     }
 
     /** The columns of a column of tuples, whose letter has been read. */
-    Object[][] fields(int length) {
-        Object[][] fields = new Object[in.getInt()][];
+    Field[] fields(int length) {
+        Field[] fields = new Field[in.getInt()];
         for (int at = 0; at < fields.length; at++) {
-            fields[at] = column(length);
+            fields[at] = field(length);
         }
         return fields;
+    }
+
+    /** A simple value is made only when it is wanted, so that it dies young or is never allocated. */
+    private Field field(int length) {
+        int letter = in.get();
+        if (letter == 'c' || letter == 'b') {
+            return strings(letter == 'c');
+        }
+        if ("ilfd?".indexOf(letter) < 0) {
+            Object[] values = composite(letter, length);
+            return row -> values[row];
+        }
+        int size = in.getInt(), start = in.position();
+        in.position(start + size);
+        switch (letter) {
+            case 'i':
+                return row -> in.getInt(start + 4 * row);
+            case 'l':
+                return row -> in.getLong(start + 8 * row);
+            case 'f':
+                return row -> in.getFloat(start + 4 * row);
+            case 'd':
+                return row -> in.getDouble(start + 8 * row);
+            default:
+                return row -> in.get(start + row) != 0;
+        }
     }
 
     private int[] counts() {
@@ -58,16 +89,15 @@ final class ColumnReader {
 
     private Object[] column(int length) {
         Object[] values = new Object[length];
-        int letter = in.get();
+        Arrays.setAll(values, field(length)::get);
+        return values;
+    }
+
+    private Object[] composite(int letter, int length) {
+        Object[] values = new Object[length];
         switch (letter) {
-            case '0':
-                break;
             case '=':
                 Arrays.fill(values, column(1)[0]);
-                break;
-            case 'c':
-            case 'b':
-                strings(letter == 'c', values);
                 break;
             case 'I':
             case 'D':
@@ -89,7 +119,7 @@ final class ColumnReader {
                                         zone((String) names[at], (long) offsets[at])));
                 break;
             case '(':
-                Object[][] fields = fields(length);
+                Field[] fields = fields(length);
                 for (int at = 0; at < length; at++) {
                     values[at] = row(fields, at);
                 }
@@ -108,41 +138,23 @@ final class ColumnReader {
                 }
                 break;
             default:
-                in.getInt();
-                for (int at = 0; at < length; at++) {
-                    values[at] = primitive(letter);
-                }
         }
         return values;
     }
 
-    private Object primitive(int letter) {
-        switch (letter) {
-            case 'i':
-                return in.getInt();
-            case 'l':
-                return in.getLong();
-            case 'f':
-                return in.getFloat();
-            case 'd':
-                return in.getDouble();
-            default:
-                return in.get() != 0;
-        }
-    }
-
-    private void strings(boolean isText, Object[] values) {
-        int[] sizes = counts();
-        byte[] bytes = in.array();
-        int start = in.position() + 4;
+    private Field strings(boolean isText) {
+        int[] sizes = counts(), starts = new int[sizes.length];
+        int next = in.position() + 4;
         for (int at = 0; at < sizes.length; at++) {
-            values[at] =
-                    isText
-                            ? new String(bytes, start, sizes[at], StandardCharsets.UTF_8)
-                            : new DataByteArray(bytes, start, start + sizes[at]);
-            start += sizes[at] + 1;
+            starts[at] = next;
+            next += sizes[at] + 1;
         }
-        in.position(start);
+        in.position(next);
+        byte[] bytes = in.array();
+        if (isText) {
+            return row -> new String(bytes, starts[row], sizes[row], StandardCharsets.UTF_8);
+        }
+        return row -> new DataByteArray(bytes, starts[row], starts[row] + sizes[row]);
     }
 
     private void collections(boolean areBags, Object[] values) {

@@ -147,7 +147,7 @@ final class ColumnWriter {
         write(out);
     }
 
-    private void write(Bytes out) {
+    void write(Bytes out) {
         if (parts.size() == 1 && last.leading == length) {
             last.write(out);
             return;

@@ -167,7 +167,7 @@ final class Function implements Host.Site {
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+    public void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results)
             throws Exception {
         UDFContext.setUdfContext(context);
         for (int row = 0; row < length; row++) {

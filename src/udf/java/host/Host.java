@@ -23,12 +23,13 @@ public final class Host {
 
     /** The user's object for one place in the script. It lasts for a pass. */
     interface Site {
-        void run(char ask, Object[][] fields, int length, ColumnWriter results) throws Exception;
+        void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results) throws Exception;
 
         void finish() throws Exception;
     }
 
     private final Map<Integer, Site> sites = new LinkedHashMap<>();
+    private final Bytes reply = new Bytes();
 
     private Host() {}
 
@@ -62,11 +63,17 @@ public final class Host {
                 ColumnReader.tuple("org.apache.pig.builtin.UPPER", Schemas.texts(null), "", null);
         Function.overloads(request);
         request.append(Function.bind(request).get(1));
-        new Function(request).run('C', new Object[][] {{"a"}}, 1, new ColumnWriter());
+        ColumnWriter arguments = new ColumnWriter();
+        arguments.add(ColumnReader.tuple("a", 1));
+        Bytes bytes = new Bytes();
+        arguments.write(bytes);
+        ColumnReader reader = new ColumnReader(bytes.array);
+        reader.in.get();
+        new Function(request).run('C', reader.fields(1), 1, new ColumnWriter());
     }
 
     private Bytes reply(ColumnReader reader) {
-        Bytes reply = new Bytes();
+        reply.size = 0;
         ColumnWriter results = new ColumnWriter();
         reply.addInt(0);
         reply.addByte('.');
@@ -87,7 +94,7 @@ public final class Host {
         char ask = (char) reader.in.get();
         int site = reader.in.getInt(), length = reader.in.getInt();
         reader.in.get();
-        Object[][] fields = reader.fields(length);
+        ColumnReader.Field[] fields = reader.fields(length);
         Tuple request = ColumnReader.row(fields, 0);
         switch (ask) {
             case 'S':

@@ -92,7 +92,7 @@ final class Loading extends Storage {
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+    public void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results)
             throws Exception {
         UDFContext.setUdfContext(context);
         while (reader != null && results.length < BATCH_ROWS) {

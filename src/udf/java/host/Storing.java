@@ -91,12 +91,12 @@ final class Storing extends Storage {
     }
 
     @Override
-    public void run(char ask, Object[][] fields, int length, ColumnWriter results)
+    public void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results)
             throws Exception {
         UDFContext.setUdfContext(context);
         if (ask == 'C') {
-            for (Object row : fields[0]) {
-                storer.putNext((Tuple) row);
+            for (int row = 0; row < length; row++) {
+                storer.putNext((Tuple) fields[0].get(row));
             }
             return;
         }
