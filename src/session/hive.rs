@@ -16,10 +16,17 @@ impl Session {
         self.run_hive_named("<script>", statements)
     }
 
+    /// Writes HiveQL statements to the output as Pig Latin, and changes no table.
+    pub fn translate_hive(&mut self, statements: &str) -> Result<(), Error> {
+        let translated = std::mem::replace(&mut self.options.translates_hiveql, true);
+        let outcome = self.run_hive(statements);
+        self.options.translates_hiveql = translated;
+        outcome
+    }
+
     pub(crate) fn run_hive_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
         let script = self.sources.add(name, statements);
-        let outcome = self.run_hive_text(&script);
-        self.finish(outcome)
+        self.finishing(|session| session.run_hive_text(&script))
     }
 
     pub(super) fn sql_command(&mut self, statement: &Quoted) -> Result<(), Failure> {

@@ -155,6 +155,12 @@ fn in_script(error: anyhow::Error) -> Failure {
     Failure(ErrorKind::Script, error)
 }
 
+/// Parsing, planning and evaluating recurse as deep as the limits on nesting allow, which a caller's thread may not have
+/// room for. Only the part of the stack that is used takes memory.
+pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 20, 256 << 20, work)
+}
+
 /// Where results go. When its reader leaves, as `head` does, the rest is dropped and the script goes on.
 struct Output {
     writer: Box<dyn Write + Send>,
@@ -283,13 +289,20 @@ impl Session {
     }
 
     pub fn run_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let outcome = self.run_script_file(path.as_ref(), &path.as_ref().display().to_string());
-        self.finish(outcome)
+        self.finishing(|session| session.run_script_file(path.as_ref(), &path.as_ref().display().to_string()))
+    }
+
+    /// Plans statements and runs nothing, not even the commands in backticks. Their aliases are defined.
+    pub fn check(&mut self, statements: &str) -> Result<(), Error> {
+        let only_checked = std::mem::replace(&mut self.options.only_checks, true);
+        let skipped = self.parameters.skipped_commands.replace(Arc::default());
+        let outcome = self.run(statements);
+        (self.options.only_checks, self.parameters.skipped_commands) = (only_checked, skipped);
+        outcome
     }
 
     pub(crate) fn run_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
-        let outcome = self.run_text(name, statements);
-        self.finish(outcome)
+        self.finishing(|session| session.run_text(name, statements))
     }
 
     fn run_script_file(&mut self, path: &Path, name: &str) -> Result<(), Failure> {
@@ -301,8 +314,9 @@ impl Session {
         outcome
     }
 
-    fn finish(&mut self, outcome: Result<(), Failure>) -> Result<(), Error> {
-        let outcome = outcome.and_then(|()| Ok(self.run_pending()?));
+    /// Also runs the STOREs that `work` leaves waiting.
+    fn finishing(&mut self, work: impl FnOnce(&mut Session) -> Result<(), Failure>) -> Result<(), Error> {
+        let outcome = on_deep_stack(|| work(self).and_then(|()| Ok(self.run_pending()?)));
         self.pending.clear();
         outcome.map_err(|failure| self.error(failure))
     }
@@ -320,7 +334,8 @@ impl Session {
     /// Computes a relation. Rows past the memory limit wait on disk.
     pub fn rows(&mut self, alias: &str) -> Result<Rows, Error> {
         let relation = self.relation(alias)?;
-        self.collect(&relation, Span::default()).map(Rows::new).map_err(|error| self.error(error.into()))
+        let rows = on_deep_stack(|| self.collect(&relation, Span::default()));
+        rows.map(Rows::new).map_err(|error| self.error(error.into()))
     }
 
     /// The relation's first rows, as DUMP prints them.

@@ -29,11 +29,8 @@ const SCRIPT_ERROR: u8 = 6;
 const INTERNAL_ERROR: u8 = 8;
 const INTERRUPTED: u8 = 130;
 
-/// Parsing and planning recurse as deep as the limits on nesting allow. Only the part that is used takes memory.
-const STACK_BYTES: usize = 256 << 20;
-
 pub fn main() -> ExitCode {
-    ExitCode::from(std::panic::catch_unwind(|| stacker::grow(STACK_BYTES, run)).unwrap_or(INTERNAL_ERROR))
+    ExitCode::from(std::panic::catch_unwind(|| crate::session::on_deep_stack(run)).unwrap_or(INTERNAL_ERROR))
 }
 
 /// Standard error may be closed, and that is no reason to stop.
