@@ -4,7 +4,7 @@
 //! script ─ syntax ─► AST ─ plan ─► relation DAG ─ optimize ─► passes ─ exec ─► storage
 //! ```
 //!
-//! Each module imports only from those before it: `types`, `syntax`, `batch`, `functions`, `expr`, `storage`,
+//! Each module imports only from those before it: `locking`, `types`, `syntax`, `batch`, `functions`, `expr`, `storage`,
 //! `catalog`, `udf`, `plan`, `exec`, `cluster`, `hiveql`, `teach`, `session`, `shell`.
 
 mod batch;
@@ -14,6 +14,7 @@ mod exec;
 mod expr;
 mod functions;
 mod hiveql;
+mod locking;
 mod plan;
 mod session;
 #[doc(hidden)]

@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 
 use super::engine::Engine;
 use super::shuffle::{Shuffle, ShuffleWriter};
-use super::workers::lock;
 use super::{Emit, Position, Stage, Step, emit_in_batches};
 use crate::batch::Batch;
 use crate::expr::Evaluator;
+use crate::locking::lock;
 use crate::plan::{Node, Operator};
 
 pub struct LimitStage<'a> {

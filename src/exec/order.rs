@@ -11,10 +11,10 @@ use super::engine::Engine;
 use super::key_ranges::KeyRanges;
 use super::shuffle::{Shuffle, ShuffleWriter};
 use super::units::coalesce;
-use super::workers::lock;
 use super::{Emit, Position, Stage, Step, emit_in_batches};
 use crate::batch::{Batch, LargeBag, Need};
 use crate::expr::{Evaluator, SortKey};
+use crate::locking::lock;
 use crate::plan::Node;
 
 const RANGE_BYTES: usize = 1 << 20;

@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 
 use super::Position;
 use super::memory::{Memory, Reservation, SpillFile};
-use super::workers::lock;
 use crate::batch::{Batch, Pieces, codec, rows_by_group};
+use crate::locking::lock;
 
 const MAX_RUN_BYTES: usize = 8 << 20;
 /// Counted for each row, so that rows with no fields in use still fill a run.

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 
 use super::engine::Engine;
-use super::workers::lock;
 use super::{Emit, Position, Stage, Step};
 use crate::batch::Batch;
 use crate::expr::Evaluator;
+use crate::locking::lock;
 use crate::plan::{Layout, Store};
 use crate::storage::{self, Attempt, Output, Piece, Subfolder, Target, TaskWriter, shown};
 use crate::syntax::Span;

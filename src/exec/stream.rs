@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::engine::Engine;
 use super::shuffle::{Run, Shuffle, ShuffleWriter};
-use super::workers::lock;
 use super::{Emit, Position, Stage, Step, emit_in_batches};
 use crate::batch::Batch;
 use crate::expr::Evaluator;
+use crate::locking::lock;
 use crate::plan::{Node, Stream};
 use crate::udf::StreamTask;
 

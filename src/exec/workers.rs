@@ -1,11 +1,12 @@
 //! The threads, which take tasks in order until none is left or one fails.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 
 use super::Position;
+use crate::locking::lock;
 
 /// Rows are pushed through a chain of operators by recursion. Only the part that is used takes memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -14,11 +15,6 @@ pub struct Workers {
     pub threads: usize,
     /// Started when first needed, since a small job has one task.
     pool: OnceLock<rayon::ThreadPool>,
-}
-
-/// A lock is poisoned only by a panic, which is already on its way to ending the run.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 /// What the workers of one pass share.

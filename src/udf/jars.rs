@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::workers::lock;
 use super::{Language, Udfs};
+use crate::locking::lock;
 use crate::storage::Places;
 use crate::syntax::Diagnostic;
 

@@ -23,9 +23,10 @@ pub use java::{JavaStorage, StoreStep, install_java};
 use serde::{Deserialize, Serialize};
 pub use stream::{Channel, StreamCommand, StreamTask};
 use tempfile::TempDir;
-use workers::{Ask, Pool, Site, Worker, explained, lock};
+use workers::{Ask, Pool, Site, Worker, explained};
 
 use crate::functions::{Definition, Resolver};
+use crate::locking::lock;
 use crate::storage::{Places, is_remote};
 use crate::syntax::Diagnostic;
 use crate::syntax::ast::FunctionSpec;

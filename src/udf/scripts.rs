@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::workers::{Ask, explained, lock};
+use super::workers::{Ask, explained};
 use super::{Language, Scripted, Udfs, java, python, schemas};
+use crate::locking::lock;
 use crate::storage::shown;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::Value;

@@ -11,7 +11,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
@@ -20,6 +20,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::child::Child;
 use super::wire;
 use crate::batch::{Batch, Column};
+use crate::locking::lock;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Value, Zone};
 
@@ -106,10 +107,6 @@ pub fn explained(error: anyhow::Error, what_failed: &str) -> Diagnostic {
             Diagnostic { message: format!("{what_failed}: {}", error.message), ..error }
         }
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Worker {

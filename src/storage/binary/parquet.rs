@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::{DataType, Fields, TimeUnit};
@@ -23,6 +23,7 @@ use super::container::DAMAGED;
 use super::from_arrow;
 use super::to_arrow::Table;
 use crate::batch::{Batch, KeyTable};
+use crate::locking::lock;
 use crate::storage::column_type::{Columns, columns_of, parse_columns, plain_columns};
 use crate::storage::conform::check_width;
 use crate::storage::splits::read_ranges;
@@ -79,7 +80,7 @@ impl ParquetLoader {
     }
 
     fn footer(&self, file: &InputFile, access: &RandomAccess) -> Result<Arc<Footer>> {
-        let last = || self.last_footer.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || lock(&self.last_footer);
         if let Some((_, footer)) = last().as_ref().filter(|(path, _)| *path == file.path) {
             return Ok(footer.clone());
         }

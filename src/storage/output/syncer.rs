@@ -1,10 +1,11 @@
 //! Gets finished files onto the disk while the job goes on, so that little is left to wait for at the end.
 
+use crate::locking::lock;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Mutex, PoisonError};
 use std::thread::{Builder, JoinHandle};
 
 /// The thread is started with the first file.
@@ -19,7 +20,7 @@ struct Running {
 impl Syncer {
     pub fn add(&self, file: &File, path: &Path) -> io::Result<()> {
         start_writeback(file);
-        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = lock(&self.0);
         if running.is_none() {
             let (paths, queue) = channel();
             let thread =
@@ -32,7 +33,7 @@ impl Syncer {
     }
 
     pub fn wait(&self) -> io::Result<()> {
-        let Some(Running { paths, thread }) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() else {
+        let Some(Running { paths, thread }) = lock(&self.0).take() else {
             return Ok(());
         };
         drop(paths);

@@ -3,24 +3,25 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+use crate::locking::lock;
 use crate::types::Zone;
 
 /// Clones share their contents, so a SET after a LOAD still applies to it, as in Apache Pig.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Config(Arc<RwLock<BTreeMap<String, String>>>);
+pub struct Config(Arc<Mutex<BTreeMap<String, String>>>);
 
 impl Config {
     pub fn set(&self, key: &str, value: &str) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key.to_owned(), value.to_owned());
+        lock(&self.0).insert(key.to_owned(), value.to_owned());
     }
 
     pub fn get(&self, key: &str) -> Option<String> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(key).filter(|value| !value.is_empty()).cloned()
+        lock(&self.0).get(key).filter(|value| !value.is_empty()).cloned()
     }
 
     pub fn is_true(&self, key: &str) -> bool {
@@ -41,7 +42,7 @@ impl Config {
             })
         });
         let site = SITE.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let own = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let own = lock(&self.0);
         let is_for_files = |key: &str| ["fs.", "dfs.", "hadoop."].iter().any(|prefix| key.starts_with(prefix));
         let all = site.iter().chain(own.iter()).filter(|(key, value)| is_for_files(key) && !value.is_empty());
         Ok(all.map(|(key, value)| (key.clone(), value.clone())).collect())

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
 use super::config::{Config, Settings};
 use super::local::Local;
 use super::{shown, url_parts};
+use crate::locking::lock;
 
 /// In a folder on a file system that cannot rename one at a stroke, says that its files are still arriving.
 pub const INCOMPLETE_MARK: &str = "_INCOMPLETE";
@@ -91,7 +92,7 @@ pub fn of(path: &Path, config: &Config) -> Result<Arc<dyn FileSystem>> {
     static CONNECTIONS: Mutex<Connections> = Mutex::new(BTreeMap::new());
     let Some((root, _)) = url_parts(path) else { return Ok(Arc::new(Local)) };
     let key = (root.to_owned(), config.for_file_systems()?);
-    let mut connections = CONNECTIONS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut connections = lock(&CONNECTIONS);
     if !connections.contains_key(&key) {
         connections.insert(key.clone(), connect(root, &key.1).with_context(|| format!("cannot connect to {root}"))?);
     }

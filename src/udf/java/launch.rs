@@ -11,10 +11,11 @@ use anyhow::{Context, Result, bail};
 use super::classes::{Directories, api_path};
 use super::worker_jar;
 use crate::functions::{BUILTIN_PACKAGE, Definition, native};
+use crate::locking::lock;
 use crate::syntax::ast::FunctionSpec;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::Value;
-use crate::udf::workers::{Ask, Worker, lock};
+use crate::udf::workers::{Ask, Worker};
 use crate::udf::{Registered, Udfs};
 
 /// Apache Pig's builtins that are only of use with Java.
