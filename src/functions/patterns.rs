@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::java::regex::{Pattern, Patterns};
+use super::java::regex::{GaveUp, Pattern, Patterns};
 use super::registry::Builtins;
 use super::typed::{BagOfSlices, Pieces, Slice, Text, TupleOfSlices};
 use super::{Call, Overload};
@@ -48,20 +48,20 @@ pub fn register(builtins: &mut Builtins) {
     builtins.add("REPLACE", "The text with every match replaced. The replacement may hold `$1` or `${name}`.", [
         typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text, replacement: Text) -> Text {
             let replaced = patterns.get(pattern).and_then(|pattern| pattern.replace_all(text, replacement, &mut out.data));
-            or_warn(replaced, call)
-        }),
+            or_warn(replaced, call)?
+        }).can_fail(),
     ]);
     macro_rules! splitters {
         ($returns:ty) => {[
             typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text) -> $returns {
-                or_warn(patterns.get(br"\s").and_then(|pattern| split(text, pattern, 0, &mut out)), call)
-            }),
+                or_warn(patterns.get(br"\s").and_then(|pattern| split(text, pattern, 0, &mut out)), call)?
+            }).can_fail(),
             typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text) -> $returns {
-                or_warn(patterns.get(pattern).and_then(|pattern| split(text, pattern, 0, &mut out)), call)
-            }),
+                or_warn(patterns.get(pattern).and_then(|pattern| split(text, pattern, 0, &mut out)), call)?
+            }).can_fail(),
             typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text, limit: i32) -> $returns {
-                or_warn(patterns.get(pattern).and_then(|pattern| split(text, pattern, limit, &mut out)), call)
-            }),
+                or_warn(patterns.get(pattern).and_then(|pattern| split(text, pattern, limit, &mut out)), call)?
+            }).can_fail(),
         ]};
     }
     let summary =
@@ -75,8 +75,11 @@ pub fn check_pattern(pattern: &[u8]) -> Result<()> {
     Patterns::whole(true).get(pattern).map(drop)
 }
 
-fn or_warn(result: Result<()>, call: &mut Call) -> Option<()> {
-    result.map_err(|error| call.warn(&error.to_string())).ok()
+fn or_warn(result: Result<()>, call: &mut Call) -> Result<Option<()>> {
+    match result {
+        Err(error) if error.is::<GaveUp>() => Err(error),
+        result => Ok(result.map_err(|error| call.warn(&error.to_string())).ok()),
+    }
 }
 
 /// Java's `String.split`.

@@ -7,7 +7,7 @@ mod hive;
 mod learn;
 mod script_tests;
 
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use clap::ArgMatches;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::syntax::read_text_file;
+use crate::syntax::{read_text, read_text_file};
 use crate::{Error, ErrorKind, Session, cluster};
 
 // Apache Pig's exit codes, and the usual ones for a failed test and an interrupt.
@@ -148,11 +148,7 @@ impl Script {
 }
 
 fn read_standard_input() -> Result<String> {
-    let mut text = Vec::new();
-    encoding_rs_io::DecodeReaderBytes::new(std::io::stdin())
-        .read_to_end(&mut text)
-        .context("cannot read standard input")?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
+    read_text(std::io::stdin()).context("cannot read standard input")
 }
 
 fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {

@@ -6,6 +6,9 @@ use annotate_snippets::{Level, Renderer, Snippet};
 
 use super::{Sources, Span};
 
+/// A message may quote any amount of the script or the input, and no more than this is of use.
+const LONGEST_LINE: usize = 1000;
+
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Diagnostic {
     pub message: String,
@@ -59,19 +62,35 @@ impl Diagnostic {
     }
 
     fn render(&self, level: Level, sources: &Sources, in_colour: bool) -> String {
-        let mut message = level.title(&self.message);
+        let (title, help) = (abridged(&self.message), self.help.as_deref().map(abridged));
+        let notes: Vec<String> = self.notes.iter().map(|note| abridged(note)).collect();
+        let mut message = level.title(&title);
         // Hidden before a long line is cut, which could part a secret from its key.
         let source = sources.resolve(self.span).map(|(name, text, range)| (name, super::without_secrets(text), range));
         if let Some((name, text, range)) = &source {
             let mut range = range.clone();
             // One line is enough to show the place.
             range.end = text[range.clone()].find(['\r', '\n']).map_or(range.end, |len| range.start + len);
+            range.end = range.end.min(text.floor_char_boundary(range.start + LONGEST_LINE / 4));
             message = message.snippet(Snippet::source(text).origin(name).fold(true).annotation(level.span(range)));
         }
-        let notes = self.notes.iter().map(|note| Level::Note.title(note));
-        message = message.footers(notes.chain(self.help.iter().map(|help| Level::Help.title(help))));
+        let notes = notes.iter().map(|note| Level::Note.title(note));
+        message = message.footers(notes.chain(help.iter().map(|help| Level::Help.title(help))));
         if in_colour { Renderer::styled() } else { Renderer::plain() }.render(message).to_string()
     }
+}
+
+/// Without the middle of each line that is too long.
+fn abridged(text: &str) -> String {
+    let abridge = |line: &str| match line.len().checked_sub(LONGEST_LINE) {
+        None | Some(0) => line.to_owned(),
+        Some(surplus) => {
+            let line = super::without_secrets(line);
+            let (start, end) = (LONGEST_LINE / 2, LONGEST_LINE / 2 + surplus);
+            format!("{} … {}", &line[..line.floor_char_boundary(start)], &line[line.ceil_char_boundary(end)..])
+        }
+    };
+    text.split('\n').map(abridge).collect::<Vec<_>>().join("\n")
 }
 
 impl fmt::Display for Diagnostic {
@@ -95,6 +114,11 @@ impl<T, E: Into<anyhow::Error>> Located<T> for Result<T, E> {
 
 pub fn closest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();
-    let distances = known.into_iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name));
+    // The distance takes time for each pair of letters.
+    let is_like_in_length = |name: &&str| wrong.len() <= 200 && name.len() <= 2 * wrong.len() + 2;
+    let distances = known
+        .into_iter()
+        .filter(is_like_in_length)
+        .map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name));
     distances.min().filter(|&(distance, _)| distance * 3 <= wrong.len()).map(|(_, name)| name)
 }

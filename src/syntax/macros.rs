@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::ast::{Macro, Name, Quoted, Statement, StatementKind};
-use super::parameters::MAX_EXPANDED_BYTES;
+use super::source::MAX_SCRIPT_BYTES;
 use super::{Diagnostic, Located, Parameters, Sources, Text, parser, read_text_file};
 
 const MAX_DEPTH: usize = 100;
@@ -28,6 +28,8 @@ struct Expansion<'a> {
     /// The macros whose bodies are being expanded, outermost first.
     calls: Vec<String>,
     bytes: usize,
+    import_depth: usize,
+    imported_bytes: usize,
 }
 
 impl Macros {
@@ -40,8 +42,16 @@ impl Macros {
         import_folders: Vec<PathBuf>,
     ) -> Result<Vec<Statement>> {
         let statements = parser::parse(&parameters.expand(script)?, None)?;
-        let mut expansion =
-            Expansion { macros: self, parameters, sources, import_folders, calls: Vec::new(), bytes: 0 };
+        let mut expansion = Expansion {
+            macros: self,
+            parameters,
+            sources,
+            import_folders,
+            calls: Vec::new(),
+            bytes: 0,
+            import_depth: 0,
+            imported_bytes: 0,
+        };
         let mut expanded = Vec::new();
         expansion.expand(statements, &mut expanded)?;
         Ok(expanded)
@@ -94,8 +104,18 @@ impl Expansion<'_> {
             return Ok(Vec::new());
         }
         let text = self.sources.add(&file.text, &read_text_file(&path).at(file.span)?);
-        let statements = parser::parse(&self.parameters.expand(&text)?, None)?;
-        self.take_definitions(statements)
+        let text = self.parameters.expand(&text)?;
+        self.imported_bytes += text.as_str().len();
+        if self.import_depth >= MAX_DEPTH || self.imported_bytes > MAX_SCRIPT_BYTES {
+            bail!(Diagnostic::new(
+                file.span,
+                format!("IMPORT goes past the limit of {MAX_DEPTH} nested files or 32 MB")
+            ));
+        }
+        self.import_depth += 1;
+        let rest = self.take_definitions(parser::parse(&text, None)?);
+        self.import_depth -= 1;
+        rest
     }
 
     fn call(&mut self, name: &Name, arguments: &[String], results: &[Name], out: &mut Vec<Statement>) -> Result<()> {
@@ -122,7 +142,7 @@ impl Expansion<'_> {
             .for_each(|(name, value)| parameters.set(name, value));
         let body = parameters.expand(&definition.body)?;
         self.bytes += body.as_str().len() + 64;
-        if self.calls.len() >= MAX_DEPTH || self.bytes > MAX_EXPANDED_BYTES / 8 {
+        if self.calls.len() >= MAX_DEPTH || self.bytes > MAX_SCRIPT_BYTES / 8 {
             bail!(error(format!("expands past the limit of {MAX_DEPTH} nested calls or 4 MB")));
         }
         let count = self.macros.call_counts.entry(name.text.clone()).or_default();

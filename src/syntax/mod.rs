@@ -20,4 +20,4 @@ pub use macros::Macros;
 pub use parameters::{Parameters, Token, is_complete, tokens, without_parameters};
 pub use parser::{RESERVED_WORDS, identifier_for, parse_schema};
 pub use secrets::without_secrets;
-pub use source::{Sources, Span, Text, read_text_file, shortened};
+pub use source::{Sources, Span, Text, read_text, read_text_file, shortened};

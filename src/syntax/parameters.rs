@@ -5,18 +5,19 @@ use std::ops::Range;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::parser::command_length;
+use super::source::MAX_SCRIPT_BYTES;
 use super::{Diagnostic, Located, Text};
 
-/// A script may not grow past this through parameters or macros.
-pub(super) const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const MAX_BRACKET_DEPTH: usize = 100;
 
 #[derive(Clone, Default)]
 pub struct Parameters {
-    values: HashMap<String, String>,
+    values: HashMap<String, Arc<str>>,
+    /// In all the values.
+    bytes: usize,
     /// If this is set, commands in backticks are listed here and not run, and each stands for `0`.
     pub skipped_commands: Option<Arc<Mutex<Vec<String>>>>,
 }
@@ -59,7 +60,10 @@ fn next_token(text: &str, starts_statement: bool) -> (Token, usize) {
         {
             (Token::Directive, "%declare".len())
         }
-        [b'$', b'{', ..] => (Token::Word, text[..line()].find('}').map_or(1, |end| end + 1)),
+        [b'$', b'{', ..] => {
+            let end = text[1..].find(['}', '$', '\r', '\n']).filter(|&end| text[1 + end..].starts_with('}'));
+            (Token::Word, end.map_or(1, |end| end + 2))
+        }
         [b'$', ..] => (Token::Word, 1 + word_length(&text[1..])),
         [b'\\', b'$', ..] => (Token::Word, 2 + word_length(&text[2..])),
         bytes => match (starts_statement.then(|| command_length(text)).flatten(), word_length(text)) {
@@ -188,7 +192,8 @@ fn definition(text: &str, is_in_file: bool) -> Option<(&str, &str, usize)> {
 
 impl Parameters {
     pub fn set(&mut self, name: &str, value: &str) {
-        self.values.insert(name.to_owned(), value.to_owned());
+        self.bytes += value.len();
+        self.bytes -= self.values.insert(name.to_owned(), value.into()).map_or(0, |replaced| replaced.len());
     }
 
     /// Takes `NAME=value` from the command line.
@@ -230,7 +235,8 @@ impl Parameters {
             Some(quote) => value.as_str().replace(&format!("\\{quote}"), &quote.to_string()),
             None => value.as_str().to_owned(),
         };
-        self.values.insert(name.to_owned(), value);
+        self.set(name, &value);
+        ensure!(self.bytes <= MAX_SCRIPT_BYTES, "the values of the parameters come to more than the limit of 32 MB");
         Ok(())
     }
 
@@ -288,7 +294,7 @@ impl Parameters {
             to.push_copy(from, copied..at);
             to.push_substitute(value, from.span(at..end));
             copied = end;
-            if to.as_str().len() > MAX_EXPANDED_BYTES {
+            if to.as_str().len() > MAX_SCRIPT_BYTES {
                 bail!(Diagnostic::new(from.span(at..end), "parameters make the script larger than the limit of 32 MB"));
             }
         }

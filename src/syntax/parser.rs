@@ -115,7 +115,8 @@ pub fn identifier_for(name: &str) -> String {
 
 /// The length of the grunt command that `text` starts with, if it does.
 pub(super) fn command_length(text: &str) -> Option<usize> {
-    // The parser would look at the whole of `text` to report a miss.
+    // The parser looks at the whole of its input to report a miss, so a miss is found in a few bytes.
+    Grammar::parse(Rule::command, &text[..text.floor_char_boundary(32)]).ok()?;
     let line = &text[..memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |end| end + 1)];
     Some(Grammar::parse(Rule::command, line).ok()?.next()?.as_str().len())
 }

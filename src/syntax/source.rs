@@ -4,8 +4,11 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+
+/// Of a script, before or after its parameters are filled in.
+pub(super) const MAX_SCRIPT_BYTES: usize = 32 << 20;
 
 /// A stretch of a file in `Sources`. The default is no place at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,10 +69,14 @@ pub fn shortened(text: &str) -> String {
 
 /// Reads a script or settings file, with or without a byte-order mark.
 pub fn read_text_file(path: &Path) -> Result<String> {
+    let file = std::fs::File::open(path).map_err(Into::into);
+    file.and_then(read_text).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_text(from: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    encoding_rs_io::DecodeReaderBytes::new(from).take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_SCRIPT_BYTES, "it is larger than a script's limit of 32 MB");
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

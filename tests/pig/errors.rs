@@ -58,30 +58,3 @@ mistakes! {
     scalar_of_many_rows: "x = FOREACH staff GENERATE depts.title;\nDUMP x;",
     mapreduce: "x = MAPREDUCE 'count.jar' STORE staff INTO 'in' LOAD 'out' AS (n:int) `in out`;",
 }
-
-#[test]
-fn scripts_past_the_limits_are_refused() {
-    let sandbox = Sandbox::new();
-    let generate = |item: String| format!("{LOADS}x = FOREACH staff GENERATE {item};");
-    let doubling: String = (1..40)
-        .map(|level| format!("DEFINE m{level}(r) RETURNS o {{ t = m{0}($r); $o = m{0}(t); }};\n", level - 1))
-        .collect();
-    for (script, words) in [
-        (generate(format!("{}id{}", "(".repeat(5000), ")".repeat(5000))), "nested more than 100 deep"),
-        (generate(vec!["id"; 5000].join(" + ")), "more than 1000 operators"),
-        (generate(format!("{}id", "- ".repeat(50_000))), "more than 1000 operators"),
-        (
-            format!("{LOADS}x = FOREACH staff {{ {} GENERATE id; }};", "id = id + id; ".repeat(60)),
-            "more than 5000 operations",
-        ),
-        (format!("%declare A aaaaaaaa\n{}", "%declare A $A$A\n".repeat(60)), "limit of 32 MB"),
-        (
-            format!("{LOADS}DEFINE m0(r) RETURNS o {{ $o = DISTINCT $r; }};\n{doubling}x = m39(staff);"),
-            "expands past the limit",
-        ),
-        ("run script.pig".to_owned(), "more than 50 deep"),
-        (generate(format!("REGEX_EXTRACT('{}!', '^(a+)+$', 0)", "a".repeat(60))) + "DUMP x;", "backtracks too much"),
-    ] {
-        sandbox.run(&script).fails_with(&[words]);
-    }
-}

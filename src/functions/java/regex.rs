@@ -58,6 +58,16 @@ impl Drop for Patterns {
     }
 }
 
+/// The library's limit on steps was reached. Java would go on, so no result would be Pig's.
+#[derive(Debug)]
+pub struct GaveUp;
+
+impl std::fmt::Display for GaveUp {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the regular expression backtracks too much on this text")
+    }
+}
+
 struct Program {
     regex: Regex,
     groups: CaptureLocations,
@@ -131,7 +141,7 @@ impl Pattern {
         let program = self.ascii.as_mut().filter(|_| self.used_ascii).unwrap_or(&mut self.unicode);
         match program.regex.captures_read_at(&mut program.groups, text, start) {
             Ok(found) => Ok(found.map(|found| found.start()..found.end())),
-            Err(_) => bail!("the regular expression backtracks too much on this text"),
+            Err(_) => bail!(GaveUp),
         }
     }
 

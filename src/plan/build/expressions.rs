@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::limits;
 use super::scope::Scope;
 use super::{Planner, Typed};
 use crate::expr::{Cached, Constant, Expr, Op};
@@ -9,9 +10,6 @@ use crate::plan::{Node, Operator};
 use crate::syntax::ast::{self, Arithmetic, ColumnRef, Comparison, ExprKind, Name};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Lookup, Type, Value, Zone, cast};
-
-/// Aliases in a FOREACH block are written out where they are used, so a few lines could make a huge expression.
-const MAX_EXPRESSION_SIZE: usize = 5000;
 
 /// Casts without checking that Pig would allow it.
 pub(super) fn cast_to(value: Typed, to: &Type) -> Typed {
@@ -151,11 +149,7 @@ impl Planner<'_> {
 
     fn column(&self, column: &ColumnRef, scope: &Scope) -> Result<Typed> {
         match if let ColumnRef::Name(name) = column { scope.local(name) } else { None } {
-            Some(local) if local.expr.size() > MAX_EXPRESSION_SIZE => {
-                let message = format!("this alias stands for more than {MAX_EXPRESSION_SIZE} operations");
-                bail!(Diagnostic::new(column.span(), message).help("split the block into several FOREACH statements"))
-            }
-            Some(local) => Ok(local.clone()),
+            Some(local) => limits::check_alias(&local.expr, column.span()).map(|()| local.clone()),
             None => Ok(scope.typed(self.index_of(column, scope)?, column.span())),
         }
     }
@@ -181,6 +175,7 @@ impl Planner<'_> {
             });
         }
         let indexes = columns.iter().map(|column| self.index_of(column, &inner)).collect::<Result<Vec<usize>>>()?;
+        limits::check_copies(&value.expr, indexes.len(), span)?;
         let member = |&index: &usize| Expr::new(Op::Member(index), [value.expr.clone()]).at(span);
         let schema = Some(indexes.iter().map(|&index| inner.field(index)).collect());
         Ok(match (value.ty(), &indexes[..]) {
@@ -243,6 +238,7 @@ impl Planner<'_> {
         scope: &Scope,
     ) -> Result<Typed> {
         let subject = subject.map(|subject| self.expression(subject, scope)).transpose()?;
+        subject.iter().try_for_each(|subject| limits::check_copies(&subject.expr, branches.len(), span))?;
         let (mut conditions, mut values) = (Vec::new(), Vec::new());
         for (test, value) in branches {
             conditions.push(match &subject {
@@ -353,6 +349,7 @@ fn comparison(operator: Comparison, [left, right]: [Typed; 2], span: Span) -> Re
 
 /// IN is OR of equalities. A list of constants that all meet the value in one type becomes a set.
 fn membership(value: Typed, choices: Vec<Typed>, span: Span) -> Result<Typed> {
+    limits::check_copies(&value.expr, choices.len(), span)?;
     let tests =
         choices.into_iter().map(|choice| Ok(comparison(Comparison::Equal, [value.clone(), choice], span)?.expr));
     let mut tests = tests.collect::<Result<Vec<Expr>>>()?;

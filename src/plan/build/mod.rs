@@ -5,6 +5,7 @@ mod expressions;
 mod foreach;
 mod java_storage;
 mod keyed;
+mod limits;
 mod operators;
 mod scope;
 mod stream;
@@ -120,6 +121,7 @@ impl Planner<'_> {
             },
             ast::Relation::Operator(operator) => {
                 let result = self.operator(operator).at(operator.span)?;
+                limits::check_schema(result.schema.as_deref().unwrap_or_default(), operator.span)?;
                 Ok(self.result_of(operator.span, result))
             }
         }

@@ -4,8 +4,9 @@ use crate::expr::{Expr, Item, Op};
 use crate::functions::Effect;
 use crate::plan::{NodeId, Operator, Plan};
 
-/// Keeps planning linear in the length of the script.
+/// These keep planning linear in the length of the script.
 const MAX_STEPS: usize = 24;
+const MAX_TERMS: usize = 64;
 
 pub fn apply(plan: &mut Plan) {
     let mut is_shared: Vec<bool> = plan.consumers().iter().map(|consumers| consumers.len() > 1).collect();
@@ -15,8 +16,9 @@ pub fn apply(plan: &mut Plan) {
             continue;
         }
         let mut kept = Vec::new();
-        for term in terms(condition) {
-            let has_moved = term.effect() == Effect::Pure
+        for (at, term) in terms(condition).into_iter().enumerate() {
+            let has_moved = at < MAX_TERMS
+                && term.effect() == Effect::Pure
                 && push_into(plan, &mut is_shared, plan.nodes[id].inputs[0], &term, MAX_STEPS);
             kept.extend((!has_moved).then_some(term));
         }

@@ -39,7 +39,8 @@ fn hoist_constants(expr: &mut Expr) {
 /// The different expressions seen, as operations over the numbers of their arguments.
 #[derive(Default)]
 struct Known {
-    by_arguments: HashMap<Vec<u32>, Vec<(Op, u32)>>,
+    /// By their arguments, and the bytes of those that have none.
+    similar: HashMap<(Vec<u32>, Vec<u8>), Vec<(Op, u32)>>,
     uses: Vec<usize>,
 }
 
@@ -48,7 +49,8 @@ impl Known {
         let arguments = expr.args.iter_mut().map(|arg| self.number(arg)).collect();
         let is_volatile =
             matches!(expr.op, Op::Call(_) | Op::SpreadCall(_) | Op::Nested(_)) && expr.effect() == Effect::Volatile;
-        let similar = self.by_arguments.entry(arguments).or_default();
+        let leaf = matches!(expr.op, Op::Field(_) | Op::Constant(_)).then(|| postcard::to_stdvec(&expr.op).ok());
+        let similar = self.similar.entry((arguments, leaf.flatten().unwrap_or_default())).or_default();
         let number =
             similar.iter().find(|(op, _)| *op == expr.op && !is_volatile).map(|(_, number)| *number).unwrap_or_else(
                 || {

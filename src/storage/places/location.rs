@@ -10,6 +10,7 @@ use super::{Config, Entry, FileSystem, InputFile, Places, is_hidden, is_remote, 
 use crate::syntax::{Diagnostic, Span};
 
 const MAX_ALTERNATIVES: usize = 100_000;
+const MAX_BRACES: usize = 1000;
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 fn split_outside_braces(text: &str) -> Vec<&str> {
@@ -22,6 +23,7 @@ fn split_outside_braces(text: &str) -> Vec<&str> {
 }
 
 fn expand_braces(pattern: &str) -> Result<Vec<String>> {
+    ensure!(pattern.matches('{').count() <= MAX_BRACES, "this path has over {MAX_BRACES} pairs of braces");
     let (mut open, mut done) = (vec![pattern.to_owned()], Vec::new());
     while let Some(pattern) = open.pop() {
         let innermost = pattern.find('}').and_then(|end| Some((pattern[..end].rfind('{')?, end)));
