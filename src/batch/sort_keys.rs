@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::key_cells::MASKS;
-use super::{COPY_BYTES, Column, Data, Slot, Strings, append_bytes, copy_bytes};
+use super::{Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes, compare_bytes, copy_bytes};
 use crate::types::{BigDecimal, BigInt, DateTime, Value, number};
 
 // A key's first byte, in the order of `Value::kind_rank`.
@@ -199,13 +199,21 @@ pub fn write_key(column: &Column, row: usize, out: &mut Vec<u8>) {
         Data::Bytearray(strings) | Data::Chararray(strings) => {
             write_string(strings.data(), strings.slots()[row], out);
         }
-        Data::Tuple(fields) => {
-            write_size(TUPLE, fields.width_of(row), out);
-            fields.columns()[..fields.width_of(row)].iter().for_each(|field| write_key(field, row, out));
+        Data::Tuple(fields) => write_tuple(fields, row, out),
+        Data::Bag(bags) => {
+            write_unordered(BAG, bags.slots()[row].range(), out, |at, out| write_tuple(bags.rows(), at, out))
         }
+        Data::Map(maps) => write_unordered(MAP, maps.slots()[row].range(), out, |at, out| {
+            maps.rows().columns().iter().for_each(|column| write_key(column, at, out))
+        }),
         Data::Dynamic(values) => write_value(&values[row], out),
         _ => write_value(&column.value(row), out),
     }
+}
+
+fn write_tuple(rows: &Batch, row: usize, out: &mut Vec<u8>) {
+    write_size(TUPLE, rows.width_of(row), out);
+    rows.columns()[..rows.width_of(row)].iter().for_each(|field| write_key(field, row, out));
 }
 
 /// A key, and how many of its bytes count.
@@ -281,16 +289,27 @@ fn write_value(value: &Value, out: &mut Vec<u8>) {
     }
 }
 
-fn write_unordered<T>(kind: u8, members: impl Iterator<Item = T>, out: &mut Vec<u8>, write: impl Fn(T, &mut Vec<u8>)) {
+fn write_unordered<T>(
+    kind: u8,
+    members: impl ExactSizeIterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>),
+) {
+    write_size(kind, members.len(), out);
+    let first = out.len();
     let encode = |member| {
-        let mut key = Vec::new();
-        write(member, &mut key);
-        key
+        let start = out.len();
+        write(member, out);
+        Slot::new(start, out.len() - start)
     };
-    let mut keys: Vec<Vec<u8>> = members.map(encode).collect();
-    keys.sort_unstable();
-    write_size(kind, keys.len(), out);
-    out.extend(keys.concat());
+    let mut keys: Vec<Slot> = members.map(encode).collect();
+    if keys.len() > 1 {
+        let end = out.len();
+        out.extend([0; COPY_BYTES]);
+        keys.sort_unstable_by(|&a, &b| compare_bytes(out, a, out, b));
+        keys.iter().for_each(|key| out.extend_from_within(key.range()));
+        out.drain(first..end + COPY_BYTES);
+    }
 }
 
 /// The sign, the exponent and the digits without trailing zeros, so that 1.0 and 1.00 are one key.

@@ -12,8 +12,8 @@ use super::registry::Builtins;
 use super::typed::Text;
 use super::{ANY, Aggregate, Call, Kernel, Overload, Reads, Signature};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Bags, Batch, Column, Data, Slot, Strings, text};
-use crate::types::{Field, Map, Schema, Type, Value};
+use crate::batch::{Bags, Batch, Column, Data, KeyTable, Slot, Strings, groups_of_rows, rows_by_group, text};
+use crate::types::{Field, Schema, Type, Value};
 
 const BAG: Type = Type::Bag(None);
 const MAP: Type = Type::Map(None);
@@ -372,16 +372,26 @@ fn register_maps(builtins: &mut Builtins) {
         "A bag of the distinct values.",
         [part(1, |bags| bags.distinct()).described_by(of_values)],
     );
-    let inverse = Overload::by_value(vec![("map", MAP)], MAP, |mut values, _| {
-        let Value::Map(entries) = values.remove(0) else { return Ok(Value::Null) };
-        let mut inverse = Map::new();
-        for (key, value) in *entries {
-            ensure!(!value.ty().is_complex(), "INVERSEMAP cannot make a key of {}", value.ty().described());
-            if let Value::Bag(keys) = inverse.entry(value.to_text()).or_insert(Value::Bag(Vec::new())) {
-                keys.push(vec![Value::Chararray(key)]);
-            }
-        }
-        Ok(Value::Map(Box::new(inverse)))
-    });
+    let inverse = Overload::scalar(vec![("map", MAP)], MAP, inverse);
     builtins.add("INVERSEMAP", "A map from each value's text to a bag of its keys.", [inverse.can_fail()]);
+}
+
+fn inverse(call: &mut Call) -> Result<Column> {
+    let maps = call.arguments[0].bags().dense();
+    let (values, map_of_entry) = (maps.rows().field(1), groups_of_rows(&maps));
+    if matches!(values.data, Data::Tuple(_) | Data::Bag(_) | Data::Map(_) | Data::Dynamic(_))
+        && let Some((entry, value)) = values.values().enumerate().find(|(_, value)| value.ty().is_complex())
+    {
+        call.row = map_of_entry[entry] as usize;
+        bail!("INVERSEMAP cannot make a key of {}", value.ty().described());
+    }
+    let texts: Column =
+        Data::Chararray(Strings::build(values.len(), |at, out| text::write_cell(&values, at, out))).into();
+    let numbers: Column = map_of_entry.iter().map(|&map| i64::from(map)).collect::<Vec<_>>().into();
+    let (groups, firsts) = KeyTable::with_capacity(values.len()).insert(values.len(), &[numbers, texts.clone()]);
+    let (starts, order) = rows_by_group(&groups, firsts.len());
+    let sizes = starts.windows(2).map(|bag| (bag[1] - bag[0]) as usize);
+    let keys = Bags::from_sizes(sizes, Batch::of_column(maps.rows().field(0).take(&order)));
+    let entries = Batch::new(firsts.len(), vec![texts.take(&firsts), Data::Bag(keys).into()]);
+    Ok(Column::new(Data::Map(maps.keep(&firsts).with_rows(entries)), call.arguments[0].validity()))
 }

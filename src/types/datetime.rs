@@ -1,5 +1,6 @@
 //! An instant with its own time zone.
 
+use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 
 use jiff::Timestamp;
@@ -67,6 +68,8 @@ impl DateTime {
 pub struct Zone(i32);
 
 const FIRST_NAMED: i32 = 100_000;
+/// About six days, in milliseconds.
+const SPAN_BITS: u32 = 29;
 
 struct NamedZone {
     name: String,
@@ -125,7 +128,25 @@ impl Zone {
         if self.0 < FIRST_NAMED {
             return i64::from(self.0) * 1000;
         }
-        self.rules_at(millis).map_or(0, |(rules, instant)| i64::from(rules.to_offset(instant).seconds()) * 1000)
+        let exact = || self.rules_at(millis).map_or(0, |(rules, instant)| rules.to_offset(instant).seconds());
+        i64::from(self.steady_offset(millis >> SPAN_BITS).unwrap_or_else(exact)) * 1000
+    }
+
+    /// The offset in seconds throughout a span of time, if it does not change. A zone's rule for summer time takes long
+    /// to work out, so the latest answers are kept.
+    fn steady_offset(self, span: i64) -> Option<i32> {
+        type Answer = (Zone, i64, Option<i32>);
+        thread_local!(static KNOWN: [Cell<Answer>; 512] = const { [const { Cell::new((Zone::UTC, 0, None)) }; _] });
+        KNOWN.with(|known| {
+            let place = &known[(span + i64::from(self.0) * 61) as usize % known.len()];
+            if (place.get().0, place.get().1) != (self, span) {
+                let ((rules, start), (_, end)) =
+                    (self.rules_at(span << SPAN_BITS)?, self.rules_at((span + 1) << SPAN_BITS)?);
+                let is_steady = rules.following(start).next().is_none_or(|change| change.timestamp() > end);
+                place.set((self, span, is_steady.then(|| rules.to_offset(start).seconds())));
+            }
+            place.get().2
+        })
     }
 
     /// `UTC` or `Europe/Oslo`; other fixed offsets have no name.
@@ -137,6 +158,25 @@ impl Zone {
         match self.rules_at(millis) {
             Some((rules, instant)) => Some(rules.to_offset_info(instant).abbreviation().to_owned()),
             None => self.name().map(str::to_owned),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kept_offsets_are_those_of_the_rules() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let zone = Zone(FIRST_NAMED + random.i32(0..NAMED.len() as i32));
+            let (rules, somewhen) = zone.rules_at(random.i64(..) >> random.u32(15..24)).unwrap();
+            let change = rules.following(somewhen).next().map_or(somewhen, |change| change.timestamp());
+            for millis in [-1, 0, random.i64(-1 << 31..1 << 31)].map(|step| change.as_millisecond() + step) {
+                let wanted = rules.to_offset(zone.rules_at(millis).unwrap().1);
+                assert_eq!(zone.offset_millis(millis), i64::from(wanted.seconds()) * 1000, "{zone:?} {millis}");
+            }
         }
     }
 }
