@@ -59,8 +59,7 @@ fn fix_for_cast(text: &str, line: Option<u64>) -> Option<&'static str> {
     } else if text.contains([';', '|', '\t']) {
         "if that text is several fields, give the loader the separator between them"
     } else if line == Some(1) && text.starts_with(char::is_alphabetic) {
-        "if that line is a header, skip it with PigStorage's `-header` or CSVExcelStorage's 'SKIP_INPUT_HEADER'; a title \
-         must be FILTERed out"
+        "if that line is a header, give PigStorage or CSVExcelStorage the option '-header'; a title must be FILTERed out"
     } else {
         return None;
     })

@@ -15,6 +15,8 @@ use crate::types::{Field, Type};
 /// A batch whose bags hold more tuples than this goes to the worker in parts.
 const MOST_TUPLES: usize = 1 << 18;
 const LONGEST_EXAMPLE: usize = 300;
+const UNTYPED_HELP: &str =
+    "a field without a type arrives as bytes: give it one in AS, or cast it, as in `(chararray)x`";
 
 /// One use of a function in a script.
 pub struct Remote {
@@ -79,6 +81,10 @@ impl Remote {
             let row = error.downcast_ref::<Raised>().and_then(|raised| raised.row).filter(|&row| row < rows.len());
             *failed_row = row.unwrap_or(usize::MAX);
             let error = self.failure(error);
+            let has_bytes = rows.columns().iter().any(|column| matches!(column.data, Data::Bytearray(_)));
+            let is_about_bytes =
+                has_bytes && ["bytes", "bytearray"].iter().any(|word| error.message.to_lowercase().contains(word));
+            let error = if is_about_bytes { error.help(UNTYPED_HELP) } else { error };
             row.map_or(error.clone(), |row| error.note(format!("its input was {}", example(rows, row))))
         })?;
         ensure!(reply.column.len() == rows.len(), "the worker's reply has the wrong number of rows");

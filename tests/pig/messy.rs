@@ -84,7 +84,7 @@ fn a_header_or_a_title_that_is_loaded_as_data_is_named() {
     warns(load("Item,Count,Cost\ntea,1,2.5\n", &unread_numbers), &words);
     warns(
         load("\"name\",\"qty\"\ntea,1\n", "CSVExcelStorage AS (name, qty)"),
-        &["looks like a header", "SKIP_INPUT_HEADER"],
+        &["looks like a header", "CSVExcelStorage(',', '-header')"],
     );
     warns(load("Stock,,\n,,\nname,qty,price\ntea,1,2\n", &unread_numbers), &["in:3", "the lines above it"]);
     warns(load("Stock\ntea,1\n", "CSVLoader AS (name, qty)"), &["a title", "in:1"]);
@@ -98,6 +98,17 @@ fn quoted_commas_and_decimal_commas_are_named() {
     warns(load("5\" nail,a\n\"Oslo, Norway\",b\n", "PigStorage(',') AS (x, y)"), &words);
     warns(load("tea;1;2,5\n", &format!("PigStorage(';') {SCHEMA}")), &["'2,5', at in:1", "decimal comma"]);
     warns(load("tea,1,\"2,5\"\n", &format!("CSVExcelStorage {SCHEMA}")), &["'2,5', at in:1", "decimal comma"]);
+}
+
+#[test]
+fn header_also_names_the_fields_of_quoted_csv() {
+    let text = "\"Name, full\",\"Grade\r\n(%)\"\r\n\"Lee, Ann\",91.5\r\nBob,78\r\n";
+    let (sandbox, using) = (Sandbox::with("in", text), "USING CSVExcelStorage(',', '-header')");
+    let run = sandbox.run(&format!("A = LOAD 'in' {using}; A = FILTER A BY Grade > 80.0; STORE A INTO 'out' {using};"));
+    assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+    assert_eq!(sandbox.stored("out"), "Name_full,Grade\n\"Lee, Ann\",91.5\n");
+    load("a;b\n1;2\n", "CSVExcelStorage(',', '-header')").fails_with(&["CSVExcelStorage(';')"]);
+    warns(load("a,b\n\"1\",2\n", "PigStorage(',', '-header')"), &["CSVExcelStorage(',', '-header')"]);
 }
 
 #[test]

@@ -233,3 +233,11 @@ fn a_missing_interpreter_or_file_is_named() {
     sandbox.run_with(&options, "REGISTER 'u.py' USING jython;").fails_with(&["no_such_python"]);
     sandbox.run("REGISTER 'absent.py' USING jython;").fails_with(&["cannot read absent.py"]);
 }
+
+#[test]
+fn a_function_that_takes_an_untyped_field_for_text_is_told_so() {
+    let sandbox = Sandbox::with("u.py", "@outputSchema('s:chararray')\ndef first(s):\n    return s.split('/')[0]\n");
+    let script =
+        "REGISTER 'u.py' USING streaming_python; A = FOREACH (LOAD 'data/staff.tsv') GENERATE first($1); DUMP A;";
+    sandbox.run(script).fails_with(&["TypeError", "(chararray)x"]);
+}

@@ -145,7 +145,7 @@ pub fn note_header(
 }
 
 /// Finds the lines in which a field starts with a quote.
-pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], emit: Emit) -> Result<()> {
+pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], has_header: bool, emit: Emit) -> Result<()> {
     let (text, mut from) = (&chunk.text[..], 0);
     if memchr::memchr(b'"', text).is_none() {
         return Ok(());
@@ -157,10 +157,10 @@ pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], emit: Emit) -> Result<
         let len = memchr::memchr(b'"', &text[start + 1..from]).map_or(from - start, |len| len + 2);
         Some(Slot::new(start, len))
     });
-    let delimiter_text = written(delimiter);
+    let (delimiter_text, option) = (written(delimiter), if has_header { ", '-header'" } else { "" });
     let problem = format!(
         "had quotes, which PigStorage keeps as text; it splits at every '{delimiter_text}', also between them{FIX_MARK}\
-         for quoted CSV, load it `USING CSVExcelStorage('{delimiter_text}')`"
+         for quoted CSV, load it `USING CSVExcelStorage('{delimiter_text}'{option})`"
     );
     warn(chunk, &problem, quoted_fields, emit)
 }
@@ -194,6 +194,13 @@ pub fn note_unsplit_lines(
     let later_rows = is_null.iter().flat_map(BooleanBuffer::set_indices).filter(|&row| row > 0 || !is_file_start);
     let suspects = (0..lines.len().min(is_file_start.into())).chain(later_rows).map(|row| lines.start + row);
     let unsplit = suspects.filter(|&line| separators.widths(line..line + 1).eq([1]));
-    let problem = "gave nulls because the line has no delimiter, as with a title or an empty line";
-    warn(chunk, problem, unsplit.flat_map(|line| separators.lines(line..line + 1)), emit)
+    let mut unsplit = unsplit.flat_map(|line| separators.lines(line..line + 1)).peekable();
+    if unsplit.peek().is_none() {
+        return Ok(());
+    }
+    let problem = format!(
+        "gave nulls because the line has no delimiter, as with a title or an empty line{FIX_MARK}\
+         to drop such rows, FILTER them by `$1 IS NOT NULL`, or by another field that every real row has"
+    );
+    warn(chunk, &problem, unsplit, emit)
 }

@@ -10,11 +10,13 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
 use super::advice::{self, FIX_MARK};
+use super::header;
 use super::lines::{self, Chunk, ChunkParser, Records};
 use super::quotes::{self, Quotes};
 use super::separators::Separators;
 use crate::batch::{Batch, Column, Data, Need, Slot, SourceChunk, Strings};
-use crate::storage::{Emit, InputFile, Loader, Parts, Request, Split};
+use crate::storage::{Emit, InputFile, Loader, Location, Parts, Request, Split};
+use crate::types::Schema;
 
 #[derive(Clone, Copy)]
 pub struct CsvLoader {
@@ -22,6 +24,8 @@ pub struct CsvLoader {
     /// Whether a quoted field may hold line ends.
     pub is_multiline: bool,
     pub skips_header: bool,
+    /// Whether the header gives the schema.
+    pub names_fields: bool,
     /// CSVLoader has no field after a comma at the end of a line.
     pub drops_empty_last_field: bool,
 }
@@ -43,6 +47,10 @@ impl Records for CsvLoader {
 }
 
 impl Loader for CsvLoader {
+    fn schema(&self, location: &Location) -> Result<Option<Schema>> {
+        if self.names_fields { header::read(location, &[self.delimiter], self.header_form()) } else { Ok(None) }
+    }
+
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
         lines::splits(files, request, self)
     }
@@ -58,6 +66,10 @@ impl Loader for CsvLoader {
 }
 
 impl CsvLoader {
+    fn header_form(&self) -> header::Form<'_> {
+        header::Form { loader: "CSVExcelStorage", records: self, has_quotes: true }
+    }
+
     /// The same fields on the same lines, each of them quoted.
     fn regular_text(&self, source: &SourceChunk, emit: Emit) -> Result<Buffer> {
         if self.is_multiline {
@@ -124,11 +136,11 @@ impl ChunkParser for RecordParser<'_> {
         let (delimiter, skipped) = ([self.loader.delimiter], usize::from(is_file_start && self.loader.skips_header));
         if is_file_start {
             advice::refuse_other_separator(&source, &delimiter, self.request.width.unwrap_or(0), "CSVExcelStorage")?;
-            let fix = format!(
-                "CSVExcelStorage('{}', 'YES_MULTILINE', 'NOCHANGE', 'SKIP_INPUT_HEADER')",
-                advice::written(&delimiter)
-            );
+            let fix = format!("CSVExcelStorage('{}', '-header')", advice::written(&delimiter));
             advice::note_header(&source, &delimiter, self.request, 0, (&fix, skipped), emit)?;
+        }
+        if is_file_start && self.loader.names_fields {
+            header::compare(&source, &delimiter, self.loader.header_form(), self.request, 0, emit)?;
         }
         if skipped > 0 {
             advice::note_order(&source, &delimiter, self.request, 0, emit)?;

@@ -9,6 +9,8 @@ use crate::storage::formats::unknown_option;
 use crate::storage::{Framing, PartWriter, Storer, Target};
 use crate::types::{Schema, Value};
 
+/// Stands in place of all of Piggybank's options, and does what it does for PigStorage.
+const HEADER_OPTION: &str = "-header";
 /// The words that each argument after the delimiter may be, with the default first.
 const CHOICES: [&[&str]; 3] = [
     &["YES_MULTILINE", "NO_MULTILINE"],
@@ -31,8 +33,9 @@ impl CsvStorage {
             delimiter.is_ascii() && !"\"\r\n".contains(delimiter),
             "CSV cannot have {delimiter:?} as its delimiter"
         );
+        let has_header = arguments.get(1..).is_some_and(|options| options == [HEADER_OPTION]);
         let choice = |index: usize| {
-            let Some(word) = arguments.get(index + 1) else { return Ok(CHOICES[index][0]) };
+            let Some(word) = arguments.get(index + 1).filter(|_| !has_header) else { return Ok(CHOICES[index][0]) };
             let found = CHOICES[index].iter().find(|known| known.eq_ignore_ascii_case(word));
             let role = format!("CSVExcelStorage's {} argument", ["second", "third", "fourth"][index]);
             found.copied().ok_or_else(|| unknown_option(&role, word, CHOICES[index]))
@@ -41,7 +44,8 @@ impl CsvStorage {
         let loader = CsvLoader {
             delimiter: delimiter as u8,
             is_multiline: multiline == "YES_MULTILINE",
-            skips_header: header == "SKIP_INPUT_HEADER",
+            skips_header: has_header || header == "SKIP_INPUT_HEADER",
+            names_fields: has_header,
             drops_empty_last_field: false,
         };
         let line_end = match line_end {
@@ -49,7 +53,11 @@ impl CsvStorage {
             "WINDOWS" => Some(&b"\r\n"[..]),
             _ => None,
         };
-        Ok(CsvStorage { loader, line_end, header: schema.filter(|_| header == "WRITE_OUTPUT_HEADER").cloned() })
+        Ok(CsvStorage {
+            loader,
+            line_end,
+            header: schema.filter(|_| has_header || header == "WRITE_OUTPUT_HEADER").cloned(),
+        })
     }
 
     fn write_rows(&self, rows: &Batch, out: &mut Vec<u8>) {

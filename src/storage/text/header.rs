@@ -1,15 +1,40 @@
-//! PigStorage's `-header`: field names from a file's first line.
+//! `-header`: field names from a file's first line.
 
 use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
 use super::advice::{self, SEPARATORS, fields_of};
-use super::lines::{first_line, lines_of};
+use super::lines::{Records, first_chunk};
+use super::quotes::quoted_stretches;
 use crate::batch::{Slot, SourceChunk};
 use crate::storage::{Emit, Location, Request, shown};
 use crate::syntax::RESERVED_WORDS;
 use crate::types::{Field, Schema, Type, number};
+
+/// How a loader's records are written.
+#[derive(Clone, Copy)]
+pub struct Form<'a> {
+    pub loader: &'static str,
+    pub records: &'a dyn Records,
+    /// Whether a delimiter or a line end between quotes is text.
+    pub has_quotes: bool,
+}
+
+impl Form<'_> {
+    /// The first few records, with a space for each delimiter or line end that is text.
+    fn first_records(&self, text: &[u8], delimiter: &[u8]) -> Vec<Vec<u8>> {
+        let mut plain = text.to_vec();
+        for quoted in quoted_stretches(text, delimiter[0]).take_while(|_| self.has_quotes) {
+            let is_separator = |byte: &&mut u8| [delimiter[0], b'\n'].contains(byte);
+            plain[quoted.start..quoted.end.min(text.len())]
+                .iter_mut()
+                .filter(is_separator)
+                .for_each(|byte| *byte = b' ');
+        }
+        plain.split(|&byte| byte == b'\n').take(6).map(Vec::from).collect()
+    }
+}
 
 pub fn unquoted(cell: &[u8]) -> &[u8] {
     let cell = cell.trim_ascii();
@@ -43,23 +68,32 @@ fn names(line: &[u8], delimiter: &[u8]) -> Vec<String> {
 }
 
 /// From the location's first file.
-pub fn read(location: &Location, delimiter: &[u8]) -> Result<Option<Schema>> {
+pub fn read(location: &Location, delimiter: &[u8], form: Form) -> Result<Option<Schema>> {
     let Some(file) = location.files_so_far()?.into_iter().next() else { return Ok(None) };
-    let line = first_line(&file, &Request { config: location.places.config.clone(), ..Request::default() })?;
+    let request = Request { config: location.places.config.clone(), ..Request::default() };
+    let line = form.first_records(&first_chunk(&file, &request, form.records)?, delimiter).swap_remove(0);
     let names = names(&line, delimiter);
     if let (1, Some(other)) = (names.len(), SEPARATORS.into_iter().find(|separator| line.contains(separator))) {
-        bail!(advice::wrong_separator(&shown(&file.path), other, delimiter, "PigStorage"));
+        bail!(advice::wrong_separator(&shown(&file.path), other, delimiter, form.loader));
     }
     Ok(Some(names.into_iter().map(|name| Field::named(name, Type::Bytearray)).collect()))
 }
 
 /// Checks a file's header against its next line, and against the names that the first file gave.
-pub fn compare(start: &SourceChunk, delimiter: &[u8], request: &Request, tags: usize, emit: Emit) -> Result<()> {
-    let (mut lines, file) = (lines_of(&start.text), shown(&start.start.file));
+pub fn compare(
+    start: &SourceChunk,
+    delimiter: &[u8],
+    form: Form,
+    request: &Request,
+    tags: usize,
+    emit: Emit,
+) -> Result<()> {
+    let (records, file) = (form.first_records(&start.text, delimiter), shown(&start.start.file));
+    let mut lines = records.iter().map(Vec::as_slice);
     let header = lines.next().unwrap_or_default();
     let filled = |line| fields_of(line, delimiter).filter(|cell| !cell.trim_ascii().is_empty()).count();
     ensure!(
-        filled(header) > 1 || lines.take(5).all(|line| filled(line) <= filled(header).max(1)) && filled(header) > 0,
+        filled(header) > 1 || lines.all(|line| filled(line) <= filled(header).max(1)) && filled(header) > 0,
         "`-header` takes each file's first line for the names of its fields, but {file} starts with a title or an \
          empty line; remove that line, or load the file without `-header` and FILTER its first lines out"
     );
@@ -83,7 +117,7 @@ pub fn compare(start: &SourceChunk, delimiter: &[u8], request: &Request, tags: u
     advice::warn(
         start,
         "had a header unlike the first file's, and fields go by position",
-        [Slot::within(&start.text, header)],
+        [Slot::new(0, header.len())],
         emit,
     )
 }

@@ -172,11 +172,10 @@ pub fn batch_shape(
     (width, is_too_large.then(|| lines.start.midpoint(lines.end)))
 }
 
-/// A file's first line, without its end.
-pub fn first_line(file: &InputFile, request: &Request) -> Result<Vec<u8>> {
-    let mut chunks = Chunks::new(file, 0..file.size, request, &Lines).with_context(|| file.cannot_read())?;
-    let chunk = chunks.next(&mut None)?;
-    Ok(chunk.map_or(Vec::new(), |chunk| lines_of(&chunk.source.text).next().unwrap_or_default().to_vec()))
+/// Some whole records from a file's start.
+pub fn first_chunk(file: &InputFile, request: &Request, records: &dyn Records) -> Result<Buffer> {
+    let mut chunks = Chunks::new(file, 0..file.size, request, records).with_context(|| file.cannot_read())?;
+    Ok(chunks.next(&mut None)?.map(|chunk| chunk.source.text).unwrap_or_default())
 }
 
 /// The lines of a chunk, without their ends.

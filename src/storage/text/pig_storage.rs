@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::advice;
+use super::header::Form;
 use super::lines::{self, Chunk, ChunkParser, Lines};
 use super::separators::Separators;
 use crate::batch::{Batch, Column, Data, Need, SourceChunk, Strings, text};
@@ -18,6 +19,7 @@ use crate::storage::{
 use crate::types::{Field, Schema, Type, Value, write_separated};
 
 const OPTIONS: [&str; 6] = ["-schema", "-noschema", "-header", "-tagFile", "-tagPath", "-overwrite"];
+const HEADER_FORM: Form = Form { loader: "PigStorage", records: &Lines, has_quotes: false };
 
 pub struct PigStorage {
     delimiter: Arc<[u8]>,
@@ -90,7 +92,7 @@ impl Loader for PigStorage {
             location.written
         );
         let stored = match stored {
-            None if self.has_header => super::header::read(location, &self.delimiter)?,
+            None if self.has_header => super::header::read(location, &self.delimiter, HEADER_FORM)?,
             stored => stored,
         };
         let tag =
@@ -130,7 +132,7 @@ impl ChunkParser for FieldParser<'_> {
             advice::refuse_other_separator(&chunk, delimiter, self.declared_fields(), "PigStorage")?;
             let tags = usize::from(self.storage.tag.is_some());
             if *has_header {
-                super::header::compare(&chunk, delimiter, self.request, tags, emit)?;
+                super::header::compare(&chunk, delimiter, HEADER_FORM, self.request, tags, emit)?;
                 advice::note_order(&chunk, delimiter, self.request, tags, emit)?;
             } else {
                 let fix = format!("PigStorage('{}', '-header')", advice::written(delimiter));
@@ -138,7 +140,7 @@ impl ChunkParser for FieldParser<'_> {
             }
         }
         if is_file_start || matches!(delimiter[..], [b',' | b';']) {
-            advice::note_quotes(&chunk, delimiter, emit)?;
+            advice::note_quotes(&chunk, delimiter, *has_header, emit)?;
         }
         self.emit_lines(&chunk, usize::from(is_file_start && *has_header)..line_count, is_file_start, emit)
     }
