@@ -213,10 +213,7 @@ impl Host for Engine<'_> {
         let rows = lock(&self.scalars)[&node].clone();
         if rows.len() > 1 {
             let alias = self.plan.nodes[node].alias.as_deref().unwrap_or_default();
-            let error = Diagnostic::new(
-                Span::default(),
-                format!("`{alias}` is read as one value here, but it has more than one row"),
-            );
+            let error = Diagnostic::new(Span::default(), format!("`{alias}` {}", super::MANY_SCALAR_ROWS));
             bail!(error.help(format!(
                 "for a field of the current row, leave out `{alias}.`, or after a JOIN write `{alias}::`"
             )));

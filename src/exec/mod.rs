@@ -41,6 +41,9 @@ use crate::batch::Batch;
 use crate::expr::Evaluator;
 use crate::types::Zone;
 
+/// Follows the alias in a message. HiveQL knows the error by it, also when it has come from another process.
+pub const MANY_SCALAR_ROWS: &str = "is read as one value here, but it has more than one row";
+
 /// What a run depends on besides its plan.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {

@@ -154,12 +154,11 @@ impl Registry {
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<Definition>> {
-        let short = name.strip_prefix(BUILTIN_PACKAGE).unwrap_or(name);
         let added = self.resolvers.iter().rev().find_map(|resolver| resolver.resolve(name));
-        if let Some(definition) = added.or_else(|| BUILTINS.by_name.get(short).cloned()).or_else(|| native(name)) {
+        if let Some(definition) = added.or_else(|| BUILTINS.by_name.get(name).cloned()).or_else(|| native(name)) {
             return Ok(definition);
         }
-        let known: Vec<String> = self.names().collect();
+        let (short, known) = (name.trim_start_matches(BUILTIN_PACKAGE), self.names().collect::<Vec<String>>());
         let unknown = Diagnostic::new(Span::default(), format!("there is no function named `{name}`"));
         let mut classes = LIBRARIES.iter().flat_map(|(_, library)| library.by_name.keys());
         let unknown = unknown.suggest(short, known.iter().map(String::as_str));

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::Scene;
 use super::alter::partition_spec;
 use super::lower::function_names;
+use super::lower::quoted;
 use super::parser::{Node, Rule};
 use crate::catalog::{Column, Files, Properties, Table};
 use crate::functions::hive::is_like;
@@ -14,15 +15,6 @@ use crate::syntax::Located;
 fn matches(pattern: &str, name: &str) -> bool {
     let choices = pattern.to_lowercase().replace('_', "\\_").replace('*', "%");
     choices.split('|').any(|choice| is_like(name.as_bytes(), choice.trim().as_bytes()))
-}
-
-fn quoted(text: &str) -> String {
-    let escaped = |letter: char| match letter {
-        '\'' | '\\' => format!("\\{letter}"),
-        _ if letter.is_control() || letter == '$' => format!("\\u{:04x}", letter as u32),
-        _ => letter.to_string(),
-    };
-    format!("'{}'", text.chars().map(escaped).collect::<String>())
 }
 
 fn listed(items: impl Iterator<Item = String>) -> String {

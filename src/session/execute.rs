@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
 
-use super::{Error, ErrorKind, Session, report};
+use super::{Error, Session, report};
 use crate::batch::{Batch, LargeBag, text};
 use crate::cluster;
 use crate::exec::{self, Outcome};
@@ -174,11 +174,7 @@ impl Iterator for Rows {
             match self.all.piece(self.next_piece - 1)? {
                 Ok(batch) => (self.batch, self.next_row) = (batch, 0),
                 Err(error) => {
-                    return Some(Err(Error {
-                        kind: ErrorKind::Failure,
-                        message: format!("{error:#}"),
-                        report: format!("error: {error:#}"),
-                    }));
+                    return Some(Err(Error::outside_script(&error)));
                 }
             }
         }

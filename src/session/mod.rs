@@ -1,10 +1,12 @@
 //! The library's public face: runs statements, and holds aliases and settings from one to the next.
 
 mod commands;
+mod error;
 mod execute;
 mod explain;
 mod file_commands;
 mod hive;
+mod output;
 mod properties;
 mod register;
 mod report;
@@ -12,22 +14,24 @@ mod statements;
 mod tables;
 mod trace;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use commands::COMMANDS;
+pub use error::{Error, ErrorKind};
+use error::{Failure, in_script};
 pub use execute::Rows;
+use output::Output;
 use properties::Properties;
 pub use report::describe_store;
 
 use crate::exec::Monitor;
 use crate::functions::{Definition, Overload, Registry};
 use crate::plan::{Aliases, NodeId, Plan, Relation};
-use crate::storage::{Places, without_secrets};
+use crate::storage::Places;
 use crate::syntax::ast::{self, Name};
-use crate::syntax::{Diagnostic, Macros, Parameters, Sources, Span, read_text_file};
+use crate::syntax::{Macros, Parameters, Sources, Span, read_text_file};
 use crate::types::{Schema, Type, Value, Zone, cast};
 use crate::udf::{Registered, Udfs};
 
@@ -105,84 +109,10 @@ pub struct Totals {
     pub warnings: u64,
 }
 
-/// Its `Display` is the whole report, with the script's line.
-#[derive(Debug)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-    report: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// The script could not be parsed, or a name or a type in it is wrong.
-    Script,
-    /// A command or a job failed.
-    Failure,
-    Interrupted,
-}
-
-impl Error {
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
-
-    /// The cause, in one line.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.report)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// An error on its way out, with the exit status that it calls for.
-struct Failure(ErrorKind, anyhow::Error);
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Failure {
-        Failure(ErrorKind::Failure, error)
-    }
-}
-
-fn in_script(error: anyhow::Error) -> Failure {
-    Failure(ErrorKind::Script, error)
-}
-
 /// Parsing, planning and evaluating recurse as deep as the limits on nesting allow, which a caller's thread may not have
 /// room for. Only the part of the stack that is used takes memory.
 pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 << 20, 256 << 20, work)
-}
-
-/// Where results go. When its reader leaves, as `head` does, the rest is dropped and the script goes on.
-struct Output {
-    writer: Box<dyn Write + Send>,
-    is_closed: bool,
-}
-
-impl Output {
-    fn unless_closed(&mut self, act: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        let outcome = if self.is_closed { Ok(()) } else { act(&mut self.writer) };
-        self.is_closed |= outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-        if self.is_closed { Ok(()) } else { outcome }
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.unless_closed(|writer| writer.write_all(bytes)).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.unless_closed(|writer| writer.flush())
-    }
 }
 
 impl Default for Session {
@@ -354,22 +284,5 @@ impl Session {
 
     pub fn totals(&self) -> &Totals {
         &self.totals
-    }
-
-    fn error(&self, Failure(kind, error): Failure) -> Error {
-        let is_interrupted = self.monitor.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
-        let diagnostic = Diagnostic::from_error(error, Span::default());
-        let diagnostic = if is_interrupted { Diagnostic { span: Span::default(), ..diagnostic } } else { diagnostic };
-        let report = without_secrets(&diagnostic.render_error(&self.sources, self.options.is_on_terminal));
-        Error {
-            kind: if is_interrupted { ErrorKind::Interrupted } else { kind },
-            message: without_secrets(&diagnostic.message),
-            report,
-        }
-    }
-
-    /// An error from outside any statement, such as one in a parameter file.
-    pub(crate) fn setup_error(&self, error: anyhow::Error) -> Error {
-        self.error(in_script(error))
     }
 }

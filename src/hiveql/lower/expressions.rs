@@ -22,7 +22,9 @@ const SCALAR_ALIAS: &str = "scalar_subquery";
 
 /// Rewords an error that speaks of an alias which the user never wrote.
 pub fn in_terms_of_sql(error: Diagnostic) -> Diagnostic {
-    if !(error.message.starts_with(&format!("`{SCALAR_ALIAS}")) && error.message.ends_with("more than one row")) {
+    if !(error.message.starts_with(&format!("`{SCALAR_ALIAS}"))
+        && error.message.ends_with(crate::exec::MANY_SCALAR_ROWS))
+    {
         return error;
     }
     Diagnostic::new(error.span, "a subquery that stands for a value gave more than one row")
