@@ -71,7 +71,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", default=["core"])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scale", default="1", help="of DATA, when it has to be written")
-    parser.add_argument("--goal", type=float, default=2, help="the geometric mean to reach; no job may be behind")
+    parser.add_argument("--goal", type=float, default=2, help="the geometric mean to reach, with no job under half of it")
     options = parser.parse_intermixed_args()
     data, pig = options.data.resolve(), shlex.split(options.pig)
     jobs = [job for job in sorted(HERE.glob("*/*.pig")) if {job.stem, job.parent.name} & set(options.names)]
@@ -97,7 +97,7 @@ def main() -> int:
         print(f"{job.stem:18}", *cells, f"{ratios[job.stem]:7.2f}", flush=True)
     mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
     print(f"geometric mean {mean:.2f}x the faster peer; worst {worst} {ratios[worst]:.2f}x")
-    return 0 if mean >= options.goal and ratios[worst] >= 1 else 1
+    return 0 if mean >= options.goal and ratios[worst] >= options.goal / 2 else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time every builtin over a million rows, slowest first: functions.py PIG
+"""Time every builtin over a million rows, slowest first: functions.py PIG [ROWS]
 
 The figure is the milliseconds that a call adds on one thread to a job that only reads its arguments.
 """
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROWS = 1_000_000
+ROWS = int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
 LOAD = """rows = LOAD 'rows' AS (s:chararray, x:double, n:long, iso:chararray, b:{(v:int)}, c:{(v:int)}, m:map[], d:datetime);
 DEFINE pluck PluckTuple('s'); DEFINE build BuildBloom('jenkins', '1000', '0.01'); DEFINE bloom Bloom('filter');"""
 CALLS = {

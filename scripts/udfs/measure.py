@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time one-line Python and Java functions over 8 million rows: measure.py PIG
+"""Time one-line Python and Java functions over 8 million rows: measure.py PIG [ROWS]
 
 It needs a JDK and `pig -install-java`. Each figure is the least of five runs of the whole process, in seconds.
 """
@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-ROWS = 8_000_000
+ROWS = int(sys.argv[2]) if len(sys.argv) > 2 else 8_000_000
 PYTHON = """
 @outputSchema("n:int")
 def bump(n): return n + 1

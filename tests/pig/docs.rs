@@ -1,8 +1,9 @@
 //! The docs and the example say what the program does.
 
 use std::fs;
+use std::path::Path;
 
-use crate::sandbox::{Sandbox, project_path};
+use crate::sandbox::{PIG, Run, Sandbox, files_under, project_path};
 
 #[test]
 fn the_function_reference_is_current() {
@@ -67,5 +68,41 @@ fn the_scripts_in_the_docs_print_what_they_show() {
         };
         assert_ne!(blocks("output\n"), "");
         assert_eq!(with_examples().run(&blocks("pig\n")).output(), blocks("output\n"), "in {page}");
+    }
+}
+
+/// Those that need Java or Spark are run by the tests of those, and the others' commands by `scripts/`.
+#[test]
+fn the_pig_commands_in_the_docs_succeed() {
+    let sandbox = with_examples();
+    sandbox.write("script.pig", "bids = LOAD 'examples/bids'; DUMP bids;");
+    sandbox.write("job.params", "OUT=out\n");
+    let (mut count, mut path) = (0, Path::new(PIG).parent().unwrap().as_os_str().to_owned());
+    path.push(":/usr/bin:/bin");
+    for page in ["README.md", "docs/command-line.md", "docs/hive.md", "docs/teaching.md"] {
+        let text = fs::read_to_string(project_path(page)).unwrap();
+        let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
+        let commands = blocks.flat_map(str::lines).map(|line| line.replace("cargo run --release --", "pig"));
+        for command in commands.filter(|command| command.starts_with("pig")) {
+            Run::from(sandbox.command_for("bash").env("PATH", &path).args(["-c", &command]).output().unwrap()).output();
+            count += 1;
+        }
+    }
+    assert!(count >= 9);
+}
+
+#[test]
+fn the_folders_are_those_of_the_architecture_and_import_only_from_above() {
+    let page = fs::read_to_string(project_path("docs/architecture.md")).unwrap();
+    let order: Vec<&str> =
+        page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("/` |")?.0)).collect();
+    for file in files_under(&project_path("src")) {
+        let Some(folder) = file.strip_prefix(project_path("src")).unwrap().parent().unwrap().iter().next() else {
+            continue;
+        };
+        let place = order.iter().position(|listed| *listed == folder).expect("the page lists every folder");
+        let text = fs::read_to_string(&file).unwrap();
+        let later = order[place + 1..].iter().find(|later| text.contains(&format!("crate::{later}")));
+        assert_eq!(later, None, "in {}", file.display());
     }
 }

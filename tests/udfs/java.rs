@@ -232,3 +232,16 @@ fn the_examples_in_the_manual_print_what_they_show() {
     Run::from(build.args(["-ec", blocks("sh\n")[1]]).env("XDG_DATA_HOME", &*INSTALLED).output().unwrap()).output();
     assert_eq!(run(&sandbox, &blocks("pig\n").concat()).output(), blocks("output\n").concat());
 }
+
+#[test]
+#[ignore = "needs a JDK and Maven"]
+fn the_benchmark_in_the_manual_runs() {
+    let mut measure = Sandbox::new().command_for("python3");
+    measure
+        .current_dir(project_path(""))
+        .env("XDG_DATA_HOME", &*INSTALLED)
+        .env("XDG_CACHE_HOME", INSTALLED.join("cache"));
+    let table =
+        Run::from(measure.args(["-B", "scripts/udfs/measure.py", crate::sandbox::PIG, "100"]).output().unwrap());
+    assert!(table.output().contains("| Java | 2 |"));
+}
