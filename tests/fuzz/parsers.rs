@@ -32,7 +32,9 @@ impl Write for Printed {
 impl Bench {
     pub fn new() -> Bench {
         let bench = Bench(tempfile::tempdir().unwrap());
-        bench.session().run_hive(include_str!("../hive/tables.sql")).unwrap();
+        // The fuzzer is built without ORC and Parquet.
+        let tables = include_str!("../hive/tables.sql").replace(" ORC", " RCFILE").replace(" PARQUET", " RCFILE");
+        bench.session().run_hive(&tables).unwrap();
         bench
     }
 
