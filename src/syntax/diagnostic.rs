@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use annotate_snippets::{Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Sources, Span};
 
@@ -54,17 +54,15 @@ impl Diagnostic {
     }
 
     pub fn render_error(&self, sources: &Sources, in_colour: bool) -> String {
-        self.render(Level::Error, sources, in_colour)
+        self.render(Level::ERROR, sources, in_colour)
     }
 
     pub fn render_warning(&self, sources: &Sources, in_colour: bool) -> String {
-        self.render(Level::Warning, sources, in_colour)
+        self.render(Level::WARNING, sources, in_colour)
     }
 
     fn render(&self, level: Level, sources: &Sources, in_colour: bool) -> String {
-        let (title, help) = (abridged(&self.message), self.help.as_deref().map(abridged));
-        let notes: Vec<String> = self.notes.iter().map(|note| abridged(note)).collect();
-        let mut message = level.title(&title);
+        let mut report = Group::with_title(level.primary_title(abridged(&self.message)));
         // Hidden before a long line is cut, which could part a secret from its key.
         let source = sources.resolve(self.span).map(|(name, text, range)| (name, super::without_secrets(text), range));
         if let Some((name, text, range)) = &source {
@@ -72,11 +70,11 @@ impl Diagnostic {
             // One line is enough to show the place.
             range.end = text[range.clone()].find(['\r', '\n']).map_or(range.end, |len| range.start + len);
             range.end = range.end.min(text.floor_char_boundary(range.start + LONGEST_LINE / 4));
-            message = message.snippet(Snippet::source(text).origin(name).fold(true).annotation(level.span(range)));
+            report = report.element(Snippet::source(text).path(*name).annotation(AnnotationKind::Primary.span(range)));
         }
-        let notes = notes.iter().map(|note| Level::Note.title(note));
-        message = message.footers(notes.chain(help.iter().map(|help| Level::Help.title(help))));
-        if in_colour { Renderer::styled() } else { Renderer::plain() }.render(message).to_string()
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(abridged(note)));
+        report = report.elements(notes.chain(self.help.iter().map(|help| Level::HELP.message(abridged(help)))));
+        if in_colour { Renderer::styled() } else { Renderer::plain() }.render(&[report])
     }
 }
 

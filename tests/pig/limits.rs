@@ -52,6 +52,20 @@ fn expressions() {
 }
 
 #[test]
+fn a_mistake_deep_in_brackets_is_not_parsed_again_at_each_level() {
+    let lateral = "(SELECT a FROM t LATERAL VIEW explode(".repeat(28);
+    assert_refused(
+        &Sandbox::new(),
+        &[
+            (generate("['k'#'v' + ".repeat(60) + "?"), "`?`"),
+            (format!("sql SELECT {lateral} ?;"), "`?`"),
+            (format!("DEFINE m() RETURNS void {}", "{".repeat(60)), "script.pig:1"),
+            (format!("DEFINE m() RETURNS void {{ '{}", "{".repeat(3_000_000)), "script.pig:1"),
+        ],
+    );
+}
+
+#[test]
 fn schemas() {
     assert_refused(
         &Sandbox::new(),
