@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::engine::Engine;
-use super::shuffle::{Shuffle, ShuffleWriter};
+use super::shuffle::Shuffle;
 use super::units::{self, Keyed, Reducer, Unit};
-use super::{Emit, Position, Stage, Step};
+use super::{Emit, Stage, Step};
 use crate::batch::sort_keys::SortKeys;
 use crate::batch::{Bags, Batch, Column, Data, KeyTable, Pieces, Slot, rows_by_group};
 use crate::expr::{Evaluator, Expr};
@@ -137,7 +137,16 @@ impl Reducer for GroupStage<'_> {
 
 impl Stage for GroupStage<'_> {
     fn sink(&self, side: usize) -> Result<Box<dyn Step + '_>> {
-        Ok(Box::new(Sink { stage: self, side, writer: self.shuffled.shuffles[side].writer() }))
+        Ok(self.shuffled.shuffles[side].sink(move |writer, rows, evaluator| {
+            let (exprs, rows) = (&self.keys[side], rows.in_memory()?);
+            let mut columns = vec![Column::from(Data::Tuple(self.node.input_needs[side].prune(&rows)))];
+            let stored = |(expr, key): (&Expr, Column)| {
+                if expr.as_field().is_some() || expr.as_constant().is_some() { Column::null(rows.len()) } else { key }
+            };
+            columns.extend(exprs.iter().zip(evaluator.evaluate_all(exprs, &rows)?).map(stored));
+            let shuffled = Batch::new(rows.len(), columns);
+            units::push_by_key(writer, &shuffled, &self.own_keys(side, &shuffled))
+        }))
     }
 
     fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
@@ -173,34 +182,5 @@ impl Pieces for ShuffledBag {
 
     fn pieces(&self) -> Box<dyn Iterator<Item = Result<Batch>> + '_> {
         Box::new(self.shuffle.slices(self.partitions.clone()).map(|shuffled| Ok(input_rows(&shuffled?))))
-    }
-}
-
-struct Sink<'a> {
-    stage: &'a GroupStage<'a>,
-    side: usize,
-    writer: ShuffleWriter,
-}
-
-impl Step for Sink<'_> {
-    fn start_task(&mut self, position: Position) -> bool {
-        self.writer.position = position;
-        true
-    }
-
-    fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
-        let (stage, rows) = (self.stage, rows.in_memory()?);
-        let exprs = &stage.keys[self.side];
-        let mut columns = vec![Column::from(Data::Tuple(stage.node.input_needs[self.side].prune(&rows)))];
-        let stored = |(expr, key): (&Expr, Column)| {
-            if expr.as_field().is_some() || expr.as_constant().is_some() { Column::null(rows.len()) } else { key }
-        };
-        columns.extend(exprs.iter().zip(evaluator.evaluate_all(exprs, &rows)?).map(stored));
-        let shuffled = Batch::new(rows.len(), columns);
-        units::push_by_key(&mut self.writer, &shuffled, &stage.own_keys(self.side, &shuffled)).map(|()| true)
-    }
-
-    fn end_task(&mut self) -> Result<()> {
-        self.writer.flush()
     }
 }

@@ -8,9 +8,8 @@ use anyhow::Result;
 use super::engine::Engine;
 use super::join_table::{JoinTable, Sides};
 use super::memory::Reservation;
-use super::shuffle::ShuffleWriter;
 use super::units::{self, Keyed, Reducer, UNIT_BYTES, Unit};
-use super::{Emit, Position, Stage, Step};
+use super::{Emit, Stage, Step};
 use crate::batch::{Batch, Column, NO_ROW};
 use crate::expr::Evaluator;
 use crate::plan::{Join, Node};
@@ -121,7 +120,14 @@ impl Reducer for JoinStage<'_> {
 
 impl Stage for JoinStage<'_> {
     fn sink(&self, side: usize) -> Result<Box<dyn Step + '_>> {
-        Ok(Box::new(Sink { stage: self, side, writer: self.shuffled.shuffles[side].writer() }))
+        Ok(self.shuffled.shuffles[side].sink(move |writer, rows, _| {
+            let mut rows = self.node.input_needs[side].prune(&rows).in_memory()?.into_owned();
+            let nulls = units::keys_with_nulls(&self.sides.keys(side, &rows));
+            if let Some(nulls) = nulls.filter(|_| !self.sides.join.keeps_unmatched[side]) {
+                rows = rows.filter(nulls.inner());
+            }
+            units::push_by_key(writer, &rows, &self.sides.keys(side, &rows))
+        }))
     }
 
     fn prepare(&mut self, _engine: &Engine) -> Result<usize> {
@@ -137,34 +143,6 @@ impl Stage for JoinStage<'_> {
 
     fn keyed(&self) -> Option<(&Keyed, &dyn Reducer)> {
         Some((&self.shuffled, self))
-    }
-}
-
-struct Sink<'a> {
-    stage: &'a JoinStage<'a>,
-    side: usize,
-    writer: ShuffleWriter,
-}
-
-impl Step for Sink<'_> {
-    fn start_task(&mut self, position: Position) -> bool {
-        self.writer.position = position;
-        true
-    }
-
-    fn push(&mut self, rows: Batch, _evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
-        let (sides, side) = (&self.stage.sides, self.side);
-        let mut rows = self.stage.node.input_needs[side].prune(&rows).in_memory()?.into_owned();
-        if let Some(nulls) =
-            units::keys_with_nulls(&sides.keys(side, &rows)).filter(|_| !sides.join.keeps_unmatched[side])
-        {
-            rows = rows.filter(nulls.inner());
-        }
-        units::push_by_key(&mut self.writer, &rows, &sides.keys(side, &rows)).map(|()| true)
-    }
-
-    fn end_task(&mut self) -> Result<()> {
-        self.writer.flush()
     }
 }
 

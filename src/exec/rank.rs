@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::engine::Engine;
-use super::shuffle::{Shuffle, ShuffleWriter};
-use super::{Emit, Position, Stage, Step, emit_in_batches};
-use crate::batch::{Batch, Need};
+use super::shuffle::Shuffle;
+use super::{Emit, Stage, Step, emit_in_batches};
+use crate::batch::Batch;
 use crate::expr::{Evaluator, SortKey};
 use crate::plan::Node;
 
@@ -75,7 +75,7 @@ impl<'a> RankStage<'a> {
 
 impl Stage for RankStage<'_> {
     fn sink(&self, _input: usize) -> Result<Box<dyn Step + '_>> {
-        Ok(Box::new(Sink { need: &self.node.input_needs[0], writer: self.rows.writer() }))
+        Ok(self.rows.sink(|writer, rows, _| writer.push(&self.node.input_needs[0].prune(&rows), &[])))
     }
 
     fn prepare(&mut self, engine: &Engine) -> Result<usize> {
@@ -106,25 +106,5 @@ impl Stage for RankStage<'_> {
         let (ranks, _) = self.ranks(&rows, &self.starts[task], evaluator)?;
         emit_in_batches(&Batch::side_by_side(rows.len(), vec![Batch::of_column(ranks.into()), rows]), evaluator, emit)
             .map(drop)
-    }
-}
-
-struct Sink<'a> {
-    need: &'a Need,
-    writer: ShuffleWriter,
-}
-
-impl Step for Sink<'_> {
-    fn start_task(&mut self, position: Position) -> bool {
-        self.writer.position = position;
-        true
-    }
-
-    fn push(&mut self, rows: Batch, _evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
-        self.writer.push(&self.need.prune(&rows), &[]).map(|()| true)
-    }
-
-    fn end_task(&mut self) -> Result<()> {
-        self.writer.flush()
     }
 }

@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::Position;
 use super::memory::{Memory, Reservation, SpillFile};
+use super::{Emit, Position, Step};
 use crate::batch::{Batch, Pieces, codec, rows_by_group};
+use crate::expr::Evaluator;
 use crate::locking::lock;
 
 const MAX_RUN_BYTES: usize = 8 << 20;
@@ -88,6 +89,13 @@ impl Shuffle {
     pub fn writer(self: &Arc<Shuffle>) -> ShuffleWriter {
         let (position, pending, partitions, bytes) = Default::default();
         ShuffleWriter { shuffle: self.clone(), position, pending, partitions, bytes }
+    }
+
+    pub fn sink<'a>(
+        self: &Arc<Shuffle>,
+        push: impl FnMut(&mut ShuffleWriter, Batch, &mut Evaluator) -> Result<()> + 'a,
+    ) -> Box<dyn Step + 'a> {
+        Box::new(Sink { writer: self.writer(), push })
     }
 
     /// In the order of the input. Nothing may be written after this.
@@ -169,6 +177,27 @@ pub struct ShuffleWriter {
     pending: Vec<Batch>,
     partitions: Vec<u32>,
     bytes: usize,
+}
+
+/// Has `push` write each batch, and ends a run with each task.
+struct Sink<F> {
+    writer: ShuffleWriter,
+    push: F,
+}
+
+impl<F: FnMut(&mut ShuffleWriter, Batch, &mut Evaluator) -> Result<()>> Step for Sink<F> {
+    fn start_task(&mut self, position: Position) -> bool {
+        self.writer.position = position;
+        true
+    }
+
+    fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
+        (self.push)(&mut self.writer, rows, evaluator).map(|()| true)
+    }
+
+    fn end_task(&mut self) -> Result<()> {
+        self.writer.flush()
+    }
 }
 
 impl ShuffleWriter {

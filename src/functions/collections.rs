@@ -12,11 +12,11 @@ use super::registry::Builtins;
 use super::typed::Text;
 use super::{ANY, Aggregate, Call, Kernel, Overload, Reads, Signature};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Bags, Batch, Column, Data, KeyTable, Slot, Strings, groups_of_rows, rows_by_group, text};
+use crate::batch::{Bags, Batch, Column, Data, Slot, Strings, text};
 use crate::types::{Field, Schema, Type, Value};
 
-const BAG: Type = Type::Bag(None);
-const MAP: Type = Type::Map(None);
+pub(super) const BAG: Type = Type::Bag(None);
+pub(super) const MAP: Type = Type::Map(None);
 const TUPLE: Type = Type::Tuple(None);
 const NULL_IS_NOT_EMPTY: &str = "IsEmpty was given a null; test for it first: `x IS NULL OR IsEmpty(x)`";
 
@@ -24,7 +24,7 @@ pub fn register(builtins: &mut Builtins) {
     register_sizes(builtins);
     register_constructors(builtins);
     register_bags(builtins);
-    register_maps(builtins);
+    super::maps::register(builtins);
 }
 
 fn register_sizes(builtins: &mut Builtins) {
@@ -351,47 +351,4 @@ fn top(call: &mut Call) -> Result<Column> {
     let sizes = bags.slots().iter().zip(&counts).map(|bag| first(bag).len());
     let kept: Vec<u32> = bags.slots().iter().zip(&counts).flat_map(first).collect();
     Ok(Column::new(Data::Bag(Bags::from_sizes(sizes, rows.take(&kept))), Column::nulls_of_any(call.arguments)))
-}
-
-fn register_maps(builtins: &mut Builtins) {
-    fn bag_of(ty: Type) -> Result<Field> {
-        Ok(Field::unnamed(Type::bag_of(Some([Field::unnamed(ty)].into()))))
-    }
-    let part = |field: usize, finish: fn(Bags) -> Bags| {
-        Overload::scalar(vec![("map", MAP)], BAG, move |call| {
-            let maps = call.arguments[0].bags();
-            let bags = maps.with_rows(Batch::of_column(maps.rows().field(field)));
-            Ok(Column::new(Data::Bag(finish(bags)), call.arguments[0].validity()))
-        })
-    };
-    let of_values = |signature: &Signature| bag_of(signature.arguments[0].ty.map_values());
-    builtins.add("KEYSET", "A bag of the keys.", [part(0, |bags| bags).described_by(|_| bag_of(Type::Chararray))]);
-    builtins.add("VALUELIST", "A bag of the values.", [part(1, |bags| bags).described_by(of_values)]);
-    builtins.add(
-        "VALUESET",
-        "A bag of the distinct values.",
-        [part(1, |bags| bags.distinct()).described_by(of_values)],
-    );
-    let inverse = Overload::scalar(vec![("map", MAP)], MAP, inverse);
-    builtins.add("INVERSEMAP", "A map from each value's text to a bag of its keys.", [inverse.can_fail()]);
-}
-
-fn inverse(call: &mut Call) -> Result<Column> {
-    let maps = call.arguments[0].bags().dense();
-    let (values, map_of_entry) = (maps.rows().field(1), groups_of_rows(&maps));
-    if matches!(values.data, Data::Tuple(_) | Data::Bag(_) | Data::Map(_) | Data::Dynamic(_))
-        && let Some((entry, value)) = values.values().enumerate().find(|(_, value)| value.ty().is_complex())
-    {
-        call.row = map_of_entry[entry] as usize;
-        bail!("INVERSEMAP cannot make a key of {}", value.ty().described());
-    }
-    let texts: Column =
-        Data::Chararray(Strings::build(values.len(), |at, out| text::write_cell(&values, at, out))).into();
-    let numbers: Column = map_of_entry.iter().map(|&map| i64::from(map)).collect::<Vec<_>>().into();
-    let (groups, firsts) = KeyTable::with_capacity(values.len()).insert(values.len(), &[numbers, texts.clone()]);
-    let (starts, order) = rows_by_group(&groups, firsts.len());
-    let sizes = starts.windows(2).map(|bag| (bag[1] - bag[0]) as usize);
-    let keys = Bags::from_sizes(sizes, Batch::of_column(maps.rows().field(0).take(&order)));
-    let entries = Batch::new(firsts.len(), vec![texts.take(&firsts), Data::Bag(keys).into()]);
-    Ok(Column::new(Data::Map(maps.keep(&firsts).with_rows(entries)), call.arguments[0].validity()))
 }

@@ -12,6 +12,7 @@ mod datafu;
 mod datetime;
 pub mod hive;
 mod java;
+mod maps;
 mod math;
 mod patterns;
 mod piggybank;

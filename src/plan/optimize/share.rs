@@ -36,11 +36,13 @@ fn hoist_constants(expr: &mut Expr) {
     share(expr.inner_mut());
 }
 
+/// The numbers of an expression's arguments, and the bytes of a field or a constant.
+type Likeness = (Vec<u32>, Vec<u8>);
+
 /// The different expressions seen, as operations over the numbers of their arguments.
 #[derive(Default)]
 struct Known {
-    /// By their arguments, and the bytes of those that have none.
-    similar: HashMap<(Vec<u32>, Vec<u8>), Vec<(Op, u32)>>,
+    similar: HashMap<Likeness, Vec<(Op, u32)>>,
     uses: Vec<usize>,
 }
 

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use arrow_buffer::BooleanBuffer;
 use memchr::memmem;
 
-use super::lines::{line_number, lines_of};
+use super::chunks::line_number;
+use super::lines::lines_of;
 use super::separators::Separators;
 use crate::batch::{Batch, Column, Data, Slot, SourceChunk};
 use crate::storage::{Emit, Request, shown};

@@ -1,6 +1,7 @@
 //! The formats that are text, and what they share.
 
 pub mod advice;
+mod chunks;
 pub mod csv_loader;
 pub mod csv_storage;
 pub mod fixed_width;
@@ -20,5 +21,6 @@ pub mod text_loader;
 mod vectors;
 pub mod xml_loader;
 
-pub use lines::{encoding_named, line_number};
+pub use chunks::line_number;
+pub use lines::encoding_named;
 pub use pig_storage::parse_delimiter;
