@@ -107,6 +107,8 @@ fn header_also_names_the_fields_of_quoted_csv() {
     let run = sandbox.run(&format!("A = LOAD 'in' {using}; A = FILTER A BY Grade > 80.0; STORE A INTO 'out' {using};"));
     assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     assert_eq!(sandbox.stored("out"), "Name_full,Grade\n\"Lee, Ann\",91.5\n");
+    let by_name = "CSVExcelStorage(',', '-header'); A = FOREACH A GENERATE a";
+    load("Report,\na,b\n1,2\n", by_name).fails_with(&["starts with a title"]);
     load("a;b\n1;2\n", "CSVExcelStorage(',', '-header')").fails_with(&["CSVExcelStorage(';')"]);
     warns(load("a,b\n\"1\",2\n", "PigStorage(',', '-header')"), &["CSVExcelStorage(',', '-header')"]);
 }

@@ -71,12 +71,24 @@ fn names(line: &[u8], delimiter: &[u8]) -> Vec<String> {
 pub fn read(location: &Location, delimiter: &[u8], form: Form) -> Result<Option<Schema>> {
     let Some(file) = location.files_so_far()?.into_iter().next() else { return Ok(None) };
     let request = Request { config: location.places.config.clone(), ..Request::default() };
-    let line = form.first_records(&first_chunk(&file, &request, form.records)?, delimiter).swap_remove(0);
-    let names = names(&line, delimiter);
+    let records = form.first_records(&first_chunk(&file, &request, form.records)?, delimiter);
+    let (line, names) = (&records[0], names(&records[0], delimiter));
     if let (1, Some(other)) = (names.len(), SEPARATORS.into_iter().find(|separator| line.contains(separator))) {
         bail!(advice::wrong_separator(&shown(&file.path), other, delimiter, form.loader));
     }
+    refuse_title(&records, delimiter, &shown(&file.path))?;
     Ok(Some(names.into_iter().map(|name| Field::named(name, Type::Bytearray)).collect()))
+}
+
+fn refuse_title(records: &[Vec<u8>], delimiter: &[u8], file: &str) -> Result<()> {
+    let (header, mut lines) = (&records[0][..], records[1..].iter().map(Vec::as_slice));
+    let filled = |line| fields_of(line, delimiter).filter(|cell| !cell.trim_ascii().is_empty()).count();
+    ensure!(
+        filled(header) > 1 || lines.all(|line| filled(line) <= filled(header).max(1)) && filled(header) > 0,
+        "`-header` takes each file's first line for the names of its fields, but {file} starts with a title or an \
+         empty line; remove that line, or load the file without `-header` and FILTER its first lines out"
+    );
+    Ok(())
 }
 
 /// Checks a file's header against its next line, and against the names that the first file gave.
@@ -89,14 +101,8 @@ pub fn compare(
     emit: Emit,
 ) -> Result<()> {
     let (records, file) = (form.first_records(&start.text, delimiter), shown(&start.start.file));
-    let mut lines = records.iter().map(Vec::as_slice);
-    let header = lines.next().unwrap_or_default();
-    let filled = |line| fields_of(line, delimiter).filter(|cell| !cell.trim_ascii().is_empty()).count();
-    ensure!(
-        filled(header) > 1 || lines.all(|line| filled(line) <= filled(header).max(1)) && filled(header) > 0,
-        "`-header` takes each file's first line for the names of its fields, but {file} starts with a title or an \
-         empty line; remove that line, or load the file without `-header` and FILTER its first lines out"
-    );
+    let header = &records[0];
+    refuse_title(&records, delimiter, &file)?;
     let first_cell = fields_of(header, delimiter).next().map(unquoted).unwrap_or_default();
     ensure!(
         !first_cell.first().is_some_and(u8::is_ascii_digit) || number::parse_double(first_cell).is_none(),
