@@ -80,25 +80,13 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// Short strings that lie end to end need only their lengths, an eighth of the size of their slots.
 fn encode_strings(strings: &Strings, out: &mut Vec<u8>) {
     let strings = Strings::copy_of(&[strings]);
-    let lengths: Vec<u8> = strings.slots().iter().map(|slot| slot.len() as u8).collect();
     write_items(strings.data(), out);
-    if end_to_end(&lengths).eq(strings.slots().iter().copied()) {
-        write_items(&lengths, out);
-    } else {
-        write_items(strings.slots(), out);
+    match strings.short_lengths() {
+        Some(lengths) => write_items(&lengths, out),
+        None => write_items(strings.slots(), out),
     }
-}
-
-fn end_to_end(lengths: &[u8]) -> impl Iterator<Item = Slot> {
-    let mut end = 0;
-    lengths.iter().map(move |&len| {
-        let slot = Slot::new(end, len.into());
-        end += slot.len();
-        slot
-    })
 }
 
 const DAMAGED: &str = "a block of rows is damaged";
@@ -121,7 +109,7 @@ fn read_items<T: Pod>(input: &mut &[u8]) -> Result<Vec<T>> {
 
 fn decode_strings(len: usize, input: &mut &[u8]) -> Result<Strings> {
     let (data, places) = (read_bytes(input)?.to_vec(), read_bytes(input)?);
-    let slots = if places.len() == len { end_to_end(places).collect() } else { bytemuck::pod_collect_to_vec(places) };
+    let slots = if places.len() == len { Slot::end_to_end(0, places) } else { bytemuck::pod_collect_to_vec(places) };
     Ok(Strings::new(Buffer::from_vec(data), slots))
 }
 

@@ -8,8 +8,10 @@ mod concat;
 pub mod key_cells;
 mod key_index;
 mod key_table;
+pub mod limits;
 mod need;
 mod origin;
+mod packed;
 mod repeats;
 mod rows;
 pub mod sort_keys;
@@ -22,6 +24,7 @@ pub use column::{Column, Data, Primitive};
 pub use key_table::KeyTable;
 pub use need::Need;
 pub use origin::{Origin, SourceChunk};
+pub use packed::Packed;
 pub use rows::Batch;
 pub use strings::{COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes};
 

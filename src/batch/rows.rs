@@ -55,6 +55,10 @@ impl Batch {
         &self.columns
     }
 
+    pub(super) fn columns_mut(&mut self) -> &mut [Column] {
+        &mut self.columns
+    }
+
     pub fn into_columns(self) -> Vec<Column> {
         self.columns
     }

@@ -51,6 +51,16 @@ impl Slot {
         Slot::new(part.as_ptr() as usize - data.as_ptr() as usize, part.len())
     }
 
+    /// The slots of strings that follow one another from `start`.
+    pub(super) fn end_to_end(mut start: usize, lengths: &[u8]) -> Vec<Slot> {
+        let slot = |&len: &u8| {
+            let slot = Slot::new(start, len.into());
+            start += usize::from(len);
+            slot
+        };
+        lengths.iter().map(slot).collect()
+    }
+
     pub(super) fn share(slots: Vec<Slot>) -> ScalarBuffer<u64> {
         bytemuck::cast_vec::<Slot, u64>(slots).into()
     }
@@ -189,6 +199,15 @@ impl Strings {
         if extent.len() <= total && is_in_order() { Ok(extent) } else { Err(total) }
     }
 
+    /// Short strings that lie end to end need only their lengths, an eighth of the size of their slots.
+    pub(super) fn short_lengths(&self) -> Option<Vec<u8>> {
+        let slots = self.slots();
+        let gap = |(slot, next): (&Slot, &Slot)| slot.range().end ^ next.start();
+        let gaps = slots.iter().zip(slots.get(1..)?).map(gap).fold(0, |gaps, gap| gaps | gap);
+        let is_short = slots.iter().fold(0, |lengths, slot| lengths | slot.len()) <= u8::MAX.into();
+        (gaps == 0 && is_short).then(|| slots.iter().map(|slot| slot.len() as u8).collect())
+    }
+
     pub(super) fn copy_of(parts: &[&Strings]) -> Strings {
         let (mut data, slots) = Strings::packed(parts);
         data.extend([0; COPY_BYTES]);
@@ -246,7 +265,9 @@ impl StringsBuilder {
     #[inline]
     pub fn end_value(&mut self) {
         let len = self.data.len() - self.value_start;
-        assert!(len <= MAX_VALUE_BYTES, "a single value is over the limit of 1 GB");
+        if len > MAX_VALUE_BYTES {
+            super::limits::refuse_value();
+        }
         self.slots.push(Slot::new(self.value_start, len));
         self.value_start = self.data.len();
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
@@ -15,12 +15,20 @@ pub fn default_memory_limit() -> usize {
     // SAFETY: `sysconf` takes no pointers and has no preconditions.
     let installed = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let own = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
-    let files =
-        std::path::Path::new(own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
-    let limits = files.chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".to_owned()]);
-    let limits = limits.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse::<usize>().ok());
+    let limits = limit_files(&groups).filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok());
     limits.fold(usize::try_from(installed).unwrap_or(1 << 30), usize::min) / 2
+}
+
+/// Where the limits of the process's cgroups and of their parents are, in either version of cgroups.
+fn limit_files(groups: &str) -> impl Iterator<Item = String> {
+    let own = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
+        ("", group) => Some(("", group, "memory.max")),
+        ("memory", group) => Some(("/memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    });
+    own.flat_map(|(mount, group, file)| {
+        Path::new(group).ancestors().map(move |group| format!("/sys/fs/cgroup{mount}{}", group.join(file).display()))
+    })
 }
 
 /// Half of the budget is for rows that wait in shuffles. The rest is for what the workers have in hand.
@@ -91,5 +99,21 @@ impl SpillFile {
         let mut bytes = vec![0; len];
         self.file.read_exact_at(&mut bytes, start).context("cannot read spilled rows back")?;
         Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_limit_may_be_on_any_enclosing_cgroup() {
+        let files: Vec<String> = super::limit_files("5:cpu:/a\n4:memory:/yarn/task\n0::/user\n").collect();
+        let expected = [
+            "/sys/fs/cgroup/memory/yarn/task/memory.limit_in_bytes",
+            "/sys/fs/cgroup/memory/yarn/memory.limit_in_bytes",
+            "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+            "/sys/fs/cgroup/user/memory.max",
+            "/sys/fs/cgroup/memory.max",
+        ];
+        assert_eq!(files, expected);
     }
 }

@@ -11,7 +11,7 @@ use super::meter::Meter;
 use super::waves::Tally;
 use super::workers::Board;
 use super::{Emit, Position, Step, emit_in_batches, rows, shortlist};
-use crate::batch::{Batch, SourceChunk};
+use crate::batch::{Batch, SourceChunk, limits};
 use crate::expr::{Evaluator, Host};
 use crate::locking::lock;
 use crate::plan::{Edge, Load, NodeId, Operator, Pass};
@@ -199,7 +199,8 @@ impl<'a> Worker<'a> {
         evaluator.task.restart(
             u64::from(position.split) + 1_000_000 * (source_number + nodes.len() as u64 * u64::from(position.part)),
         );
-        read(evaluator, &mut |evaluator, rows| routes.deliver(source, rows, evaluator)).at(nodes[source].span)?;
+        limits::within_limits(|| read(evaluator, &mut |evaluator, rows| routes.deliver(source, rows, evaluator)))
+            .at(nodes[source].span)?;
         routes.for_each_step(|step| step.end_task())
     }
 
@@ -237,14 +238,16 @@ impl<'a> Routes<'a> {
     /// Pushes a node's rows along the edges that leave it. Returns whether any wants more.
     fn deliver(&mut self, node: NodeId, rows: Batch, evaluator: &mut Evaluator) -> Result<bool> {
         self.engine.check_cancelled()?;
+        limits::check_width(rows.columns().len())?;
         self.meter.count(rows.len());
         let leaving = self.leaving.clone();
         for &index in leaving.get(&node).into_iter().flatten().filter(|_| !rows.is_empty()) {
             let Some(mut step) = self.steps[index].take_if(|_| self.is_open[index]) else { continue };
             let (Edge { to, is_sink, .. }, caller) = (self.pass.edges[index], self.meter.enter_edge(index));
             self.meter.count(if is_sink { rows.len() } else { 0 });
-            let wants_more =
-                step.push(rows.clone(), evaluator, &mut |evaluator, rows| self.deliver(to, rows, evaluator));
+            let wants_more = limits::within_limits(|| {
+                step.push(rows.clone(), evaluator, &mut |evaluator, rows| self.deliver(to, rows, evaluator))
+            });
             self.meter.return_to(caller);
             self.steps[index] = Some(step);
             self.is_open[index] = wants_more.at(self.engine.plan.nodes[to].span)?;

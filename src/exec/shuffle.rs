@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::memory::{Memory, Reservation, SpillFile};
 use super::{Emit, Position, Step};
-use crate::batch::{Batch, Pieces, codec, rows_by_group};
+use crate::batch::{Batch, Packed, Pieces, codec, rows_by_group};
 use crate::expr::Evaluator;
 use crate::locking::lock;
 
@@ -38,7 +38,7 @@ pub struct Run {
 
 enum Stored {
     Held {
-        rows: Batch,
+        rows: Packed,
         _reservation: Reservation,
     },
     /// Each partition is a block of its own. `offsets` has where they start, and where the last ends.
@@ -232,8 +232,9 @@ impl ShuffleWriter {
             self.partitions.clear();
         }
         let bytes = std::mem::take(&mut self.bytes);
-        let rows = match self.shuffle.memory.reserve(bytes) {
-            Some(reservation) => Stored::Held { rows, _reservation: reservation },
+        let packed = Packed::new(&rows);
+        let rows = match self.shuffle.memory.reserve(packed.memory_size() + rows.len() * ROW_OVERHEAD) {
+            Some(reservation) => Stored::Held { rows: packed, _reservation: reservation },
             None => self.spill(&rows, &starts, bytes)?,
         };
         let run = Run { position: self.position, starts, bytes, rows };

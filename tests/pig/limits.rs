@@ -80,6 +80,26 @@ fn schemas() {
 }
 
 #[test]
+fn rows_and_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write("wide.tsv", "\t".repeat(2_000_000));
+    let doubling = "A = FOREACH A GENERATE *, *;".repeat(60);
+    assert_refused(
+        &sandbox,
+        &[
+            ("A = LOAD 'wide.tsv'; DUMP A;".to_owned(), "more than 1000000 fields"),
+            (format!("A = LOAD 'data/staff.tsv'; A = LIMIT A 1; {doubling} DUMP A;"), "more than 1000000 fields"),
+        ],
+    );
+    sandbox.write("long.txt", "a".repeat(11 << 20));
+    let script =
+        format!("A = LOAD 'long.txt' AS s:chararray; B = FOREACH A GENERATE CONCAT({}); DUMP B;", ["s"; 100].join(","));
+    sandbox.write("long.pig", script);
+    let run: Run = sandbox.command_for(PIG).arg("long.pig").output().unwrap().into();
+    run.fails_with(&["over the limit of 1 GB", "long.pig:1"]);
+}
+
+#[test]
 fn parameters_macros_and_files() {
     let sandbox = Sandbox::new();
     (0..150).for_each(|number| sandbox.write(format!("{number}.pig"), format!("IMPORT '{}.pig';", number + 1)));

@@ -170,7 +170,7 @@ impl RecordParser<'_> {
         emit: Emit,
     ) -> Result<bool> {
         let (need, separators) = (&self.request.need, &self.separators);
-        let (width, middle) = lines::batch_shape(self.request, records.clone(), separators.widths(records.clone()));
+        let (width, middle) = lines::batch_shape(self.request, records.clone(), separators.widths(records.clone()))?;
         if let Some(middle) = middle {
             return Ok(self.emit_records(source, records.start..middle, is_file_start, emit)?
                 && self.emit_records(source, middle..records.end, false, emit)?);

@@ -156,14 +156,15 @@ pub fn batch_shape(
     request: &Request,
     lines: Range<usize>,
     widths: impl Iterator<Item = u32>,
-) -> (usize, Option<usize>) {
+) -> Result<(usize, Option<usize>)> {
     const MOST_CELLS: usize = 1 << 20;
     let width = request.width.unwrap_or_else(|| match &request.need {
         Need::Fields(fields) => fields.len(),
         _ => widths.max().unwrap_or(0) as usize,
     });
+    crate::batch::limits::check_width(width)?;
     let is_too_large = request.need == Need::All && lines.len() > 1 && lines.len() * width > MOST_CELLS;
-    (width, is_too_large.then(|| lines.start.midpoint(lines.end)))
+    Ok((width, is_too_large.then(|| lines.start.midpoint(lines.end))))
 }
 
 /// Some whole records from a file's start.

@@ -150,7 +150,7 @@ impl FieldParser<'_> {
     fn emit_lines(&self, chunk: &SourceChunk, lines: Range<usize>, is_file_start: bool, emit: Emit) -> Result<bool> {
         let (need, tags) = (&self.request.need, usize::from(self.storage.tag.is_some()));
         let widths = self.separators.widths(lines.clone()).map(|width| width + tags as u32);
-        let (width, middle) = lines::batch_shape(self.request, lines.clone(), widths.clone());
+        let (width, middle) = lines::batch_shape(self.request, lines.clone(), widths.clone())?;
         if let Some(middle) = middle {
             return Ok(self.emit_lines(chunk, lines.start..middle, is_file_start, emit)?
                 && self.emit_lines(chunk, middle..lines.end, false, emit)?);
