@@ -15,7 +15,7 @@ use crate::batch::sort_keys::SortKeys;
 use crate::batch::{Batch, Column, KeyTable};
 use crate::expr::{Evaluator, Host};
 use crate::functions::{Accumulator, Kernel};
-use crate::plan::AggregateInput;
+use crate::plan::{AggregateInput, Phase};
 
 /// A table is judged by how often it finds a key, each time that this many rows have gone into it.
 const TRIAL_ROWS: usize = 1 << 15;
@@ -113,7 +113,10 @@ impl<'a> AggregateStage<'a> {
             }
             first += input.aggregates.len();
         }
-        let mut pieces = table.into_rows(|accumulator, len| accumulator.finish(len))?;
+        let mut pieces = match self.inputs[0].phase {
+            Phase::ToStates => table.into_rows(|accumulator, len| accumulator.state(len))?,
+            _ => table.into_rows(|accumulator, len| accumulator.finish(len))?,
+        };
         if self.is_sorted && !pieces.is_empty() {
             let rows = Batch::concat(&pieces);
             pieces =
@@ -222,20 +225,23 @@ impl Step for Sink<'_> {
         if let Some(side) = self.input.side {
             keys.push(units::side_of_null_keys(len, &keys, side));
         }
+        let is_partial = self.input.phase == Phase::FromStates;
         if self.bypass_rows > 0 {
+            let writer = if is_partial { &mut self.partial } else { &mut self.plain };
             self.bypass_rows = self.bypass_rows.saturating_sub(len);
-            return units::push_by_key(&mut self.plain, &Batch::new(len, [&keys[..], &values].concat()), &keys)
-                .map(|()| true);
+            return units::push_by_key(writer, &Batch::new(len, [&keys[..], &values].concat()), &keys).map(|()| true);
         }
         let groups = self.table.insert(&Batch::new(len, keys), Batch::compact);
         for (accumulator, values) in self.table.accumulators.iter_mut().zip(&values) {
-            accumulator.update(&groups, self.table.groups.len(), values);
+            let add = if is_partial { Accumulator::merge } else { Accumulator::update };
+            add(&mut **accumulator, &groups, self.table.groups.len(), values);
         }
         self.trial_rows += len;
         self.judge_table().map(|()| true)
     }
 
     fn end_task(&mut self) -> Result<()> {
+        self.partial.flush()?;
         self.plain.flush()
     }
 

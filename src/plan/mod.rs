@@ -146,6 +146,15 @@ pub struct AggregateInput {
     pub side: Option<usize>,
     /// Each aggregate, and what it is given for each row.
     pub aggregates: Vec<(Function, Expr)>,
+    pub phase: Phase,
+}
+
+/// Two nodes can share the work of an aggregate, and pass on its accumulators' states.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    Whole,
+    ToStates,
+    FromStates,
 }
 
 /// Joins two inputs whose rows each have one width. With no keys, it is CROSS.
@@ -199,6 +208,11 @@ impl Operator {
 }
 
 impl AggregateInput {
+    /// With no aggregates, it is DISTINCT.
+    pub fn by(keys: Vec<Expr>, side: Option<usize>) -> AggregateInput {
+        AggregateInput { keys, side, aggregates: Vec::new(), phase: Phase::Whole }
+    }
+
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.keys.iter().chain(self.aggregates.iter().map(|(_, value)| value))
     }

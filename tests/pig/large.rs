@@ -127,3 +127,51 @@ fn a_script_of_thousands_of_statements_runs() {
         "(1001)\n"
     );
 }
+
+#[test]
+fn subtotals_of_a_cube() {
+    let mut totals: BTreeMap<(String, String), (usize, usize, String)> = BTreeMap::new();
+    for (id, key, word) in rows() {
+        for (key, parity) in
+            [key.to_string(), String::new()].iter().flat_map(|key| [(key, ""), (key, ["0", "1"][id % 2])])
+        {
+            let (count, sum, last) = totals.entry((key.clone(), parity.to_owned())).or_default();
+            (*count, *sum, *last) = (*count + 1, *sum + id, word.clone().max(last.clone()));
+        }
+    }
+    let line = |((key, parity), (count, sum, last)): (_, (usize, usize, _))| {
+        format!("{key}\t{parity}\t{count}\t{}\t{last}", sum / count)
+    };
+    let script = "B = FOREACH A GENERATE *, id % 2 AS parity; C = CUBE B BY CUBE(key), ROLLUP(parity);
+        X = FOREACH C GENERATE FLATTEN(group), COUNT_STAR(cube), (long)AVG(cube.id), MAX(cube.word);";
+    check(script, false, totals.into_iter().map(line));
+}
+
+#[test]
+fn a_combined_cube_names_the_row_with_a_null_dimension() {
+    let script = "A = LOAD 'in' AS (s:chararray, n:int, v:int); C = CUBE A BY CUBE(s, n);
+        X = FOREACH C GENERATE group, SUM(cube.v); DUMP X;";
+    let sandbox = Sandbox::with("in", "\t1\t5\nb\t\t6\n");
+    sandbox.run_with(&["-Dpig.exec.small.input=0"], script).fails_with(&["in:2"]);
+}
+
+/// Rows that wait are packed by the range of their integers and the length of their strings.
+#[test]
+fn values_of_every_size_come_through_a_shuffle() {
+    let mut random = Rng::with_seed(3);
+    for (center, bits, longest) in
+        [(0, 16, 255), (0, 17, 256), (0, 32, 3), (-5, 8, 0), (1 << 45, 31, 40), (i64::MAX, 20, 9), (0, 63, 600)]
+    {
+        let mut line = |id: usize| {
+            let long = center.wrapping_add(random.i64(0..=i64::MAX >> (63 - bits)));
+            let int = if id % 7 == 3 { String::new() } else { (long as i32).to_string() };
+            format!("{id}\t{long}\t{int}\t{}\n", "x".repeat(random.usize(..=longest)))
+        };
+        let lines: String = (0..3000).map(&mut line).collect();
+        let sandbox = Sandbox::with("in", &lines);
+        let script =
+            "A = LOAD 'in' AS (id:int, l:long, i:int, s:chararray); B = ORDER (DISTINCT A) BY id; STORE B INTO 'out';";
+        sandbox.run_with(&["-Dpig.exec.small.input=0"], script).output();
+        assert!(sandbox.stored("out") == lines, "differs around {center} with {bits} bits");
+    }
+}

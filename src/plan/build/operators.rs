@@ -218,10 +218,7 @@ impl Planner<'_> {
 
     fn distinct(&mut self, input: &ast::Relation, span: Span) -> Result<Relation> {
         let input = self.relation(input)?;
-        let combine = |keys| Operator::Aggregate {
-            inputs: vec![AggregateInput { keys, side: None, aggregates: Vec::new() }],
-            is_sorted: false,
-        };
+        let combine = |keys| Operator::Aggregate { inputs: vec![AggregateInput::by(keys, None)], is_sorted: false };
         if let Some(width) = input.width() {
             return Ok(self.derive(
                 combine((0..width).map(Expr::field).collect()),

@@ -14,6 +14,7 @@ pub fn apply(plan: &mut Plan) {
             rewrite(plan, id, &readers(plan, id, &consumers).unwrap_or_default());
         }
     }
+    super::subtotals::apply(plan);
 }
 
 /// The nodes whose expressions read a GROUP's rows, if the rows go no further than those.
@@ -144,16 +145,9 @@ impl Inputs {
         let fields = source.fields.iter().flatten().map(|field| shifted(field, offset));
         let keys: Vec<Expr> = self.inputs[input].keys.iter().cloned().chain(fields).collect();
         let width = Some(keys.len());
-        let distinct = Operator::Aggregate {
-            inputs: vec![AggregateInput { keys, side: None, aggregates: Vec::new() }],
-            is_sorted: false,
-        };
+        let distinct = Operator::Aggregate { inputs: vec![AggregateInput::by(keys, None)], is_sorted: false };
         self.nodes.push(plan.add_for(self.group, distinct, vec![node], width));
-        self.inputs.push(AggregateInput {
-            keys: (0..key_count).map(Expr::field).collect(),
-            side: self.inputs[input].side,
-            aggregates: Vec::new(),
-        });
+        self.inputs.push(AggregateInput::by((0..key_count).map(Expr::field).collect(), self.inputs[input].side));
         self.distincts.push((**source).clone());
         (self.inputs.len() - 1, key_count)
     }
@@ -173,11 +167,7 @@ fn rewrite(plan: &mut Plan, group: NodeId, readers: &[NodeId]) {
         .iter()
         .all(|own| *own == keys[0] && own.iter().all(|key| key.as_constant().is_some_and(|key| !key.is_null())));
     let key_fields: Vec<Expr> = if is_all { keys[0].clone() } else { (0..keys[0].len()).map(Expr::field).collect() };
-    let input = |(side, keys)| AggregateInput {
-        keys: if is_all { Vec::new() } else { keys },
-        side: (sides > 1).then_some(side),
-        aggregates: Vec::new(),
-    };
+    let input = |(side, keys)| AggregateInput::by(if is_all { Vec::new() } else { keys }, (sides > 1).then_some(side));
     let mut inputs =
         Inputs { group, nodes, inputs: keys.into_iter().enumerate().map(input).collect(), distincts: Vec::new() };
     // The input and the place in it of each aggregate, in the order of the FOREACH's fields.

@@ -8,6 +8,7 @@ mod run_once;
 mod share;
 mod shortlist;
 mod sort_small;
+mod subtotals;
 
 use super::Plan;
 
