@@ -28,6 +28,8 @@ impl Session {
             ),
         };
         let path = self.udfs.local_copy(&self.places, unquoted(file)).at(file.span)?;
+        let beside_script = self.script_folders.last().map(|folder| folder.join(unquoted(file)));
+        let path = beside_script.filter(|beside| !path.exists() && beside.is_file()).unwrap_or(path);
         self.udfs.register_script(&path, unquoted(engine), namespace)
     }
 

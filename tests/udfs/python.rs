@@ -35,6 +35,16 @@ fn every_type_comes_back_as_it_went() {
 }
 
 #[test]
+fn a_file_is_looked_for_in_the_working_folder_and_then_beside_the_script() {
+    let sandbox = Sandbox::with("job/u.py", "def place(): return 'beside'");
+    let statements = "b = FOREACH (LIMIT staff 1) GENERATE place(); DUMP b;";
+    sandbox.write("job/nightly.pig", format!("REGISTER 'u.py' USING jython; {STAFF} {statements}"));
+    assert_eq!(sandbox.pig(&["job/nightly.pig"]).output(), "(beside)\n");
+    sandbox.write("u.py", "def place(): return 'here'");
+    assert_eq!(sandbox.pig(&["job/nightly.pig"]).output(), "(here)\n");
+}
+
+#[test]
 fn arguments_have_pythons_own_types() {
     let sandbox = Sandbox::with("types.tsv", EVERY_TYPE_ROWS);
     sandbox.write("u.py", "def kinds(*row): return ' '.join(type(value).__name__ for value in row)\ndef zone(t): return str(t.tzinfo), t.hour");
