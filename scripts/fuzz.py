@@ -68,8 +68,8 @@ def seeds(parser: str, pig: Path) -> Iterable[str | bytes]:
 def fuzz(parser: str, pig: Path, seconds: int) -> int:
     """Returns the number of inputs that failed."""
     corpus, faults = WORK / parser / "corpus", WORK / parser / "faults"
-    for folder in corpus, faults:
-        folder.mkdir(parents=True, exist_ok=True)
+    for kept in corpus, faults:
+        kept.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(parser, pig)):
         (corpus / f"seed-{number}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=3000", "-max_len=4096"]
