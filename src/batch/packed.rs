@@ -22,6 +22,7 @@ enum Narrow {
     Long(Offsets),
     Bytearray(ShortStrings),
     Chararray(ShortStrings),
+    Tuple(Packed),
 }
 
 impl Packed {
@@ -58,6 +59,7 @@ impl Narrow {
             Data::Long(values) => Offsets::of(values).map(Narrow::Long),
             Data::Bytearray(strings) => ShortStrings::of(strings).map(Narrow::Bytearray),
             Data::Chararray(strings) => ShortStrings::of(strings).map(Narrow::Chararray),
+            Data::Tuple(fields) => Some(Narrow::Tuple(Packed::new(fields))),
             _ => None,
         }
     }
@@ -71,6 +73,7 @@ impl Narrow {
             Narrow::Bytearray(strings) | Narrow::Chararray(strings) => {
                 strings.bytes.data().len() + strings.lengths.len() + size_of_val(&strings.starts[..])
             }
+            Narrow::Tuple(fields) => fields.memory_size(),
         }
     }
 
@@ -80,6 +83,7 @@ impl Narrow {
             Narrow::Long(offsets) => offsets.slice(rows, |value| value),
             Narrow::Bytearray(strings) => Data::Bytearray(strings.slice(rows)),
             Narrow::Chararray(strings) => Data::Chararray(strings.slice(rows)),
+            Narrow::Tuple(fields) => Data::Tuple(fields.slice(rows)),
         }
     }
 }

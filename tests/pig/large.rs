@@ -170,7 +170,8 @@ fn values_of_every_size_come_through_a_shuffle() {
         let lines: String = (0..3000).map(&mut line).collect();
         let sandbox = Sandbox::with("in", &lines);
         let script =
-            "A = LOAD 'in' AS (id:int, l:long, i:int, s:chararray); B = ORDER (DISTINCT A) BY id; STORE B INTO 'out';";
+            "A = LOAD 'in' AS (id:int, l:long, i:int, s:chararray); B = FOREACH (GROUP (DISTINCT A) BY i) GENERATE FLATTEN($1);
+            B = ORDER B BY id; STORE B INTO 'out';";
         sandbox.run_with(&["-Dpig.exec.small.input=0"], script).output();
         assert!(sandbox.stored("out") == lines, "differs around {center} with {bits} bits");
     }

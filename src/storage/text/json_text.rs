@@ -4,7 +4,6 @@ use arrow_buffer::Buffer;
 use serde::Deserializer;
 
 use crate::batch::Slot;
-use crate::batch::key_cells::MASKS;
 use crate::types::number;
 
 const MAX_DEPTH: usize = 200;
@@ -25,13 +24,18 @@ pub struct Scanner<'a> {
 pub struct Key {
     /// `"name":`
     written: Vec<u8>,
-    head: u128,
+    /// Its first bytes, and the bits of them.
+    head: [u64; 2],
+    mask: [u64; 2],
 }
 
 impl Key {
     pub fn new(name: &str) -> Key {
         let written = format!("\"{name}\":").into_bytes();
-        Key { head: u128::from_le_bytes(std::array::from_fn(|at| written.get(at).copied().unwrap_or(0))), written }
+        let words = |byte: &dyn Fn(&u8) -> u8| {
+            bytemuck::cast(std::array::from_fn::<u8, 16, _>(|at| written.get(at).map_or(0, byte)))
+        };
+        Key { head: words(&|&byte| byte), mask: words(&|_| u8::MAX), written }
     }
 
     pub fn name(&self) -> &[u8] {
@@ -121,11 +125,14 @@ impl<'a> Scanner<'a> {
     /// Moves past the key and its colon if they come next.
     #[inline(always)]
     pub fn eat_key(&mut self, key: &Key) -> bool {
-        self.peek();
-        let is_next = match self.text.get(self.at..self.at + 16).and_then(<[u8]>::first_chunk) {
-            Some(next) if key.written.len() < 16 => u128::from_le_bytes(*next) & MASKS[key.written.len()] == key.head,
-            _ => self.text.get(self.at..).is_some_and(|rest| rest.starts_with(&key.written)),
+        let is_here = |scanner: &Self| match scanner.text.get(scanner.at..).and_then(<[u8]>::first_chunk::<16>) {
+            Some(next) if key.written.len() <= 16 => {
+                let [low, high]: [u64; 2] = bytemuck::cast(*next);
+                (low ^ key.head[0]) & key.mask[0] == 0 && (high ^ key.head[1]) & key.mask[1] == 0
+            }
+            _ => scanner.text.get(scanner.at..).is_some_and(|rest| rest.starts_with(&key.written)),
         };
+        let is_next = is_here(self) || self.peek() == b'"' && is_here(self);
         if is_next {
             self.at += key.written.len();
         }
