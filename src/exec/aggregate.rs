@@ -1,7 +1,7 @@
 //! Aggregates by key without building bags, and DISTINCT.
 //!
 //! Each worker combines rows in a table of its own, and shuffles the partial results. Where keys hardly repeat, it
-//! shuffles the rows as they are.
+//! shuffles the rows as they are. Where equal keys come together, it keeps the table small.
 
 use std::ops::Range;
 
@@ -150,6 +150,7 @@ impl Stage for AggregateStage<'_> {
             plain,
             trial_rows: 0,
             keys_before_trial: 0,
+            old_keys_found: 0,
             bypass_rows: 0,
         }))
     }
@@ -182,6 +183,8 @@ struct Sink<'a> {
     plain: ShuffleWriter,
     trial_rows: usize,
     keys_before_trial: usize,
+    /// The trial's rows that had one of those keys.
+    old_keys_found: usize,
     /// The rows still to be shuffled as they are.
     bypass_rows: usize,
 }
@@ -189,11 +192,11 @@ struct Sink<'a> {
 impl Sink<'_> {
     fn flush_table(&mut self) -> Result<()> {
         let table = std::mem::replace(&mut self.table, self.stage.table(std::slice::from_ref(self.input), 0)?);
-        (self.trial_rows, self.keys_before_trial) = (0, 0);
+        (self.trial_rows, self.keys_before_trial, self.old_keys_found) = (0, 0, 0);
         for rows in table.into_rows(|accumulator, len| accumulator.state(len))? {
             units::push_by_key(&mut self.partial, &rows, &rows.columns()[..self.stage.key_count])?;
         }
-        self.partial.flush()
+        Ok(())
     }
 
     /// If a table of `n` keys finds a share `h` of new rows' keys, there are about `n / h` in all.
@@ -205,11 +208,13 @@ impl Sink<'_> {
             return Ok(());
         }
         let found = self.trial_rows - (keys - self.keys_before_trial);
-        let is_useless = self.keys_before_trial * self.trial_rows > found * MOST_USEFUL_KEYS
+        let is_clustered =
+            self.keys_before_trial > 0 && found * 2 >= self.trial_rows && self.old_keys_found * 256 < self.trial_rows;
+        let is_useless = self.keys_before_trial * self.trial_rows > found * MOST_USEFUL_KEYS && !is_clustered
             || is_full && found * 2 < self.trial_rows;
-        (self.trial_rows, self.keys_before_trial) = (0, keys);
+        (self.trial_rows, self.keys_before_trial, self.old_keys_found) = (0, keys, 0);
         self.bypass_rows = if is_useless { BYPASS_ROWS } else { 0 };
-        if is_useless || is_full { self.flush_table() } else { Ok(()) }
+        if is_useless || is_full || is_clustered { self.flush_table() } else { Ok(()) }
     }
 }
 
@@ -237,6 +242,8 @@ impl Step for Sink<'_> {
             add(&mut **accumulator, &groups, self.table.groups.len(), values);
         }
         self.trial_rows += len;
+        let first_new = self.keys_before_trial as u32;
+        self.old_keys_found += groups.iter().map(|&group| u32::from(group < first_new)).sum::<u32>() as usize;
         self.judge_table().map(|()| true)
     }
 
@@ -246,6 +253,7 @@ impl Step for Sink<'_> {
     }
 
     fn end_pass(&mut self) -> Result<()> {
-        self.flush_table()
+        self.flush_table()?;
+        self.partial.flush()
     }
 }

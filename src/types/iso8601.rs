@@ -19,8 +19,12 @@ impl Cursor<'_> {
     }
 
     /// From one to `most` digits.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, most: usize) -> Option<i64> {
+        if let (2, [tens @ b'0'..=b'9', ones @ b'0'..=b'9', rest @ ..]) = (most, self.0) {
+            self.0 = rest;
+            return Some(i64::from((tens - b'0') * 10 + (ones - b'0')));
+        }
         let (mut value, mut len) = (0, 0);
         while let Some(digit @ b'0'..=b'9') = self.0.get(len).filter(|_| len < most.min(18)) {
             value = value * 10 + i64::from(digit - b'0');
@@ -30,6 +34,7 @@ impl Cursor<'_> {
         (len > 0).then_some(value)
     }
 
+    #[inline(always)]
     pub fn signed_number(&mut self, most: usize) -> Option<i64> {
         let negative = self.0.first() == Some(&b'-');
         self.eat(b"+-");
@@ -37,10 +42,14 @@ impl Cursor<'_> {
     }
 
     /// The digits after a decimal point, as a share of `unit`.
+    #[inline(always)]
     pub fn fraction(&mut self, most: usize, unit: i64) -> Option<i64> {
         let before = self.0.len();
         let digits = self.number(most)?;
-        Some((i128::from(digits) * i128::from(unit) / 10i128.pow((before - self.0.len()) as u32)) as i64)
+        Some(match before - self.0.len() {
+            3 => digits * unit / 1000,
+            len => (i128::from(digits) * i128::from(unit) / 10i128.pow(len as u32)) as i64,
+        })
     }
 
     /// `Z`, `+05`, `+0530` or `+05:30`.

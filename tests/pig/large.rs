@@ -129,6 +129,17 @@ fn a_script_of_thousands_of_statements_runs() {
 }
 
 #[test]
+fn aggregates_by_keys_that_come_together() {
+    let line = |key: usize| format!("{key}\t3\t{}", 9 * key + 3);
+    let script = "X = FOREACH (GROUP A BY id / 3) GENERATE group, COUNT(A), SUM(A.id);";
+    let sandbox = Sandbox::with("in", (0..ROWS).map(|id| format!("{id}\n")).collect::<String>());
+    let options = ["-Dpig.exec.small.input=0", "-Dpig.exec.threads=1"];
+    sandbox.run_with(&options, &format!("{LOAD}{script} STORE X INTO 'out';")).output();
+    let expected: String = (0..ROWS / 3).map(|key| line(key) + "\n").collect();
+    assert!(sorted_lines(&sandbox.stored("out")) == sorted_lines(&expected));
+}
+
+#[test]
 fn subtotals_of_a_cube() {
     let mut totals: BTreeMap<(String, String), (usize, usize, String)> = BTreeMap::new();
     for (id, key, word) in rows() {

@@ -206,7 +206,7 @@ impl DatePattern {
             let (letter, count) = match *part {
                 Part::Field(letter, count) => (letter, count),
                 Part::Literal(byte) => {
-                    cursor.0.split_off_first().filter(|next| next.eq_ignore_ascii_case(&byte))?;
+                    cursor.0.split_off_first().filter(|&&next| next == byte || next.eq_ignore_ascii_case(&byte))?;
                     continue;
                 }
             };
