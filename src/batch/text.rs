@@ -78,6 +78,19 @@ pub fn write_lines(rows: &Batch, first: usize, separator: u8, null: &[u8], enoug
     rows.len()
 }
 
+/// Writes a line for each row if no value holds the separator, a line end or `special`, and otherwise nothing.
+pub fn try_write_lines(rows: &Batch, separator: u8, special: Option<u8>, null: &[u8], out: &mut Vec<u8>) -> bool {
+    let start = out.len();
+    write_lines(rows, 0, separator, null, usize::MAX, out);
+    let count = |byte: u8| memchr::memchr_iter(byte, &out[start..]).count();
+    let ends: usize = (0..rows.len()).map(|row| rows.width_of(row).max(1)).sum();
+    let is_plain = [separator, b'\n', b'\r'].into_iter().chain(special).map(count).sum::<usize>() == ends;
+    if !is_plain {
+        out.truncate(start);
+    }
+    is_plain
+}
+
 fn write_rare_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
     match &column.data {
         Data::DateTime(values) => iso8601::write(DateTime::unpack(values[row]), out),

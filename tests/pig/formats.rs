@@ -28,6 +28,16 @@ fn quoted_csv_is_read_the_same_across_chunks_and_written_back() {
 }
 
 #[test]
+fn one_value_among_many_plain_ones_is_quoted() {
+    for rare in ["\"a,b\"", "\"a\"\"b\"", "\"a\nb\""] {
+        let text = format!("{0}1,{rare}\n{0}", "1,a\n2\n\n".repeat(700));
+        let sandbox = Sandbox::with("in", &text);
+        sandbox.run("A = LOAD 'in' USING CSVExcelStorage; STORE A INTO 'out' USING CSVExcelStorage;").output();
+        assert!(sandbox.stored("out") == text, "{rare}");
+    }
+}
+
+#[test]
 fn irregular_quotes_are_read_as_the_csv_crate_reads_them() {
     let mut random = Rng::with_seed(4);
     let fields = [

@@ -195,16 +195,9 @@ impl Delimited {
 
     /// Few values hold a separator, so that is checked for all rows at once, by counting.
     pub fn write_lines(&self, rows: &Batch, columns: &Columns, out: &mut Vec<u8>) -> Result<()> {
-        let (start, separator) = (out.len(), self.separators[0]);
-        if columns.iter().all(|(_, ty)| is_plain(ty)) && !columns.is_empty() {
-            text::write_lines(rows, 0, separator, &self.null, usize::MAX, out);
-            let count = |byte: u8| memchr::memchr_iter(byte, &out[start..]).count();
-            if count(separator) + count(b'\n') + count(b'\r') + self.escape.map_or(0, count)
-                == rows.len() * columns.len()
-            {
-                return Ok(());
-            }
-            out.truncate(start);
+        let are_plain = columns.iter().all(|(_, ty)| is_plain(ty)) && !columns.is_empty();
+        if are_plain && text::try_write_lines(rows, self.separators[0], self.escape, &self.null, out) {
+            return Ok(());
         }
         (0..rows.len()).try_for_each(|row| self.write_fields(rows, row, columns, 0, out).map(|()| out.push(b'\n')))
     }

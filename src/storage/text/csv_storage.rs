@@ -17,6 +17,8 @@ const CHOICES: [&[&str]; 3] = [
     &["NOCHANGE", "UNIX", "WINDOWS"],
     &["DEFAULT", "READ_INPUT_HEADER", "SKIP_INPUT_HEADER", "WRITE_OUTPUT_HEADER", "SKIP_OUTPUT_HEADER"],
 ];
+/// Few enough that writing them a second time costs little.
+const TRIAL_ROWS: usize = 256;
 
 pub struct CsvStorage {
     pub loader: CsvLoader,
@@ -60,7 +62,18 @@ impl CsvStorage {
         })
     }
 
+    /// Rows are written without a look at each value, until some need quotes.
     fn write_rows(&self, rows: &Batch, out: &mut Vec<u8>) {
+        let mut is_plain = self.line_end.is_none_or(|end| end == b"\n");
+        for rows in rows.chunks(TRIAL_ROWS) {
+            is_plain = is_plain && text::try_write_lines(&rows, self.loader.delimiter, Some(b'"'), b"", out);
+            if !is_plain {
+                self.write_quoting(&rows, out);
+            }
+        }
+    }
+
+    fn write_quoting(&self, rows: &Batch, out: &mut Vec<u8>) {
         let delimiter = self.loader.delimiter;
         let is_special = |byte: u8| (byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
         let is_safe = |column: &Column| {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 use arrow_buffer::Buffer;
@@ -131,17 +132,21 @@ pub fn open<'a, P: ChunkParser>(
     };
     let mut chunks = Chunks::new(file, 0..file.size, request, records).with_context(|| file.cannot_read())?;
     let chunks_in_part = (request.split_bytes as usize / 2 / CHUNK_BYTES).max(1);
+    // Parts give their buffers back, since the one thread that reads would have to clear new ones.
+    let (used, spares) = mpsc::channel();
     Ok(Box::new(std::iter::from_fn(move || {
         let read: Result<Vec<_>> =
-            std::iter::from_fn(|| chunks.next(&mut None).transpose()).take(chunks_in_part).collect();
-        let new_parser = new_parser.clone();
+            std::iter::from_fn(|| chunks.next(&mut spares.try_recv().ok()).transpose()).take(chunks_in_part).collect();
+        let (new_parser, used) = (new_parser.clone(), used.clone());
         let part = |read: Vec<Chunk>| -> Part {
             Box::new(move |emit| {
                 let mut parser = new_parser();
                 for chunk in read {
+                    let text = chunk.source.text.clone();
                     if !parse(&mut parser, chunk, emit)? {
                         break;
                     }
+                    drop(used.send(text));
                 }
                 Ok(())
             })

@@ -47,6 +47,18 @@ impl Quotes {
 
 /// The length of the whole records in `lines`, which ends with a line end.
 pub fn whole_records_len(lines: &[u8], delimiter: u8) -> usize {
+    let is_edge = |byte: u8| [delimiter, b'\n', b'\r'].contains(&byte);
+    // A quote between text and an edge ends a field, whatever came before it.
+    let ends_field = |&at: &usize| at > 0 && is_edge(lines[at + 1]) && !is_edge(lines[at - 1]) && lines[at - 1] != b'"';
+    let late_start = memchr::memrchr_iter(b'"', lines).find(ends_field).map_or(0, |at| at + 1);
+    match scanned_records_len(&lines[late_start..], delimiter) {
+        0 if late_start > 0 => scanned_records_len(lines, delimiter),
+        len => late_start + len,
+    }
+}
+
+/// As `whole_records_len`, by going through all of `lines`, which starts outside quotes.
+fn scanned_records_len(lines: &[u8], delimiter: u8) -> usize {
     let (blocks, rest) = lines.as_chunks::<64>();
     let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(delimiter));
     let mut quotes = Quotes::new();
@@ -81,4 +93,19 @@ pub fn quoted_stretches(text: &[u8], delimiter: u8) -> impl Iterator<Item = Rang
         }
         Some(start..text.len() + 1)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn starting_late_finds_the_same_last_record() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut lines: Vec<u8> = (0..random.usize(..24)).map(|_| b"aa\"\",\n\r"[random.usize(..7)]).collect();
+            lines.push(b'\n');
+            assert_eq!(whole_records_len(&lines, b','), scanned_records_len(&lines, b','), "{}", lines.escape_ascii());
+        }
+    }
 }
