@@ -180,9 +180,10 @@ impl<'a> Sorter<'a> {
             } else {
                 let rows = ranges.rows.read(partitions)?;
                 let order = evaluator.sort_keys(self.keys, &rows)?.sorted_rows();
-                order
-                    .chunks(evaluator.host.batch_rows())
-                    .try_fold(true, |wants_more, order| anyhow::Ok(wants_more && emit(evaluator, rows.take(order))?))?
+                // The strings lie scattered. A tight copy overlaps its cache misses, which later steps cannot.
+                order.chunks(evaluator.host.batch_rows()).try_fold(true, |wants_more, order| {
+                    anyhow::Ok(wants_more && emit(evaluator, rows.take(order).compact())?)
+                })?
             };
             if !wants_more {
                 return Ok(false);
