@@ -4,6 +4,7 @@ use arrow_buffer::Buffer;
 use serde::Deserializer;
 
 use crate::batch::Slot;
+use crate::batch::key_cells::MASKS;
 use crate::types::number;
 
 const MAX_DEPTH: usize = 200;
@@ -32,10 +33,9 @@ pub struct Key {
 impl Key {
     pub fn new(name: &str) -> Key {
         let written = format!("\"{name}\":").into_bytes();
-        let words = |byte: &dyn Fn(&u8) -> u8| {
-            bytemuck::cast(std::array::from_fn::<u8, 16, _>(|at| written.get(at).map_or(0, byte)))
-        };
-        Key { head: words(&|&byte| byte), mask: words(&|_| u8::MAX), written }
+        let head: [u8; 16] = std::array::from_fn(|at| written.get(at).copied().unwrap_or(0));
+        let mask = MASKS.get(written.len()).unwrap_or(&u128::MAX).to_le_bytes();
+        Key { head: bytemuck::cast(head), mask: bytemuck::cast(mask), written }
     }
 
     pub fn name(&self) -> &[u8] {
