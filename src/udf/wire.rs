@@ -147,7 +147,7 @@ pub struct Reader<'a> {
     pub zone: Zone,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub fn letter(&mut self) -> Result<u8> {
         self.rest.split_off_first().copied().context(DAMAGED)
     }
@@ -157,8 +157,12 @@ impl Reader<'_> {
     }
 
     fn blob<T: Pod>(&mut self) -> Result<Vec<T>> {
+        Ok(bytemuck::pod_collect_to_vec(self.bytes()?))
+    }
+
+    fn bytes(&mut self) -> Result<&'a [u8]> {
         let size = self.count()?;
-        Ok(bytemuck::pod_collect_to_vec(self.rest.split_off(..size).context(DAMAGED)?))
+        self.rest.split_off(..size).context(DAMAGED)
     }
 
     /// A length, and a column of it.
@@ -213,20 +217,19 @@ impl Reader<'_> {
     }
 
     fn strings(&mut self) -> Result<Strings> {
-        let (sizes, mut data, mut end) = (self.blob::<u32>()?, self.blob::<u8>()?, 0);
+        let (sizes, data, mut end) = (self.blob::<u32>()?, self.bytes()?, 0);
         let mut ending_at = |at: usize| {
             let start = std::mem::replace(&mut end, at + 1);
             Slot::new(start, at - start)
         };
         let slots: Vec<Slot> = if sizes.is_empty() {
-            memchr::memchr_iter(0, &data).map(ending_at).collect()
+            memchr::memchr_iter(0, data).map(ending_at).collect()
         } else {
             let ends = sizes.iter().scan(0, |end, &size| Some(*end + size as usize).inspect(|at| *end = at + 1));
             ends.map(&mut ending_at).collect()
         };
         ensure!(end == data.len(), DAMAGED);
-        data.extend([0; COPY_BYTES]);
-        Ok(Strings::new(Buffer::from_vec(data), slots))
+        Ok(Strings::new(Buffer::from_vec([data, &[0; COPY_BYTES]].concat()), slots))
     }
 
     fn big_numbers(&mut self, len: usize, ty: &Type) -> Result<Column> {

@@ -140,6 +140,37 @@ fn a_relation_that_is_read_twice_has_its_function_called_once() {
 }
 
 #[test]
+fn a_function_gives_the_same_in_the_workers_loop_as_when_it_is_called() {
+    let bodies = [
+        "return n / 2",
+        "'Says so.'\n  if n > 2: return s\n  elif n == 1:\n    if s: return\n  else: return s * n",
+        "if n % 2: seen.append(s)\n  else: return len(seen)",
+        "return n and n + f(n - 1, s)",
+        "return sorted(locals())[0]",
+        "seen.append(lambda: n)\n  return seen[0]()",
+        "if n == 1: last = s\n  try: return last\n  except NameError: return 'unbound'",
+        "return results + rows",
+    ];
+    for (engine, body) in
+        ["jython", "streaming_python"].into_iter().flat_map(|engine| bodies.map(|body| (engine, body)))
+    {
+        let source = format!(
+            "seen, results, rows = [], 1, 2\n@outputSchema('x:chararray')\ndef f(n, s):\n  {body}\n\
+             @outputSchema('x:chararray')\ndef called(*row): return f(*row)\n"
+        );
+        let rows =
+            |name: &str| run(engine, &source, &format!("b = FOREACH staff GENERATE u.{name}(id, name); DUMP b;"));
+        assert_eq!(rows("f").output(), rows("called").output(), "{body}");
+    }
+    let source = "@outputSchema('x:int')\ndef share(n):\n  if n > 0:\n    return 6 // (n - 2)\n";
+    run("streaming_python", source, "b = FOREACH staff GENERATE u.share(id); DUMP b;").fails_with(&[
+        "ZeroDivisionError",
+        "\"u.py\", line 4, in share",
+        "its input was (2)",
+    ]);
+}
+
+#[test]
 fn a_traceback_names_the_file_the_line_and_the_input() {
     let source = "def initial(name):\n    return name[0]\ndef label(id, name):\n    return initial(name)\n";
     for engine in ["jython", "streaming_python"] {

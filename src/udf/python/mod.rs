@@ -17,11 +17,12 @@ use crate::types::Value;
 pub const COMMAND_KEY: &str = "pig.streaming.udf.python.command";
 
 /// In the order in which they import one another.
-const MODULES: [(&str, &str); 5] = [
+const MODULES: [(&str, &str); 6] = [
     ("pig_util", PIG_UTIL),
     ("pig_wire", include_str!("pig_wire.py")),
     ("pig_python2", include_str!("pig_python2.py")),
     ("pig_rewrite", include_str!("pig_rewrite.py")),
+    ("pig_inline", include_str!("pig_inline.py")),
     ("pig_worker", include_str!("pig_worker.py")),
 ];
 pub const PIG_UTIL: &str = include_str!("pig_util.py");

@@ -1,4 +1,4 @@
-"""Compiles a file that was written for Jython so that it gives Python 2's answers, or says why only Jython can."""
+"""Rewrites a file that was written for Jython so that it gives Python 2's answers, or says why only Jython can."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import pig_python2
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, ModuleType
+    from types import ModuleType
     from typing import Any
 
 ORDERINGS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
@@ -114,7 +114,7 @@ class _Python2(ast.NodeTransformer):
         return items
 
 
-def compile_python2(source: bytes, path: str) -> CodeType:
+def parse_python2(source: bytes, path: str) -> ast.Module:
     try:
         tree = ast.parse(source, path)
     except SyntaxError as error:
@@ -128,7 +128,8 @@ def compile_python2(source: bytes, path: str) -> CodeType:
                 raise NeedsJython(f"line {node.lineno} of {os.path.basename(path)} defines Python 2's {node.name}")
             for statement in node.body:
                 _check_import(statement, path)
-    return compile(ast.fix_missing_locations(_Python2(tree).visit(tree)), path, "exec", dont_inherit=True)
+    _Python2(tree).visit(tree)
+    return ast.fix_missing_locations(tree)
 
 
 def _check_import(node: ast.stmt, path: str) -> None:
@@ -146,7 +147,8 @@ def prepare(module: ModuleType) -> None:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         prepare(module)
-        exec(compile_python2(self.get_data(self.path), self.path), vars(module))  # noqa: S102
+        tree = parse_python2(self.get_data(self.path), self.path)
+        exec(compile(tree, self.path, "exec", dont_inherit=True), vars(module))  # noqa: S102
 
 
 class _Finder:

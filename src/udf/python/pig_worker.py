@@ -11,6 +11,7 @@ import types
 from importlib.machinery import PathFinder
 from itertools import repeat, starmap
 
+import pig_inline
 import pig_python2
 import pig_rewrite
 import pig_util
@@ -79,7 +80,7 @@ def snapshot(value: Any) -> Any:
     return list(value) if hasattr(kind, "__next__") else value
 
 
-def load(path: str, is_python2: bool) -> types.ModuleType:
+def load(path: str, is_python2: bool) -> tuple[types.ModuleType, ast.Module]:
     name = os.path.splitext(os.path.basename(path))[0]
     folders = [os.path.dirname(path), os.getcwd(), *filter(None, os.environ["PIG_MODULE_FOLDERS"].split(":"))]
     sys.path += [folder for folder in folders if folder not in sys.path]
@@ -94,13 +95,13 @@ def load(path: str, is_python2: bool) -> types.ModuleType:
     if is_python2:
         pig_rewrite.FINDER.folders.update(folders)
         pig_rewrite.prepare(module)
-        code = pig_rewrite.compile_python2(source, path)
+        tree = pig_rewrite.parse_python2(source, path)
     else:
         vars(module)["__builtins__"] = {**vars(builtins), **pig_python2.NAMES}
-        code = compile(source, path, "exec", dont_inherit=True)
-    exec(code, vars(module))  # noqa: S102
-    restore_marks(module, ast.parse(source))
-    return module
+        tree = ast.parse(source, path)
+    exec(compile(tree, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
+    restore_marks(module, tree)
+    return module, tree
 
 
 def restore_marks(module: types.ModuleType, tree: ast.Module) -> None:
@@ -119,16 +120,44 @@ def is_for_pig(value: Any) -> bool:
     return (is_marked or isinstance(value, types.FunctionType)) and not hasattr(value, "schemaFunction")
 
 
+class Site:
+    """One use of a function."""
+
+    def __init__(self, function: Callable[..., Any], script: Script, tree: ast.Module, declared: str) -> None:
+        self.function, self.script, self.tree, self.declared = function, script, tree, declared
+        self.loops: dict[int, pig_inline.Loop | None] = {}
+
+    def run(self, columns: list[Any], length: int, results: list[Any]) -> None:
+        function, width, may_change = self.function, len(columns), self.declared in MAY_CHANGE
+        if width not in self.loops:
+            self.loops[width] = None if may_change else pig_inline.loop_of(function, self.tree, self.script[0], width)
+        code = getattr(function, "__code__", None)
+        # Jython drops the arguments of a function that has no parameters.
+        takes_nothing = self.script[2] and code and code.co_argcount == 0 and not code.co_flags & 4
+        if loop := self.loops[width]:
+            loop(results, columns[0] if width == 1 else zip(*columns))
+        elif not may_change and width == 1 and not takes_nothing:
+            # CPython calls faster from a loop of its own than from `map`.
+            for value in columns[0]:
+                results.append(function(value))
+        else:
+            calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
+            results.extend(map(snapshot, calls) if may_change else calls)
+        if len(results) < length:
+            raise RuntimeError("the function raised StopIteration")
+
+
 class Worker:
     def __init__(self) -> None:
         self.modules: dict[Script, types.ModuleType] = {}
-        self.sites: dict[int, tuple[Callable[..., Any], bool, str]] = {}
+        self.trees: dict[Script, ast.Module] = {}
+        self.sites: dict[int, Site] = {}
         # The results so far of the call that is running, and so the number of the row that it is at.
         self.results: list[Any] | None = None
 
     def module(self, script: Script) -> types.ModuleType:
         if script not in self.modules:
-            self.modules[script] = load(script[0], script[2])
+            self.modules[script], self.trees[script] = load(script[0], script[2])
         return self.modules[script]
 
     def unload(self) -> None:
@@ -160,35 +189,22 @@ class Worker:
             return ([field.row() for field in getattr(schema, "fields", [schema])],)
         return (None if schema is None else str(schema),)
 
-    def call(self, site: int, length: int, reader: Reader, writer: Writer) -> None:
-        function, is_python2, declared = self.sites[site]
-        reader.make_bytes = pig_python2.Bytearray if is_python2 else bytearray
+    def call(self, site: Site, length: int, reader: Reader, writer: Writer) -> None:
+        reader.make_bytes = pig_python2.Bytearray if site.script[2] else bytearray
         columns = reader.fields(length)
-        code = getattr(function, "__code__", None)
-        # Jython drops the arguments of a function that has no parameters.
-        takes_nothing = is_python2 and code and code.co_argcount == 0 and not code.co_flags & 4
-        results: list[Any] = []
-        self.results = results
-        if declared not in MAY_CHANGE and len(columns) == 1 and not takes_nothing:
-            # CPython calls faster from a loop of its own than from `map`.
-            for value in columns[0]:
-                results.append(function(value))
-        else:
-            calls = map(function, *columns) if columns and not takes_nothing else starmap(function, repeat((), length))
-            results.extend(map(snapshot, calls) if declared in MAY_CHANGE else calls)
-        if len(results) < length:
-            raise RuntimeError("the function raised StopIteration")
+        results = self.results = []
+        site.run(columns, length, results)
         self.results = None
-        writer.counted_column(results, declared)
+        writer.counted_column(results, site.declared)
 
     def answer(self, reader: Reader, writer: Writer) -> None:
         ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
         if ask == "C":
-            return self.call(site, length, reader, writer)
+            return self.call(self.sites[site], length, reader, writer)
         request = [column[0] for column in reader.fields(1)]
         if ask == "D":
             script, name, declared = request
-            self.sites[site] = getattr(self.module(script), name), script[2], declared
+            self.sites[site] = Site(getattr(self.module(script), name), script, self.trees[script], declared)
         elif ask == "F":
             self.sites.clear()
         writer.counted_column([self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else [])
