@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Time one-line Python and Java functions over 8 million rows: measure.py PIG [ROWS]
 
-It needs a JDK and `pig -install-java`. Each figure is the least of five runs of the whole process, in seconds.
+It needs Linux, a JDK and `pig -install-java`. Each figure is the median of nine runs, in seconds. The jobs take turns,
+so that a slow spell of the machine falls on all alike.
 """
 
 from __future__ import annotations
 
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 ROWS = int(sys.argv[2]) if len(sys.argv) > 2 else 8_000_000
+ROUNDS = 9 if ROWS > 1000 else 1
 PYTHON = """
 @outputSchema("n:int")
 def bump(n): return n + 1
@@ -34,13 +37,10 @@ JOBS = {
 }
 
 
-def least_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
@@ -62,31 +62,32 @@ def main() -> None:
     numbers, texts = [pick(10**6) for _ in range(ROWS)], [f"site{pick(10**4)}.example" for _ in range(ROWS)]
     functions: dict[str, Any] = {"outputSchema": lambda _: lambda function: function}
     exec(PYTHON, functions)  # noqa: S102
-    loops = [
-        least_seconds(partial(bare_loop, functions[name], values))
-        for name, values in (("bump", numbers), ("shout", texts))
-    ]
-    print("| | threads | `n + 1` | upper case |\n| --- | ---: | ---: | ---: |")
-    print(f"| a bare Python loop over a list | 1 | {loops[0]:.2f} | {loops[1]:.2f} |")
     with tempfile.TemporaryDirectory() as folder:
-        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
-        Path(folder, "rows").write_text("".join(f"{number}\t{text}\n" for number, text in zip(numbers, texts)))
-        reads = (
-            partial(file_loop, Path(folder, "rows"), functions[name], at) for at, name in enumerate(("bump", "shout"))
-        )
-        print("| a Python loop over the file | 1 | {:.2f} | {:.2f} |".format(*map(least_seconds, reads)))
+        run, rows = partial(subprocess.run, cwd=folder, check=True, capture_output=True), Path(folder, "rows")
+        rows.write_text("".join(f"{number}\t{text}\n" for number, text in zip(numbers, texts)))
         Path(folder, "u.py").write_text(PYTHON)
         for name, (kind, body) in CLASSES.items():
             Path(folder, f"{name}.java").write_text(JAVA % (name, kind, kind, body))
             run(["javac", "-cp", str(jars), "-d", "classes", f"{name}.java"])
+        bump, shout = functions["bump"], functions["shout"]
+        works: dict[str, list[Callable[[], object]]] = {
+            "a bare Python loop over a list | 1": [partial(bare_loop, bump, numbers), partial(bare_loop, shout, texts)],
+            "a Python loop over the file | 1": [partial(file_loop, rows, bump, 0), partial(file_loop, rows, shout, 1)],
+        }
         for label, (register, *calls) in JOBS.items():
-            for threads in (1, 2):
-                script = register + "a = LOAD 'rows' AS (n:int, s:chararray); b = FOREACH a GENERATE {} AS x;"
-                script += "c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"
-                settings = f"-Dpig.exec.threads={threads}", f"-Dpig.streaming.udf.python.command={sys.executable}"
-                commands = [[str(pig), *settings, "-e", script.format(call)] for call in calls]
-                times = " | ".join(f"{least_seconds(partial(run, command)):.2f}" for command in commands)
-                print(f"| {label} | {threads} | {times} |", flush=True)
+            script = register + "a = LOAD 'rows' AS (n:int, s:chararray); b = FOREACH a GENERATE {} AS x;"
+            script += "c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"
+            for count in (1, 2):
+                cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
+                command = ["taskset", "-c", cores, str(pig), f"-Dpig.streaming.udf.python.command={sys.executable}"]
+                jobs = [partial(run, [*command, "-e", script.format(call)], text=True) for call in calls]
+                assert [job().stdout for job in jobs] == [f"({max(numbers) + 1})\n", f"({max(texts).upper()})\n"]
+                works[f"{label} | {count}"] = [*jobs]
+        rounds = [{label: list(map(seconds, pair)) for label, pair in works.items()} for _ in range(ROUNDS)]
+    print("| | cores | `n + 1` | upper case |\n| --- | ---: | ---: | ---: |")
+    for label in works:
+        medians = map(statistics.median, zip(*(times[label] for times in rounds)))
+        print("| {} | {:.2f} | {:.2f} |".format(label, *medians))
 
 
 if __name__ == "__main__":

@@ -103,7 +103,10 @@ fn an_accumulator_takes_a_large_bag_in_pieces() {
 fn a_function_finds_its_context_settings_counters_and_files() {
     let sandbox = Sandbox::with("far/motto.txt", "oink\n");
     let run = run(&sandbox, "SET shop.city 'Oslo'; a = FOREACH (LIMIT staff 2) GENERATE my.Surroundings(age); DUMP a;");
-    assert!(run.stderr.contains("printed-1") && run.stderr.contains("the shop is shut"), "{}", run.stderr);
+    for words in ["printed-1", "the shop is shut", "ERROR Functions$Surroundings: the till jams", "a bent coin"] {
+        assert!(run.stderr.contains(words), "{}", run.stderr);
+    }
+    assert!(!run.stderr.contains("the door creaks"));
     assert_eq!(run.output(), "(age true false Oslo {age: int} oink)\n".repeat(2));
     assert_eq!(sandbox.read("finished"), ".");
     assert!(!sandbox.list("").contains(&"motto".to_owned()));

@@ -53,7 +53,10 @@ impl Directories {
         const HEADER_BYTES: usize = 46;
         const NAME_LENGTH_AT: usize = 28;
         let file = class.replace('.', "/") + ".class";
-        path.iter().any(|entry| {
+        // Most classes that are asked for are Pig's, and finding one early saves reading a hundred other jars.
+        let is_pigs =
+            |entry: &&PathBuf| entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"pig"));
+        path.iter().filter(is_pigs).chain(path.iter().filter(|entry| !is_pigs(entry))).any(|entry| {
             let directory = self.0.entry(entry.clone()).or_insert_with(|| central_directory(entry).unwrap_or_default());
             let is_whole_name = |at: usize| {
                 let header = &directory[at.saturating_sub(HEADER_BYTES)..];

@@ -24,6 +24,7 @@ const SOURCES: &[(&str, &str)] = sources!(
     "Function.java",
     "Host.java",
     "Loading.java",
+    "Log.java",
     "Schemas.java",
     "Storage.java",
     "Storing.java",
@@ -39,7 +40,13 @@ fn tool(name: &str) -> PathBuf {
 /// The command, up to its main class.
 pub fn java(class_path: &[PathBuf]) -> Result<Command> {
     let mut command = Command::new(tool("java"));
-    command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UsePerfData", "-Xlog:cds*=off", "-Dfile.encoding=UTF-8"]);
+    // Java 8 would otherwise ignore the name of our archive, and write over its own.
+    command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions"]);
+    command.args(["-XX:-UsePerfData", "-Xlog:cds*=off", "-Dfile.encoding=UTF-8"]);
+    // Code that runs only while the JVM starts is not worth compiling.
+    command.args(["-XX:Tier3InvocationThreshold=2000", "-XX:Tier3MinInvocationThreshold=1000"]);
+    command.args(["-XX:Tier3CompileThreshold=10000", "-XX:CompileCommand=quiet"]);
+    command.arg("-XX:CompileCommand=dontinline,tamworth.Function::runRow");
     // A batch's objects die young, in a space that stays in the processor's cache.
     command.args(["-XX:+UseSerialGC", "-Xmn16m"]);
     // Libraries from Pig's day reach into the JDK.
@@ -48,7 +55,7 @@ pub fn java(class_path: &[PathBuf]) -> Result<Command> {
     Ok(command)
 }
 
-/// Has the JVM start from the classes that it archived beside the jar, which it can from Java 13 on.
+/// Has the JVM start from the classes that it archived beside the jar.
 pub fn archive_option(jar: &Path) -> Option<String> {
     let archive = jar.with_extension("jsa");
     archive.is_file().then(|| format!("-XX:SharedArchiveFile={}", archive.display()))
@@ -80,13 +87,23 @@ pub fn compiled(api: &[PathBuf]) -> Result<PathBuf> {
     run(Command::new(tool("jar")).args(["cf", "jar", "tamworth", "log4j.properties", "pig_util.py"]), staging.path())?;
     // Another `pig` may have got there first, and be running from its jar.
     if fs::hard_link(staging.path().join("jar"), &jar).is_ok() {
-        let mut rehearsal = java(&[std::slice::from_ref(&jar), api].concat())?;
-        let _ = run(rehearsal.args(["-XX:ArchiveClassesAtExit=archive", "tamworth.Host", "rehearse"]), staging.path())
-            .and_then(|()| Ok(fs::rename(staging.path().join("archive"), jar.with_extension("jsa"))?));
+        // Without an archive, the JVM only starts more slowly.
+        let _ = archive(&jar, api, staging.path());
     } else if !jar.is_file() {
         fs::rename(staging.path().join("jar"), &jar)?;
     }
     Ok(jar)
+}
+
+/// An archive that is made from a list holds the old classes of Pig's day, which one made at exit leaves out.
+fn archive(jar: &Path, api: &[PathBuf], folder: &Path) -> Result<()> {
+    let class_path = [&[jar.to_owned()], api].concat();
+    run(java(&class_path)?.args(["-Xshare:off", "-XX:DumpLoadedClassList=list", "tamworth.Host", "rehearse"]), folder)?;
+    run(
+        java(&class_path)?.args(["-Xshare:dump", "-XX:SharedClassListFile=list", "-XX:SharedArchiveFile=archive"]),
+        folder,
+    )?;
+    Ok(fs::rename(folder.join("archive"), jar.with_extension("jsa"))?)
 }
 
 fn run(command: &mut Command, folder: &Path) -> Result<()> {

@@ -171,10 +171,16 @@ final class Function implements Host.Site {
             throws Exception {
         UDFContext.setUdfContext(context);
         for (int row = 0; row < length; row++) {
-            Warnings.OF_REQUEST.row = row;
-            Tuple input = ColumnReader.row(fields, row);
-            results.add(ask == 'C' ? function.exec(input) : runStage(ask, input));
+            runRow(ask, fields, row, results);
         }
+    }
+
+    /** The JVM is told not to inline this, or it would compile it again for each form of the loop. */
+    private void runRow(char ask, ColumnReader.Field[] fields, int row, ColumnWriter results)
+            throws Exception {
+        Warnings.OF_REQUEST.row = row;
+        Tuple input = ColumnReader.row(fields, row);
+        results.add(ask == 'C' ? function.exec(input) : runStage(ask, input));
     }
 
     private Object runStage(char ask, Tuple input) throws Exception {

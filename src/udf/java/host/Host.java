@@ -2,6 +2,7 @@ package tamworth;
 
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataByteArray;
+import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 
 import java.io.ByteArrayInputStream;
@@ -13,6 +14,7 @@ import java.io.FileOutputStream;
 import java.io.OutputStream;
 import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,17 +61,28 @@ public final class Host {
 
     /** Loads what a usual call does, for the JVM to keep in its archive of classes. */
     private static void rehearse() throws Exception {
+        Host host = new Host();
+        Tuple field = ColumnReader.tuple("text", "chararray", null);
+        DataBag schema = new DefaultDataBag(Arrays.asList(field));
         Tuple request =
-                ColumnReader.tuple("org.apache.pig.builtin.UPPER", Schemas.texts(null), "", null);
-        Function.overloads(request);
+                ColumnReader.tuple("org.apache.pig.builtin.UPPER", Schemas.texts(null), "", schema);
+        host.rehearse('O', request);
+        host.rehearse('B', request);
         request.append(Function.bind(request).get(1));
-        ColumnWriter arguments = new ColumnWriter();
-        arguments.add(ColumnReader.tuple("a", 1));
-        Bytes bytes = new Bytes();
-        arguments.write(bytes);
-        ColumnReader reader = new ColumnReader(bytes.array);
-        reader.in.get();
-        new Function(request).run('C', reader.fields(1), 1, new ColumnWriter());
+        host.rehearse('D', request);
+        DataByteArray bytes = new DataByteArray("a");
+        host.rehearse('C', ColumnReader.tuple("a", 1, 1L, 1f, 1d, true, bytes, schema));
+        host.rehearse('F', ColumnReader.tuple());
+    }
+
+    private void rehearse(char ask, Tuple row) {
+        Bytes request = new Bytes();
+        request.addByte(ask);
+        request.addInt(0);
+        ColumnWriter rows = new ColumnWriter();
+        rows.add(row);
+        rows.writeCounted(request);
+        reply(new ColumnReader(request.array));
     }
 
     private Bytes reply(ColumnReader reader) {

@@ -203,6 +203,8 @@ public class Functions {
             PigStatusReporter.getInstance().getCounter("shop", "rows").increment(1);
             progress();
             warn("the shop is shut", PigWarning.UDF_WARNING_1);
+            log.info("the door creaks");
+            log.error("the till jams", new IOException("a bent coin"));
             System.out.println("printed" + System.in.read());
             UDFContext context = UDFContext.getUDFContext();
             return String.join(
