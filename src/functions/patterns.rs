@@ -20,13 +20,13 @@ pub fn register(builtins: &mut Builtins) {
     builtins.add("REGEX_EXTRACT", "A group of the first match, or null. With the option `'true'`, the match must be the whole text.", [
         typed!([call, out; let mut patterns = Patterns::whole(call.flag(0, false))] (text: Text, pattern: Text, group: i32) -> Slice {
             let pattern = patterns.get(pattern)?;
-            pattern.find_at(text, 0)?.and_then(|_| pattern.group(text, usize::try_from(group).ok()?))
+            pattern.find(text)?.and_then(|_| pattern.group(text, usize::try_from(group).ok()?))
         }).can_fail(),
     ]);
     builtins.add("REGEX_EXTRACT_ALL", "A tuple of all groups if the pattern matches the whole text, or with the option `'false'` any part.", [
         typed!([call, out; let mut patterns = Patterns::whole(call.flag(0, true))] (text: Text, pattern: Text) -> TupleOfSlices {
             let pattern = patterns.get(pattern)?;
-            pattern.find_at(text, 0)?.map(|_| (1..pattern.group_count()).for_each(|group| out.add_optional(pattern.group(text, group))))
+            pattern.find(text)?.map(|_| (1..pattern.group_count()).for_each(|group| out.add_optional(pattern.group(text, group))))
         }).can_fail(),
     ]);
     let search = typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text) -> BagOfSlices {

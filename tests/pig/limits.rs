@@ -51,6 +51,33 @@ fn expressions() {
     );
 }
 
+fn on_long_text(item: &str) -> String {
+    format!("A = LOAD 'long' AS (s:chararray); B = FOREACH A GENERATE {}; DUMP B;", item.replace('\\', r"\\"))
+}
+
+#[test]
+fn a_pattern_that_passes_over_a_long_text_again_and_again() {
+    let sandbox = Sandbox::with("long", "a".repeat(1_000_000) + "!");
+    let items = [
+        "s MATCHES '.*a+[bc].*'",
+        "REGEX_EXTRACT(s, '(?=a*[bc])', 0)",
+        "REPLACE(s, 'a+[bc]|a', '')",
+        r"REGEX_EXTRACT_ALL(s, '(a{60000}).*\1[bc].*')",
+    ];
+    assert_refused(&sandbox, &items.map(|item| (on_long_text(item), "backtracks too much")));
+
+    sandbox.write("long", ("a".repeat(22) + "!").repeat(20_000));
+    assert_refused(&sandbox, &[(on_long_text("STRSPLIT(s, '(a|a){25}')"), "backtracks too much")]);
+}
+
+#[test]
+fn ordinary_patterns_take_long_texts() {
+    let sandbox = Sandbox::with("long", "<b>bé  c</b> ".repeat(1_000_000) + "end=7");
+    let items = r"s MATCHES '.*(x|<b).*7', REGEX_EXTRACT(s, '.*d=(\d+)', 1), REGEX_EXTRACT(s, '.*x=(\d+)', 1),
+        SIZE(REPLACE(s, '\s+', '')), REPLACE(s, '<(\w+)>.*?</\1> ', '')";
+    assert_eq!(capped(&sandbox, &on_long_text(items)).output(), "(true,7,,10000005,end=7)\n");
+}
+
 #[test]
 fn a_mistake_deep_in_brackets_is_not_parsed_again_at_each_level() {
     let lateral = "(SELECT a FROM t LATERAL VIEW explode(".repeat(28);

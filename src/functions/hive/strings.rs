@@ -101,14 +101,14 @@ pub fn register(functions: &mut Builtins) {
     functions.add_hive(
         "rlike",
         [typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text) -> bool {
-            Some(patterns.get(pattern)?.find_at(text, 0)?.is_some())
+            Some(patterns.get(pattern)?.find(text)?.is_some())
         })
         .can_fail()],
     );
     functions.add_hive("regexp_extract", [typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text, group: i32) -> Slice {
         let pattern = patterns.get(pattern)?;
         ensure!((group as usize) < pattern.group_count(), "the pattern has no group {group}");
-        Some(pattern.find_at(text, 0)?.and_then(|_| pattern.group(text, group as usize)).unwrap_or(&text[..0]))
+        Some(pattern.find(text)?.and_then(|_| pattern.group(text, group as usize)).unwrap_or(&text[..0]))
     }).can_fail()]);
     functions.add_hive(
         "substring_index",

@@ -2,6 +2,7 @@
 
 pub mod date_pattern;
 pub mod format;
+mod pcre;
 pub mod period;
 pub mod regex;
 mod regex_syntax;

@@ -6,13 +6,15 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
 use memchr::memmem::Finder;
-use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 
-use super::regex_syntax;
+use super::pcre::{Exhausted, Meter, Program, Subject};
+use super::regex_syntax::{self, Variant};
 use super::utf16;
 
 const MAX_CACHED: usize = 1000;
-const JIT_STACK_BYTES: usize = 16 << 20;
+/// The work that a pattern may do on one text, and what is added for each of its bytes.
+const WORK: u64 = 4_000_000_000;
+const WORK_PER_BYTE: u64 = 250;
 
 thread_local! {
     /// By source, and by whether a match must be the whole text.
@@ -58,7 +60,7 @@ impl Drop for Patterns {
     }
 }
 
-/// The library's limit on steps was reached. Java would go on, so no result would be Pig's.
+/// The limit on work was reached. Java would go on, so no result would be Pig's.
 #[derive(Debug)]
 pub struct GaveUp;
 
@@ -68,48 +70,56 @@ impl std::fmt::Display for GaveUp {
     }
 }
 
-struct Program {
-    regex: Regex,
-    groups: CaptureLocations,
-}
-
-impl Program {
-    fn new(pattern: &str, is_unicode: bool) -> Result<Program, pcre2::Error> {
-        let mut builder = RegexBuilder::new();
-        let regex =
-            builder.utf(is_unicode).jit_if_available(true).max_jit_stack_size(Some(JIT_STACK_BYTES)).build(pattern)?;
-        Ok(Program { groups: regex.capture_locations(), regex })
-    }
+/// One text, however many matches are looked for in it.
+struct Search<'t> {
+    subject: Subject<'t>,
+    variant: Variant,
+    /// What a program that is not metered may try from each place.
+    choices: u32,
+    meter: Meter,
 }
 
 pub struct Pattern {
-    unicode: Program,
-    /// The same pattern without decoding, for ASCII text.
-    ascii: Option<Program>,
-    used_ascii: bool,
+    source: String,
+    is_whole: bool,
+    /// By `slot`. The first is always there, and the others are compiled when a text needs them.
+    programs: [Option<Program>; 4],
+    last_slot: usize,
+    /// Whether ASCII text can be matched without decoding.
+    suits_ascii: bool,
     /// Set for a pattern that is only text to look for.
     literal: Option<Finder<'static>>,
     /// Set for a pattern for the whole text that is only texts with `.*` between them.
     texts: Option<Vec<Finder<'static>>>,
 }
 
+fn slot(variant: Variant) -> usize {
+    usize::from(!variant.is_unicode) + 2 * usize::from(variant.is_metered)
+}
+
+fn compile(source: &str, variant: Variant) -> Result<Program> {
+    let translated = regex_syntax::translate(source, variant).map_err(str::to_owned);
+    let program = translated.and_then(|translated| Program::new(&translated, variant.is_unicode));
+    program.map_err(|cause| anyhow!("'{source}' is not a regular expression: {cause}"))
+}
+
 impl Pattern {
     fn compile(source: &[u8], is_whole: bool) -> Result<Pattern> {
-        let source = String::from_utf8_lossy(source);
-        let malformed = |cause: &str| anyhow!("'{source}' is not a regular expression: {cause}");
-        let translate = |is_unicode| regex_syntax::translate(&source, is_whole, is_unicode).map_err(malformed);
-        let unicode = Program::new(&translate(true)?, true);
-        let unicode = unicode.map_err(|error| malformed(error.to_string().rsplit(": ").next().unwrap_or_default()))?;
-        let ascii = if source.is_ascii() { Program::new(&translate(false)?, false).ok() } else { None };
+        let source = String::from_utf8_lossy(source).into_owned();
+        let plain = |is_unicode| compile(&source, Variant { is_whole, is_unicode, is_metered: false });
+        let (unicode, ascii) = (plain(true)?, if source.is_ascii() { plain(false).ok() } else { None });
+        let (suits_ascii, programs) = (ascii.is_some(), [Some(unicode), ascii, None, None]);
         let finder = |text: String| Finder::new(&text).into_owned();
         let literal = regex_syntax::literal(&source).filter(|text| !is_whole && !text.is_empty()).map(finder);
         let texts = regex_syntax::texts_between_wildcards(&source).filter(|_| is_whole);
         let texts = texts.map(|texts| texts.into_iter().map(finder).collect());
-        Ok(Pattern { unicode, ascii, used_ascii: false, literal, texts })
+        Ok(Pattern { source, is_whole, programs, last_slot: 0, suits_ascii, literal, texts })
     }
 
+    /// The one that matched last.
+    #[inline]
     fn program(&self) -> &Program {
-        self.ascii.as_ref().filter(|_| self.used_ascii).unwrap_or(&self.unicode)
+        self.programs[self.last_slot].as_ref().expect("it has run")
     }
 
     #[inline]
@@ -126,46 +136,70 @@ impl Pattern {
                 let after = |rest: &'t [u8], next: &Finder| Some(&rest[next.find(rest)? + next.needle().len()..]);
                 inner.and_then(|inner| middle.iter().try_fold(inner, after)).is_some()
             }
-            _ => return Ok(self.find_at(text, 0)?.is_some()),
+            _ => return Ok(self.find(text)?.is_some()),
         };
         // `.` does not match a line end.
-        Ok(is_possible && (memchr::memchr2(b'\n', b'\r', text).is_none() || self.find_at(text, 0)?.is_some()))
+        Ok(is_possible && (memchr::memchr2(b'\n', b'\r', text).is_none() || self.find(text)?.is_some()))
     }
 
-    /// Finds the first match from `start` on. A later `start` must go with the same text as the call before.
     #[inline]
-    pub fn find_at(&mut self, text: &[u8], start: usize) -> Result<Option<Range<usize>>> {
-        if start == 0 {
-            self.used_ascii = utf16::is_ascii(text);
-        }
-        let program = self.ascii.as_mut().filter(|_| self.used_ascii).unwrap_or(&mut self.unicode);
-        match program.regex.captures_read_at(&mut program.groups, text, start) {
-            Ok(found) => Ok(found.map(|found| found.start()..found.end())),
-            Err(_) => bail!(GaveUp),
+    pub fn find(&mut self, text: &[u8]) -> Result<Option<Range<usize>>> {
+        let mut search = self.search(text)?;
+        self.find_from(&mut search, 0)
+    }
+
+    #[inline]
+    fn search<'t>(&self, text: &'t [u8]) -> Result<Search<'t>> {
+        let is_unicode = !(self.suits_ascii && utf16::is_ascii(text));
+        let subject = match is_unicode {
+            true => Subject::Unicode(simdutf8::basic::from_utf8(text).context("the text is not UTF-8")?),
+            false => Subject::Bytes(text),
+        };
+        let meter = Meter::new(WORK + WORK_PER_BYTE * text.len() as u64);
+        let choices = meter.safe_choices(text.len(), if self.is_whole { 1 } else { text.len() + 1 });
+        let variant = Variant { is_whole: self.is_whole, is_unicode, is_metered: choices == 0 };
+        Ok(Search { subject, variant, choices, meter })
+    }
+
+    /// Metering is slower, so it starts only when a match needs more choices than are sure to fit the limit.
+    #[inline]
+    fn find_from(&mut self, search: &mut Search, start: usize) -> Result<Option<Range<usize>>> {
+        loop {
+            let program = match &mut self.programs[slot(search.variant)] {
+                Some(program) => program,
+                missing => missing.insert(compile(&self.source, search.variant)?),
+            };
+            self.last_slot = slot(search.variant);
+            let choices = if search.variant.is_metered { u32::MAX } else { search.choices };
+            match program.find(search.subject, start, choices, &mut search.meter) {
+                Ok(found) => return Ok(found),
+                Err(Exhausted) if search.variant.is_metered => bail!(GaveUp),
+                Err(Exhausted) => search.variant.is_metered = true,
+            }
         }
     }
 
     /// With the whole match, which is group 0.
     pub fn group_count(&self) -> usize {
-        self.unicode.groups.len()
+        self.program().group_count()
     }
 
     /// A group of the last match.
     #[inline]
     pub fn group<'t>(&self, text: &'t [u8], group: usize) -> Option<&'t [u8]> {
-        let groups = &self.program().groups;
-        let (start, end) = groups.get(group.min(groups.len()))?;
-        text.get(start..end)
+        text.get(self.program().group(group)?)
     }
 
     /// Calls `visit` with each match, until it gives false. A match of plain text sets no groups.
     #[inline]
     pub fn for_each_match(&mut self, text: &[u8], mut visit: impl FnMut(&Pattern, Range<usize>) -> bool) -> Result<()> {
-        let mut start = 0;
+        let (mut start, mut search) = (0, if self.literal.is_some() { None } else { Some(self.search(text)?) });
         while start <= text.len() {
-            let found = match &self.literal {
-                Some(finder) => finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len()),
-                _ => self.find_at(text, start)?,
+            let found = match &mut search {
+                Some(search) => self.find_from(search, start)?,
+                None => self.literal.as_ref().and_then(|finder| {
+                    finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len())
+                }),
             };
             let Some(found) = found.filter(|found| visit(self, found.clone())) else { break };
             let rest = &text[found.end..];
@@ -218,12 +252,7 @@ impl Pattern {
         if let Some(rest) = replacement.strip_prefix(b"{") {
             let (name, rest) = rest.split_at(memchr::memchr(b'}', rest)?);
             *replacement = &rest[1..];
-            return self
-                .unicode
-                .regex
-                .capture_names()
-                .iter()
-                .position(|known| known.as_ref().is_some_and(|known| known.as_bytes() == name));
+            return self.program().group_named(name);
         }
         let mut group = None;
         while let Some(digit @ b'0'..=b'9') = replacement.first() {
@@ -234,5 +263,37 @@ impl Pattern {
             (group, *replacement) = (Some(longer), &replacement[1..]);
         }
         group
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn metering_changes_no_match() {
+        const PIECES: &str =
+            r"a|b|.|é|[ab]|\s|^|$|\b|\X|(|(|(?:|(?<n>|(?=|(?<!|(?>|(?i)|)|)|)|*|+|?|{2}|{1,3}|}|\1|\k<n>|1| |#*|\Q*\E";
+        let pieces: Vec<&str> = PIECES.split('|').chain(["|", "\n"]).collect();
+        let (mut random, mut compared) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..30_000 {
+            let body: String = (0..random.usize(1..9)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let (source, is_whole) = (["", "(?x)"][random.usize(..2)].to_owned() + &body, random.bool());
+            let program = |is_metered| compile(&source, Variant { is_whole, is_unicode: true, is_metered });
+            let Ok(plain) = program(false) else { continue };
+            let mut programs = [plain, program(true).unwrap()];
+            for _ in 0..8 {
+                let text: String = (0..random.usize(..7))
+                    .filter_map(|_| random.choice(['a', 'a', 'b', 'é', ' ', '1', '\n']))
+                    .collect();
+                let [plain, metered] = programs.each_mut().map(|program| {
+                    let found = program.find(Subject::Unicode(&text), 0, u32::MAX, &mut Meter::new(WORK)).ok().unwrap();
+                    found.map(|_| (0..program.group_count()).map(|group| program.group(group)).collect::<Vec<_>>())
+                });
+                assert_eq!(plain, metered, "{source:?} on {text:?}");
+                compared += usize::from(plain.is_some());
+            }
+        }
+        assert!(compared > 2000, "only {compared} matches");
     }
 }

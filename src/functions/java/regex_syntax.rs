@@ -25,15 +25,24 @@ pub fn literal(pattern: &str) -> Option<String> {
     Some(text)
 }
 
-/// Without `is_unicode`, the result is for ASCII text only.
-pub fn translate(pattern: &str, is_whole: bool, is_unicode: bool) -> Result<String> {
-    let mut translator = Translator { rest: pattern.chars().peekable(), flags: String::new(), is_unicode };
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// A match must be the whole text.
+    pub is_whole: bool,
+    /// Without this, the result is for ASCII text only.
+    pub is_unicode: bool,
+    /// It has callouts after each repeat and group and before each backreference, where its work can be counted.
+    pub is_metered: bool,
+}
+
+pub fn translate(pattern: &str, variant: Variant) -> Result<String> {
+    let mut translator = Translator { rest: pattern.chars().peekable(), flags: String::new(), variant };
     let mut body = translator.body()?;
     if translator.flags.contains('x') {
         body.push('\n');
     }
     let properties = if translator.flags.contains('U') { "(*UCP)" } else { "" };
-    Ok(if is_whole {
+    Ok(if variant.is_whole {
         format!(r"(*ANYCRLF){properties}\A(?:{body})\z")
     } else {
         format!("(*ANYCRLF){properties}{body}")
@@ -44,7 +53,7 @@ struct Translator<'a> {
     rest: Peekable<Chars<'a>>,
     /// Every flag that has been named so far.
     flags: String,
-    is_unicode: bool,
+    variant: Variant,
 }
 
 enum Escape {
@@ -75,8 +84,9 @@ impl Translator<'_> {
     }
 
     fn body(&mut self) -> Result<String> {
-        let (mut out, mut depth) = (String::new(), 0usize);
+        let (mut out, mut open_groups) = (String::new(), Vec::new());
         while let Some(letter) = self.rest.next() {
+            let mut start = out.len();
             out += &match letter {
                 '\\' if self.eat('Q') => self.quoted().chars().map(|letter| self.letter(letter)).collect(),
                 '\\' => match self.escape()? {
@@ -86,11 +96,11 @@ impl Translator<'_> {
                 },
                 '[' => self.class(0)?,
                 '(' => {
-                    depth += 1;
+                    open_groups.push(start);
                     self.group_start()?
                 }
                 ')' => {
-                    depth = depth.checked_sub(1).ok_or("a closing parenthesis has no opening one")?;
+                    start = open_groups.pop().ok_or("a closing parenthesis has no opening one")?;
                     ")".to_owned()
                 }
                 '#' if self.flags.contains('x') => {
@@ -100,8 +110,39 @@ impl Translator<'_> {
                 _ if letter.is_ascii() => letter.to_string(),
                 _ => self.letter(letter),
             };
+            if self.variant.is_metered {
+                self.meter(letter, start, &mut out);
+            }
         }
         Ok(out)
+    }
+
+    /// Adds a callout, if what was just written from `start` on can pass over much text or be tried in many ways.
+    fn meter(&self, letter: char, start: usize, out: &mut String) {
+        match (letter, &out.as_bytes()[start..]) {
+            ('*' | '+' | '?' | '}' | ')', _) if !self.is_repeat_next() => *out += "(?C)",
+            (')', _) | ('\\', br"\X") => {
+                out.insert_str(start, "(?:");
+                *out += "(?C))";
+            }
+            ('\\', &[b'\\', group @ (b'1'..=b'9' | b'k')]) => {
+                let is_plain = group != b'k' && !self.rest.clone().next().is_some_and(|next| next.is_ascii_digit());
+                out.insert_str(start, &format!("(?C{})", if is_plain { group - b'0' } else { u8::MAX }));
+            }
+            _ => {}
+        }
+    }
+
+    fn is_repeat_next(&self) -> bool {
+        let mut rest = self.rest.clone();
+        while let Some(letter) = rest.next() {
+            match letter {
+                '#' if self.flags.contains('x') => drop(rest.find(|&letter| letter == '\n')),
+                _ if self.flags.contains('x') && letter.is_ascii_whitespace() => {}
+                _ => return "*+?{".contains(letter),
+            }
+        }
+        false
     }
 
     /// Java folds the case of other than ASCII letters only under `(?u)`.
@@ -167,7 +208,7 @@ impl Translator<'_> {
             }
             class @ ('d' | 'D' | 's' | 'S' | 'w' | 'W' | 'h' | 'H' | 'v' | 'V') => set(&format!(r"\{class}")),
             // Java's word boundaries know all letters, though its `\w` does not.
-            edge @ ('b' | 'B') if self.is_unicode => {
+            edge @ ('b' | 'B') if self.variant.is_unicode => {
                 let (word, [after_word, after_other]) =
                     (r"[\p{L}\p{Nd}_]", if edge == 'b' { ['!', '='] } else { ['=', '!'] });
                 Ok(Escape::Other(format!("(?:(?<={word})(?{after_word}{word})|(?<!{word})(?{after_other}{word}))")))

@@ -59,7 +59,7 @@ impl ChunkParser for GroupParser<'_> {
         let mut groups: Vec<_> = used.map(|field| (field, Vec::new(), NullBufferBuilder::new(0))).collect();
         let (mut rows, mut unmatched) = (0, Vec::new());
         for line in lines::records_of(&source.text, self.request) {
-            if pattern.find_at(line, 0).with_context(|| advice::place_of(&source, line))?.is_none() {
+            if pattern.find(line).with_context(|| advice::place_of(&source, line))?.is_none() {
                 unmatched.extend((!line.is_empty()).then(|| Slot::within(&source.text, line)));
                 continue;
             }
