@@ -76,6 +76,8 @@ fn ordinary_patterns_take_long_texts() {
     let items = r"s MATCHES '.*(x|<b).*7', REGEX_EXTRACT(s, '.*d=(\d+)', 1), REGEX_EXTRACT(s, '.*x=(\d+)', 1),
         SIZE(REPLACE(s, '\s+', '')), REPLACE(s, '<(\w+)>.*?</\1> ', '')";
     assert_eq!(capped(&sandbox, &on_long_text(items)).output(), "(true,7,,10000005,end=7)\n");
+    sandbox.write("long", "a".repeat(1_000_000) + " x@y");
+    assert_eq!(capped(&sandbox, &on_long_text(r"REGEX_EXTRACT(s, '(\w+)@(\w+)', 2)")).output(), "(y)\n");
 }
 
 #[test]

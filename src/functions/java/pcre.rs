@@ -31,12 +31,21 @@ impl Meter {
     pub fn new(left: u64) -> Meter {
         Meter { left, match_start: 0, position: 0 }
     }
+}
 
-    /// How many choices from each of `starts` places surely fit, though each may pass over the whole text.
-    #[inline]
-    pub fn safe_choices(&self, text_len: usize, starts: usize) -> u32 {
-        (self.left / ((text_len as u64 + CHOICE_WORK).saturating_mul(starts as u64))).try_into().unwrap_or(u32::MAX)
-    }
+pub enum Limit<'m> {
+    /// From each starting place.
+    Choices(u32),
+    /// The callouts are charged to it.
+    Work(&'m mut Meter),
+}
+
+/// How many choices from each of `starts` places surely fit in `work`, though each may pass over the whole text.
+#[inline]
+pub fn safe_choices(work: u64, text_len: usize, starts: usize) -> u32 {
+    let most_for_each = (text_len as u64 + CHOICE_WORK).saturating_mul(starts as u64);
+    // A shift rounds down further than a division, in less time.
+    (work >> most_for_each.ilog2() >> 1).try_into().unwrap_or(u32::MAX)
 }
 
 /// The first fields of `pcre2_callout_block`, which `pcre2-sys` lacks.
@@ -57,7 +66,7 @@ struct Callout {
 unsafe extern "C" {
     fn pcre2_set_callout_8(
         context: *mut pcre2_match_context_8,
-        callout: extern "C" fn(&Callout, &mut Meter) -> c_int,
+        callout: Option<extern "C" fn(&Callout, &mut Meter) -> c_int>,
         meter: *mut c_void,
     ) -> c_int;
 }
@@ -85,6 +94,7 @@ pub struct Program {
     stack: *mut pcre2_jit_stack_8,
     groups: *const [[usize; 2]],
     is_unicode: bool,
+    is_machine_code: bool,
 }
 
 impl Program {
@@ -100,7 +110,7 @@ impl Program {
                 return Err(CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy().into_owned());
             }
             // Where this fails, the library interprets the pattern.
-            pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE);
+            let is_machine_code = pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE) == 0;
             let data = pcre2_match_data_create_from_pattern_8(code, null_mut());
             let context = pcre2_match_context_create_8(null_mut());
             assert!(!data.is_null() && !context.is_null(), "out of memory");
@@ -109,19 +119,13 @@ impl Program {
             let (first, count) = (pcre2_get_ovector_pointer_8(data).cast(), pcre2_get_ovector_count_8(data) as usize);
             std::ptr::write_bytes::<[usize; 2]>(first, 0xFF, count);
             let groups = std::ptr::slice_from_raw_parts(first.cast_const(), count);
-            Ok(Program { code, data, context, stack, groups, is_unicode })
+            Ok(Program { code, data, context, stack, groups, is_unicode, is_machine_code })
         }
     }
 
-    /// The first match from `start` on, with at most `choices` from each place. Callouts are charged to `meter`.
+    /// The first match from `start` on.
     #[inline]
-    pub fn find(
-        &mut self,
-        subject: Subject,
-        start: usize,
-        choices: u32,
-        meter: &mut Meter,
-    ) -> Result<Option<Range<usize>>, Exhausted> {
+    pub fn find(&mut self, subject: Subject, start: usize, limit: Limit) -> Result<Option<Range<usize>>, Exhausted> {
         let (text, is_readable) = match subject {
             Subject::Bytes(bytes) => (bytes, !self.is_unicode && start <= bytes.len()),
             Subject::Unicode(text) => (text.as_bytes(), text.is_char_boundary(start)),
@@ -129,11 +133,23 @@ impl Program {
         assert!(is_readable, "a program for Unicode starts at a character of checked text");
         // An empty slice's address is not one that can be read.
         let first = if text.is_empty() { c"".as_ptr().cast() } else { text.as_ptr() };
-        // SAFETY: the text is valid for the program, as asserted, and `meter` is used only during the match.
+        let run = if self.is_machine_code { pcre2_jit_match_8 } else { pcre2_match_8 };
+        // SAFETY: the text is valid for the program, as asserted, and the meter is taken back after the match.
         let outcome = unsafe {
-            pcre2_set_match_limit_8(self.context, choices);
-            pcre2_set_callout_8(self.context, charge, std::ptr::from_mut(meter).cast());
-            pcre2_match_8(self.code, first, text.len(), start, PCRE2_NO_UTF_CHECK, self.data, self.context)
+            let run = || run(self.code, first, text.len(), start, PCRE2_NO_UTF_CHECK, self.data, self.context);
+            match limit {
+                Limit::Choices(most) => {
+                    pcre2_set_match_limit_8(self.context, most);
+                    run()
+                }
+                Limit::Work(meter) => {
+                    pcre2_set_match_limit_8(self.context, u32::MAX);
+                    pcre2_set_callout_8(self.context, Some(charge), std::ptr::from_mut(meter).cast());
+                    let outcome = run();
+                    pcre2_set_callout_8(self.context, None, null_mut());
+                    outcome
+                }
+            }
         };
         match outcome {
             PCRE2_ERROR_NOMATCH => Ok(None),

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use memchr::memmem::Finder;
 
-use super::pcre::{Exhausted, Meter, Program, Subject};
+use super::pcre::{self, Exhausted, Limit, Meter, Program, Subject};
 use super::regex_syntax::{self, Variant};
 use super::utf16;
 
@@ -73,28 +73,29 @@ impl std::fmt::Display for GaveUp {
 /// One text, however many matches are looked for in it.
 struct Search<'t> {
     subject: Subject<'t>,
-    variant: Variant,
-    /// What a program that is not metered may try from each place.
+    /// What may be tried from each place without metering. None, once that has not been enough.
     choices: u32,
     meter: Meter,
+}
+
+/// A pattern's programs for one kind of text.
+struct Programs {
+    plain: Program,
+    /// Compiled when a text needs it.
+    metered: Option<Program>,
 }
 
 pub struct Pattern {
     source: String,
     is_whole: bool,
-    /// By `slot`. The first is always there, and the others are compiled when a text needs them.
-    programs: [Option<Program>; 4],
-    last_slot: usize,
-    /// Whether ASCII text can be matched without decoding.
-    suits_ascii: bool,
+    unicode: Programs,
+    /// The same pattern without decoding, for ASCII text.
+    ascii: Option<Programs>,
+    used_ascii: bool,
     /// Set for a pattern that is only text to look for.
     literal: Option<Finder<'static>>,
     /// Set for a pattern for the whole text that is only texts with `.*` between them.
     texts: Option<Vec<Finder<'static>>>,
-}
-
-fn slot(variant: Variant) -> usize {
-    usize::from(!variant.is_unicode) + 2 * usize::from(variant.is_metered)
 }
 
 fn compile(source: &str, variant: Variant) -> Result<Program> {
@@ -106,20 +107,26 @@ fn compile(source: &str, variant: Variant) -> Result<Program> {
 impl Pattern {
     fn compile(source: &[u8], is_whole: bool) -> Result<Pattern> {
         let source = String::from_utf8_lossy(source).into_owned();
-        let plain = |is_unicode| compile(&source, Variant { is_whole, is_unicode, is_metered: false });
-        let (unicode, ascii) = (plain(true)?, if source.is_ascii() { plain(false).ok() } else { None });
-        let (suits_ascii, programs) = (ascii.is_some(), [Some(unicode), ascii, None, None]);
+        let programs = |is_unicode| {
+            let plain = compile(&source, Variant { is_whole, is_unicode, is_metered: false });
+            plain.map(|plain| Programs { plain, metered: None })
+        };
+        let (unicode, ascii) = (programs(true)?, if source.is_ascii() { programs(false).ok() } else { None });
         let finder = |text: String| Finder::new(&text).into_owned();
         let literal = regex_syntax::literal(&source).filter(|text| !is_whole && !text.is_empty()).map(finder);
         let texts = regex_syntax::texts_between_wildcards(&source).filter(|_| is_whole);
         let texts = texts.map(|texts| texts.into_iter().map(finder).collect());
-        Ok(Pattern { source, is_whole, programs, last_slot: 0, suits_ascii, literal, texts })
+        Ok(Pattern { source, is_whole, unicode, ascii, used_ascii: false, literal, texts })
     }
 
-    /// The one that matched last.
     #[inline]
     fn program(&self) -> &Program {
-        self.programs[self.last_slot].as_ref().expect("it has run")
+        &self.ascii.as_ref().filter(|_| self.used_ascii).unwrap_or(&self.unicode).plain
+    }
+
+    #[inline]
+    fn programs(&mut self) -> &mut Programs {
+        self.ascii.as_mut().filter(|_| self.used_ascii).unwrap_or(&mut self.unicode)
     }
 
     #[inline]
@@ -149,34 +156,42 @@ impl Pattern {
     }
 
     #[inline]
-    fn search<'t>(&self, text: &'t [u8]) -> Result<Search<'t>> {
-        let is_unicode = !(self.suits_ascii && utf16::is_ascii(text));
-        let subject = match is_unicode {
-            true => Subject::Unicode(simdutf8::basic::from_utf8(text).context("the text is not UTF-8")?),
-            false => Subject::Bytes(text),
+    fn search<'t>(&mut self, text: &'t [u8]) -> Result<Search<'t>> {
+        self.used_ascii = self.ascii.is_some() && utf16::is_ascii(text);
+        let subject = match self.used_ascii {
+            true => Subject::Bytes(text),
+            false => Subject::Unicode(simdutf8::basic::from_utf8(text).context("the text is not UTF-8")?),
         };
-        let meter = Meter::new(WORK + WORK_PER_BYTE * text.len() as u64);
-        let choices = meter.safe_choices(text.len(), if self.is_whole { 1 } else { text.len() + 1 });
-        let variant = Variant { is_whole: self.is_whole, is_unicode, is_metered: choices == 0 };
-        Ok(Search { subject, variant, choices, meter })
+        let work = WORK + WORK_PER_BYTE * text.len() as u64;
+        let choices = pcre::safe_choices(work, text.len(), if self.is_whole { 1 } else { text.len() + 1 });
+        Ok(Search { subject, choices, meter: Meter::new(work) })
     }
 
     /// Metering is slower, so it starts only when a match needs more choices than are sure to fit the limit.
     #[inline]
     fn find_from(&mut self, search: &mut Search, start: usize) -> Result<Option<Range<usize>>> {
-        loop {
-            let program = match &mut self.programs[slot(search.variant)] {
-                Some(program) => program,
-                missing => missing.insert(compile(&self.source, search.variant)?),
-            };
-            self.last_slot = slot(search.variant);
-            let choices = if search.variant.is_metered { u32::MAX } else { search.choices };
-            match program.find(search.subject, start, choices, &mut search.meter) {
+        if search.choices > 0 {
+            match self.programs().plain.find(search.subject, start, Limit::Choices(search.choices)) {
                 Ok(found) => return Ok(found),
-                Err(Exhausted) if search.variant.is_metered => bail!(GaveUp),
-                Err(Exhausted) => search.variant.is_metered = true,
+                Err(Exhausted) => search.choices = 0,
             }
         }
+        self.find_metered(search, start)
+    }
+
+    /// The metered program keeps no groups. Once it has matched within the limit, the plain one is safe to run for them.
+    fn find_metered(&mut self, search: &mut Search, start: usize) -> Result<Option<Range<usize>>> {
+        if self.programs().metered.is_none() {
+            let variant = Variant { is_whole: self.is_whole, is_unicode: !self.used_ascii, is_metered: true };
+            self.programs().metered = Some(compile(&self.source, variant)?);
+        }
+        let Programs { plain, metered } = self.programs();
+        let found = metered.as_mut().expect("set above").find(search.subject, start, Limit::Work(&mut search.meter));
+        let found = match found {
+            Ok(Some(_)) => plain.find(search.subject, start, Limit::Choices(u32::MAX)),
+            missing => missing,
+        };
+        found.map_err(|Exhausted| anyhow!(GaveUp))
     }
 
     /// With the whole match, which is group 0.
@@ -287,8 +302,7 @@ mod tests {
                     .filter_map(|_| random.choice(['a', 'a', 'b', 'é', ' ', '1', '\n']))
                     .collect();
                 let [plain, metered] = programs.each_mut().map(|program| {
-                    let found = program.find(Subject::Unicode(&text), 0, u32::MAX, &mut Meter::new(WORK)).ok().unwrap();
-                    found.map(|_| (0..program.group_count()).map(|group| program.group(group)).collect::<Vec<_>>())
+                    program.find(Subject::Unicode(&text), 0, Limit::Work(&mut Meter::new(WORK))).ok().unwrap()
                 });
                 assert_eq!(plain, metered, "{source:?} on {text:?}");
                 compared += usize::from(plain.is_some());

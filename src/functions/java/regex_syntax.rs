@@ -32,16 +32,21 @@ pub struct Variant {
     /// Without this, the result is for ASCII text only.
     pub is_unicode: bool,
     /// It has callouts after each repeat and group and before each backreference, where its work can be counted.
+    /// Its groups capture only if one is referred to, since with both, PCRE2 takes fewer short cuts.
     pub is_metered: bool,
 }
 
 pub fn translate(pattern: &str, variant: Variant) -> Result<String> {
-    let mut translator = Translator { rest: pattern.chars().peekable(), flags: String::new(), variant };
+    let mut translator =
+        Translator { rest: pattern.chars().peekable(), flags: String::new(), variant, has_reference: false };
     let mut body = translator.body()?;
     if translator.flags.contains('x') {
         body.push('\n');
     }
     let properties = if translator.flags.contains('U') { "(*UCP)" } else { "" };
+    if variant.is_metered && !translator.has_reference {
+        body.insert_str(0, "(?n)");
+    }
     Ok(if variant.is_whole {
         format!(r"(*ANYCRLF){properties}\A(?:{body})\z")
     } else {
@@ -54,6 +59,7 @@ struct Translator<'a> {
     /// Every flag that has been named so far.
     flags: String,
     variant: Variant,
+    has_reference: bool,
 }
 
 enum Escape {
@@ -118,7 +124,7 @@ impl Translator<'_> {
     }
 
     /// Adds a callout, if what was just written from `start` on can pass over much text or be tried in many ways.
-    fn meter(&self, letter: char, start: usize, out: &mut String) {
+    fn meter(&mut self, letter: char, start: usize, out: &mut String) {
         match (letter, &out.as_bytes()[start..]) {
             ('*' | '+' | '?' | '}' | ')', _) if !self.is_repeat_next() => *out += "(?C)",
             (')', _) | ('\\', br"\X") => {
@@ -126,6 +132,7 @@ impl Translator<'_> {
                 *out += "(?C))";
             }
             ('\\', &[b'\\', group @ (b'1'..=b'9' | b'k')]) => {
+                self.has_reference = true;
                 let is_plain = group != b'k' && !self.rest.clone().next().is_some_and(|next| next.is_ascii_digit());
                 out.insert_str(start, &format!("(?C{})", if is_plain { group - b'0' } else { u8::MAX }));
             }
