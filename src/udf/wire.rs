@@ -11,17 +11,19 @@
 //! | `(` | tuples of one width | the width, and as many columns |
 //! | `{` | bags | a blob of sizes, and a column of tuples |
 //! | `[` | maps | a blob of sizes, a column of keys and a column of values |
+//! | `n` | numbers, booleans or strings, some null | a blob of the null rows' numbers, and a column with anything in those rows |
 //! | `*` | mixed | a count of parts, each a blob of row numbers and a column. Rows in no part are null |
 //! | `=` | one value in every row | a column of one. Only a whole argument is sent so |
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_buffer::{BooleanBuffer, Buffer};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer};
 use bytemuck::Pod;
 
 use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes};
 use crate::expr::merge;
+use crate::storage::for_each_place;
 use crate::types::{DateTime, Type, Value, Zone, cast};
 
 const DAMAGED: &str = "the worker's reply is damaged";
@@ -65,7 +67,10 @@ fn write_column(column: &Column, out: &mut Vec<u8>) {
         _ if column.is_empty() || column.is_all_null() => out.push(b'0'),
         Data::Dynamic(_) => write_parts(column, rows_by_kind(column), out),
         Data::Tuple(fields) if fields.is_ragged() => write_parts(column, rows_by_kind(column), out),
-        _ if column.nulls.is_some() => write_parts(column, vec![column.present().set_indices_u32().collect()], out),
+        Data::Tuple(_) | Data::Bag(_) | Data::Map(_) | Data::DateTime(_) if column.nulls.is_some() => {
+            write_parts(column, vec![column.present().set_indices_u32().collect()], out)
+        }
+        _ if column.nulls.is_some() => write_with_nulls(column, out),
         Data::Boolean(bits) => write_blob(Some(b'?'), &bits.iter().map(u8::from).collect::<Vec<u8>>(), out),
         Data::Int(values) => write_blob(Some(b'i'), values, out),
         Data::Long(values) => write_blob(Some(b'l'), values, out),
@@ -96,6 +101,22 @@ fn write_column(column: &Column, out: &mut Vec<u8>) {
             (0..2).for_each(|at| write_column(&maps.rows().field(at), out));
         }
         Data::Null(_) | Data::LargeBag(..) => unreachable!("nulls are handled above, and large bags by the caller"),
+    }
+}
+
+fn write_with_nulls(column: &Column, out: &mut Vec<u8>) {
+    let nulls: Vec<u32> = (!&column.present()).set_indices_u32().collect();
+    write_blob(Some(b'n'), &nulls, out);
+    // A null may hide a long string.
+    let emptied = |strings: &Strings| {
+        let mut slots = strings.slots().to_vec();
+        nulls.iter().for_each(|&row| slots[row as usize] = Slot::new(0, 0));
+        strings.with_slots(slots)
+    };
+    match &column.data {
+        Data::Chararray(strings) => write_strings(b'c', &emptied(strings), out),
+        Data::Bytearray(strings) => write_strings(b'b', &emptied(strings), out),
+        data => write_column(&data.clone().into(), out),
     }
 }
 
@@ -165,6 +186,12 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..size).context(DAMAGED)
     }
 
+    fn rows(&mut self, len: usize) -> Result<Vec<u32>> {
+        let rows: Vec<u32> = self.blob()?;
+        ensure!(rows.iter().all(|&row| (row as usize) < len), DAMAGED);
+        Ok(rows)
+    }
+
     /// A length, and a column of it.
     pub fn counted_column(&mut self) -> Result<Column> {
         let len = self.count()?;
@@ -179,8 +206,8 @@ impl<'a> Reader<'a> {
             b'l' => self.blob::<i64>()?.into(),
             b'f' => self.blob::<f32>()?.into(),
             b'd' => self.blob::<f64>()?.into(),
-            b'c' => Data::Chararray(self.strings()?).into(),
-            b'b' => Data::Bytearray(self.strings()?).into(),
+            b'c' => Data::Chararray(self.strings(len)?).into(),
+            b'b' => Data::Bytearray(self.strings(len)?).into(),
             b'I' => self.big_numbers(len, &Type::BigInteger)?,
             b'D' => self.big_numbers(len, &Type::BigDecimal)?,
             b'@' => self.datetimes(len)?,
@@ -200,11 +227,17 @@ impl<'a> Reader<'a> {
                 }
                 .into()
             }
+            b'n' => {
+                let mut present = BooleanBufferBuilder::new(len);
+                present.append_n(len, true);
+                self.rows(len)?.into_iter().for_each(|row| present.set_bit(row as usize, false));
+                let values = self.column(len)?;
+                values.with_nulls(Some(&present.finish().into()))
+            }
             b'*' => {
                 let mut parts = Vec::new();
                 for _ in 0..self.count()? {
-                    let rows: Vec<u32> = self.blob()?;
-                    ensure!(rows.iter().all(|&row| (row as usize) < len), DAMAGED);
+                    let rows = self.rows(len)?;
                     let part = self.column(rows.len())?;
                     parts.push((rows, part));
                 }
@@ -216,18 +249,19 @@ impl<'a> Reader<'a> {
         Ok(column)
     }
 
-    fn strings(&mut self) -> Result<Strings> {
+    fn strings(&mut self, len: usize) -> Result<Strings> {
         let (sizes, data, mut end) = (self.blob::<u32>()?, self.bytes()?, 0);
-        let mut ending_at = |at: usize| {
+        let mut slots = Vec::with_capacity(len.min(data.len()));
+        let end_at = |at: usize| {
             let start = std::mem::replace(&mut end, at + 1);
-            Slot::new(start, at - start)
+            slots.push(Slot::new(start, at - start));
         };
-        let slots: Vec<Slot> = if sizes.is_empty() {
-            memchr::memchr_iter(0, data).map(ending_at).collect()
+        if sizes.is_empty() {
+            for_each_place(data, 0, end_at);
         } else {
             let ends = sizes.iter().scan(0, |end, &size| Some(*end + size as usize).inspect(|at| *end = at + 1));
-            ends.map(&mut ending_at).collect()
-        };
+            ends.for_each(end_at);
+        }
         ensure!(end == data.len(), DAMAGED);
         Ok(Strings::new(Buffer::from_vec([data, &[0; COPY_BYTES]].concat()), slots))
     }

@@ -116,6 +116,24 @@ fn a_result_takes_its_declared_shape_and_loses_nothing() {
 }
 
 #[test]
+fn nulls_keep_their_places_among_results_of_a_declared_type() {
+    for (kind, values, expected) in [
+        ("int", "None, 7, None, 0", "()(7)()(0)"),
+        ("int", "1, None, '2', 3.5", "(1)()(2)(3)"),
+        ("double", "None, None, None, None", "()()()()"),
+        ("double", "0.5, 2, None, None", "(0.5)(2.0)()()"),
+        ("boolean", "True, None, False, 2", "(true)()(false)(true)"),
+        ("boolean", "300, -1, 0, 'false'", "(true)(true)(false)(false)"),
+        ("chararray", "'', None, 'a\\0', 'é'", "(<>)()(<a\0>)(<é>)"),
+    ] {
+        let source = format!("@outputSchema('x:{kind}')\ndef f(id): return [{values}][id - 1]\n");
+        let item = if kind == "chararray" { "CONCAT('<', u.f(id), '>')" } else { "u.f(id)" };
+        let statements = format!("b = FOREACH (FILTER staff BY id <= 4) GENERATE {item}; DUMP b;");
+        assert_eq!(run("streaming_python", &source, &statements).output().replace('\n', ""), expected, "{values}");
+    }
+}
+
+#[test]
 fn flatten_keeps_every_field_of_a_function_without_a_schema() {
     let script = "b = FOREACH (LIMIT staff 1) GENERATE id, FLATTEN(u.f(id)); DESCRIBE b; DUMP b;
                   c = FOREACH (JOIN b BY id, staff BY id) GENERATE name; DUMP c;";

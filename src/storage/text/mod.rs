@@ -24,3 +24,4 @@ pub mod xml_loader;
 pub use chunks::line_number;
 pub use lines::encoding_named;
 pub use pig_storage::parse_delimiter;
+pub use vectors::for_each_place;

@@ -29,6 +29,21 @@ macro_rules! with_vectors {
 }
 pub(super) use with_vectors;
 
+/// Visits each place that holds `byte`. Where those are many, this is quicker than a search for each.
+#[inline(always)]
+pub fn for_each_place(bytes: &[u8], byte: u8, mut visit: impl FnMut(usize)) {
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let mut last = [!byte; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    with_vectors!(vectors => for (at, block) in blocks.iter().chain([&last]).enumerate() {
+        let mut found = vectors.mask(block, byte);
+        while found != 0 {
+            visit(64 * at + found.trailing_zeros() as usize);
+            found &= found - 1;
+        }
+    })
+}
+
 #[derive(Clone, Copy)]
 pub struct Portable;
 

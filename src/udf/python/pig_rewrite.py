@@ -38,6 +38,10 @@ def _is_simple(node: ast.expr) -> bool:
     return isinstance(node, (ast.Name, ast.Constant))
 
 
+def _is_of(value: ast.expr, kind: str) -> ast.expr:
+    return ast.Compare(ast.Attribute(value, "__class__", ast.Load()), [ast.Is()], [ast.Name(kind, ast.Load())])
+
+
 def _all(tests: list[ast.expr]) -> ast.expr:
     return ast.BoolOp(ast.And(), tests) if len(tests) > 1 else tests[0] if tests else ast.Constant(True)
 
@@ -64,8 +68,7 @@ class _Python2(ast.NodeTransformer):
         general = _call("py2_divide", *sides)
         if not all(map(_is_simple, sides)):
             return ast.copy_location(general, node)
-        classes = [ast.Attribute(side, "__class__", ast.Load()) for side in sides if isinstance(side, ast.Name)]
-        are_ints = _all([ast.Compare(kind, [ast.Is()], [ast.Name("py2_int", ast.Load())]) for kind in classes])
+        are_ints = _all([_is_of(side, "py2_int") for side in sides if isinstance(side, ast.Name)])
         return ast.copy_location(ast.IfExp(are_ints, ast.BinOp(node.left, ast.FloorDiv(), node.right), general), node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AugAssign:
@@ -95,6 +98,9 @@ class _Python2(ast.NodeTransformer):
         elif isinstance(callee, ast.Name) and callee.id in ("str", "unicode") and callee.id not in self.own_names:
             is_plain = len(node.args) == 1 and not node.keywords and not isinstance(node.args[0], ast.Starred)
             callee.id = "py2_str" if is_plain else "py2_unicode"
+            if is_plain and isinstance(node.args[0], ast.Name):
+                is_float = _is_of(node.args[0], "py2_float")
+                return ast.copy_location(ast.IfExp(is_float, node, _call("py2_text", *node.args)), node)
         return node
 
     def visit_For(self, node: ast.For) -> ast.For:
@@ -141,7 +147,8 @@ def _check_import(node: ast.stmt, path: str) -> None:
 
 
 def prepare(module: ModuleType) -> None:
-    vars(module)["__builtins__"] = {**pig_python2.BUILTINS, "py2_int": int, "py2_range": range}
+    originals = {"py2_float": float, "py2_int": int, "py2_range": range, "py2_text": str}
+    vars(module)["__builtins__"] = {**pig_python2.BUILTINS, **originals}
 
 
 class _Loader(SourceFileLoader):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from array import array
 from itertools import accumulate, chain, repeat
+from operator import length_hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 COUNT = struct.Struct("<I")
 ARRAY_CODES = {"?": "?", "i": "i", "l": "q", "f": "f", "d": "d"}
 NUMBER_LETTERS = {"int": "i", "long": "l", "float": "d", "double": "d"}
+# What stands in for a null, for each type that is written as it is declared.
+FILLERS = {"chararray": "", "boolean": False, **dict.fromkeys(NUMBER_LETTERS, 0)}
 NONE = type(None)
 
 
@@ -56,6 +59,10 @@ class Reader:
             values = self.blob().cast(ARRAY_CODES[letter])
         elif letter in "cb":
             values = self.strings(length, letter == "c")
+        elif letter == "n":
+            nulls, values = self.blob().cast("I"), list(self.column(length))
+            for row in nulls:
+                values[row] = None
         elif letter == "(":
             fields = self.fields(length)
             values = list(zip(*fields)) if fields else [()] * length
@@ -113,18 +120,39 @@ class Writer:
     def __init__(self) -> None:
         self.pieces: list[bytes] = []
 
-    def counted_column(self, values: Sequence[Any], declared: str = "") -> None:
-        """Values of the declared type are written without first looking at each one's."""
+    def counted_column(self, values: list[Any], declared: str = "") -> None:
         self.pieces.append(COUNT.pack(len(values)))
+        if declared not in FILLERS or not (self.as_declared(values, declared) or self.with_nulls(values, declared)):
+            self.column(values)
+
+    def as_declared(self, values: list[Any], declared: str) -> bool:
+        """Writes the values without first looking at each one's type, or nothing if one does not fit."""
         try:
             if declared == "chararray":
-                return self.texts(values)
-            if declared in NUMBER_LETTERS:
+                self.texts(values)
+            elif declared == "boolean":
+                self.blob(b"?", bytes(values))
+            else:
                 letter = NUMBER_LETTERS[declared]
-                return self.numbers(letter.encode(), ARRAY_CODES[letter], values, len(values))
-        except (struct.error, TypeError):
-            pass
-        self.column(values)
+                self.numbers(letter.encode(), ARRAY_CODES[letter], values, len(values))
+        except (struct.error, TypeError, ValueError):
+            return False
+        return True
+
+    def with_nulls(self, values: list[Any], declared: str) -> bool:
+        filled, nulls, rest, start = values.copy(), [], iter(values), len(self.pieces)
+        filler, last = FILLERS[declared], len(values) - 1
+        # Asking how many are left is quicker than counting each row.
+        for value in rest:
+            if value is None:
+                row = last - length_hint(rest)
+                filled[row] = filler
+                nulls.append(row)
+        self.numbers(b"n", "I", nulls, len(nulls))
+        if nulls and self.as_declared(filled, declared):
+            return True
+        del self.pieces[start:]
+        return False
 
     def blob(self, letter: bytes, data: bytes) -> None:
         self.pieces += (letter, COUNT.pack(len(data)), data)

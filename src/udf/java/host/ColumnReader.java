@@ -60,6 +60,14 @@ final class ColumnReader {
         if (letter == 'c' || letter == 'b') {
             return strings(letter == 'c');
         }
+        if (letter == 'n') {
+            boolean[] isNull = new boolean[length];
+            for (int row : counts()) {
+                isNull[row] = true;
+            }
+            Field values = field(length);
+            return row -> isNull[row] ? null : values.get(row);
+        }
         if ("ilfd?".indexOf(letter) < 0) {
             Object[] values = composite(letter, length);
             return row -> values[row];
