@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time one-line Python and Java functions over 8 million rows: measure.py PIG [ROWS]
 
-It needs Linux, a JDK and `pig -install-java`. Each figure is the median of nine runs, in seconds. The jobs take turns,
+It needs Linux, a JDK and `pig -install-java`. Each figure is the median of seven runs, in seconds. The jobs take turns,
 so that a slow spell of the machine falls on all alike.
 """
 
@@ -20,27 +20,31 @@ from pathlib import Path
 from typing import Any
 
 ROWS = int(sys.argv[2]) if len(sys.argv) > 2 else 8_000_000
-ROUNDS = 9 if ROWS > 1000 else 1
-PYTHON = """
-@outputSchema("n:int")
-def bump(n): return n + 1
-@outputSchema("s:chararray")
-def shout(s): return s.upper()
-"""
-JAVA = """public class %s extends org.apache.pig.EvalFunc<%s> {
+ROUNDS = 7 if ROWS > 1000 else 1
+# The declared type, the field and the body. In `m`, one value of twenty is null.
+PYTHON = [
+    ("int", "n", "n + 1"),
+    ("chararray", "n", "'high' if n >= 500000 else 'low'"),
+    ("int", "m", "None if m is None else m + 1"),
+    ("int", "s", "len(s)"),
+    ("chararray", "s", "s.upper()"),
+    ("chararray", "s", "s.split('.')[0]"),
+]
+JAVA = [("Integer", "n", "(Integer) row.get(0) + 1"), ("String", "s", "((String) row.get(0)).toUpperCase()")]
+CLASS = """public class %s extends org.apache.pig.EvalFunc<%s> {
   public %s exec(org.apache.pig.data.Tuple row) throws java.io.IOException { return %s; } }"""
-CLASSES = {"Bump": ("Integer", "(Integer) row.get(0) + 1"), "Shout": ("String", "((String) row.get(0)).toUpperCase()")}
-JOBS = {
-    "builtin": ("", "n + 1", "UPPER(s)"),
-    "Python": ("REGISTER 'u.py' USING jython;", "bump(n)", "shout(s)"),
-    "Java": ("REGISTER 'classes';", "Bump(n)", "Shout(s)"),
-}
+
+Work = Callable[[], object]
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Work) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def medians(works: list[Work]) -> list[float]:
+    return list(map(statistics.median, zip(*([seconds(work) for work in works] for _ in range(ROUNDS)))))
 
 
 def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
@@ -48,46 +52,51 @@ def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
         function(value)
 
 
-def file_loop(path: Path, function: Callable[[Any], Any], field: int) -> None:
-    with path.open() as lines:
-        for line in lines:
-            text = line[:-1].split("\t")[field]
-            function(text if field else int(text))
+def checked_jobs(folder: Path, register: str, call: str, greatest: object) -> list[Work]:
+    """On one core and on two."""
+    script = f"""{register} a = LOAD 'rows' AS (n:int, m:int, s:chararray); b = FOREACH a GENERATE {call} AS x;
+        c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"""
+    pig = [str(Path(sys.argv[1]).resolve()), f"-Dpig.streaming.udf.python.command={sys.executable}", "-e", script]
+    run = partial(subprocess.run, cwd=folder, check=True, capture_output=True, text=True)
+    cores = list(map(str, sorted(os.sched_getaffinity(0))))
+    jobs = [partial(run, ["taskset", "-c", ",".join(cores[:count]), *pig]) for count in (1, 2)]
+    assert all(job().stdout == f"({greatest})\n" for job in jobs), call
+    return [*jobs]
+
+
+def time_python(folder: Path, fields: dict[str, list[Any]]) -> None:
+    print("| Python | bare loop | one core | two cores | two cores over the loop |\n| --- |" + " ---: |" * 4)
+    ratios = []
+    for kind, field, body in PYTHON:
+        (folder / "u.py").write_text(f"@outputSchema('x:{kind}')\ndef f({field}): return {body}\n")
+        function, values = eval(f"lambda {field}: {body}"), fields[field]
+        greatest = max(filter(None, map(function, values)))
+        jobs = checked_jobs(folder, "REGISTER 'u.py' USING jython;", f"f({field})", greatest)
+        bare, one, two = medians([partial(bare_loop, function, values), *jobs])
+        ratios.append(two / bare)
+        print(f"| `{body}` | {bare:.2f} | {one:.2f} | {two:.2f} | {two / bare:.2f} |", flush=True)
+    print(f"| geometric mean | | | | {statistics.geometric_mean(ratios):.2f} |\n")
+
+
+def time_java(folder: Path, fields: dict[str, list[Any]]) -> None:
+    print("| Java | one core | two cores | million rows a second for each core |\n| --- |" + " ---: |" * 3)
+    jars = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"), "tamworth/java/*")
+    for (kind, field, body), greatest in zip(JAVA, (max(fields["n"]) + 1, max(fields["s"]).upper())):
+        (folder / "F.java").write_text(CLASS % ("F", kind, kind, body))
+        subprocess.run(["javac", "-cp", str(jars), "-d", "classes", "F.java"], cwd=folder, check=True)
+        one, two = medians(checked_jobs(folder, "REGISTER 'classes';", f"F({field})", greatest))
+        print(f"| `{body}` | {one:.2f} | {two:.2f} | {ROWS / one / 1e6:.1f} and {ROWS / two / 2e6:.1f} |", flush=True)
 
 
 def main() -> None:
-    pig = Path(sys.argv[1]).resolve()
-    jars = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"), "tamworth/java/*")
     pick = random.Random(1).randrange
     numbers, texts = [pick(10**6) for _ in range(ROWS)], [f"site{pick(10**4)}.example" for _ in range(ROWS)]
-    functions: dict[str, Any] = {"outputSchema": lambda _: lambda function: function}
-    exec(PYTHON, functions)  # noqa: S102
-    with tempfile.TemporaryDirectory() as folder:
-        run, rows = partial(subprocess.run, cwd=folder, check=True, capture_output=True), Path(folder, "rows")
-        rows.write_text("".join(f"{number}\t{text}\n" for number, text in zip(numbers, texts)))
-        Path(folder, "u.py").write_text(PYTHON)
-        for name, (kind, body) in CLASSES.items():
-            Path(folder, f"{name}.java").write_text(JAVA % (name, kind, kind, body))
-            run(["javac", "-cp", str(jars), "-d", "classes", f"{name}.java"])
-        bump, shout = functions["bump"], functions["shout"]
-        works: dict[str, list[Callable[[], object]]] = {
-            "a bare Python loop over a list | 1": [partial(bare_loop, bump, numbers), partial(bare_loop, shout, texts)],
-            "a Python loop over the file | 1": [partial(file_loop, rows, bump, 0), partial(file_loop, rows, shout, 1)],
-        }
-        for label, (register, *calls) in JOBS.items():
-            script = register + "a = LOAD 'rows' AS (n:int, s:chararray); b = FOREACH a GENERATE {} AS x;"
-            script += "c = FOREACH (GROUP b ALL) GENERATE MAX(b.x); DUMP c;"
-            for count in (1, 2):
-                cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
-                command = ["taskset", "-c", cores, str(pig), f"-Dpig.streaming.udf.python.command={sys.executable}"]
-                jobs = [partial(run, [*command, "-e", script.format(call)], text=True) for call in calls]
-                assert [job().stdout for job in jobs] == [f"({max(numbers) + 1})\n", f"({max(texts).upper()})\n"]
-                works[f"{label} | {count}"] = [*jobs]
-        rounds = [{label: list(map(seconds, pair)) for label, pair in works.items()} for _ in range(ROUNDS)]
-    print("| | cores | `n + 1` | upper case |\n| --- | ---: | ---: | ---: |")
-    for label in works:
-        medians = map(statistics.median, zip(*(times[label] for times in rounds)))
-        print("| {} | {:.2f} | {:.2f} |".format(label, *medians))
+    fields: dict[str, list[Any]] = {"n": numbers, "m": [number if pick(20) else None for number in numbers], "s": texts}
+    with tempfile.TemporaryDirectory() as name:
+        lines = (f"{n}\t{'' if m is None else m}\t{s}\n" for n, m, s in zip(*fields.values()))
+        Path(name, "rows").write_text("".join(lines))
+        time_python(Path(name), fields)
+        time_java(Path(name), fields)
 
 
 if __name__ == "__main__":

@@ -246,5 +246,5 @@ fn the_benchmark_in_the_manual_runs() {
         .env("XDG_CACHE_HOME", INSTALLED.join("cache"));
     let table =
         Run::from(measure.args(["-B", "scripts/udfs/measure.py", crate::sandbox::PIG, "100"]).output().unwrap());
-    assert!(table.output().contains("| Java | 2 |"));
+    assert!(table.output().contains("toUpperCase()` | "));
 }

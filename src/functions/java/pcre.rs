@@ -124,7 +124,7 @@ impl Program {
     }
 
     /// The first match from `start` on.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, subject: Subject, start: usize, limit: Limit) -> Result<Option<Range<usize>>, Exhausted> {
         let (text, is_readable) = match subject {
             Subject::Bytes(bytes) => (bytes, !self.is_unicode && start <= bytes.len()),

@@ -73,6 +73,7 @@ impl std::fmt::Display for GaveUp {
 /// One text, however many matches are looked for in it.
 struct Search<'t> {
     subject: Subject<'t>,
+    wants_groups: bool,
     /// What may be tried from each place without metering. None, once that has not been enough.
     choices: u32,
     meter: Meter,
@@ -151,12 +152,12 @@ impl Pattern {
 
     #[inline]
     pub fn find(&mut self, text: &[u8]) -> Result<Option<Range<usize>>> {
-        let mut search = self.search(text)?;
+        let mut search = self.search(text, true)?;
         self.find_from(&mut search, 0)
     }
 
-    #[inline]
-    fn search<'t>(&mut self, text: &'t [u8]) -> Result<Search<'t>> {
+    #[inline(always)]
+    fn search<'t>(&mut self, text: &'t [u8], wants_groups: bool) -> Result<Search<'t>> {
         self.used_ascii = self.ascii.is_some() && utf16::is_ascii(text);
         let subject = match self.used_ascii {
             true => Subject::Bytes(text),
@@ -164,11 +165,11 @@ impl Pattern {
         };
         let work = WORK + WORK_PER_BYTE * text.len() as u64;
         let choices = pcre::safe_choices(work, text.len(), if self.is_whole { 1 } else { text.len() + 1 });
-        Ok(Search { subject, choices, meter: Meter::new(work) })
+        Ok(Search { subject, wants_groups, choices, meter: Meter::new(work) })
     }
 
     /// Metering is slower, so it starts only when a match needs more choices than are sure to fit the limit.
-    #[inline]
+    #[inline(always)]
     fn find_from(&mut self, search: &mut Search, start: usize) -> Result<Option<Range<usize>>> {
         if search.choices > 0 {
             match self.programs().plain.find(search.subject, start, Limit::Choices(search.choices)) {
@@ -188,8 +189,8 @@ impl Pattern {
         let Programs { plain, metered } = self.programs();
         let found = metered.as_mut().expect("set above").find(search.subject, start, Limit::Work(&mut search.meter));
         let found = match found {
-            Ok(Some(_)) => plain.find(search.subject, start, Limit::Choices(u32::MAX)),
-            missing => missing,
+            Ok(Some(_)) if search.wants_groups => plain.find(search.subject, start, Limit::Choices(u32::MAX)),
+            found => found,
         };
         found.map_err(|Exhausted| anyhow!(GaveUp))
     }
@@ -205,10 +206,11 @@ impl Pattern {
         text.get(self.program().group(group)?)
     }
 
-    /// Calls `visit` with each match, until it gives false. A match of plain text sets no groups.
+    /// Calls `visit` with each match, until it gives false. A pattern with no groups of its own does not set group 0.
     #[inline]
     pub fn for_each_match(&mut self, text: &[u8], mut visit: impl FnMut(&Pattern, Range<usize>) -> bool) -> Result<()> {
-        let (mut start, mut search) = (0, if self.literal.is_some() { None } else { Some(self.search(text)?) });
+        let (mut start, mut search) =
+            (0, if self.literal.is_some() { None } else { Some(self.search(text, self.group_count() > 1)?) });
         while start <= text.len() {
             let found = match &mut search {
                 Some(search) => self.find_from(search, start)?,
