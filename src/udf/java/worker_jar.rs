@@ -40,7 +40,7 @@ fn tool(name: &str) -> PathBuf {
 /// The command, up to its main class.
 pub fn java(class_path: &[PathBuf]) -> Result<Command> {
     let mut command = Command::new(tool("java"));
-    // Java 8 would otherwise ignore the name of our archive, and write over its own.
+    // In Java 8 the name of an archive is a diagnostic option, and without it a dump goes to the JDK's own.
     command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions"]);
     command.args(["-XX:-UsePerfData", "-Xlog:cds*=off", "-Dfile.encoding=UTF-8"]);
     // Code that runs only while the JVM starts is not worth compiling.
