@@ -81,6 +81,7 @@ def time_python(folder: Path, fields: dict[str, list[Any]]) -> None:
 def time_java(folder: Path, fields: dict[str, list[Any]]) -> None:
     print("| Java | one core | two cores | million rows a second for each core |\n| --- |" + " ---: |" * 3)
     jars = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"), "tamworth/java/*")
+    (folder / "classes").mkdir()
     for (kind, field, body), greatest in zip(JAVA, (max(fields["n"]) + 1, max(fields["s"]).upper())):
         (folder / "F.java").write_text(CLASS % ("F", kind, kind, body))
         subprocess.run(["javac", "-cp", str(jars), "-d", "classes", "F.java"], cwd=folder, check=True)

@@ -174,8 +174,11 @@ public final class Host {
                 trace.append("at ").append(frames[at]).append('\n');
             }
         }
-        return ColumnReader.tuple(
-                first.toString().trim(), trace.toString(), Warnings.OF_REQUEST.row);
+        String message = first.toString().trim();
+        if (message.contains("UnsupportedOperationException: getSubject")) {
+            message += "; this Java is too new for Hadoop, so point JAVA_HOME at Java 21 or earlier";
+        }
+        return ColumnReader.tuple(message, trace.toString(), Warnings.OF_REQUEST.row);
     }
 
     private static boolean isOurs(StackTraceElement frame) {
