@@ -19,6 +19,7 @@ mod strings;
 pub mod text;
 mod values;
 
+use arrow_buffer::{NullBuffer, NullBufferBuilder};
 pub use bags::{Bags, LargeBag, Pieces, groups_of_rows};
 pub use column::{Column, Data, Primitive};
 pub use key_table::KeyTable;
@@ -30,6 +31,13 @@ pub use strings::{COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compa
 
 /// In a list of row numbers, stands for a row of nulls.
 pub const NO_ROW: u32 = u32::MAX;
+
+/// The nulls of a column of `len` in which just these rows are null.
+pub fn nulls_at(len: usize, rows: impl IntoIterator<Item = usize>) -> Option<NullBuffer> {
+    let mut present = NullBufferBuilder::new_with_len(len);
+    rows.into_iter().for_each(|row| present.set_bit(row, false));
+    present.finish()
+}
 
 /// Asks for a cache line ahead of its use.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
-use crate::batch::{Column, Data, Slot, Strings, StringsBuilder};
+use crate::batch::{Column, Data, Slot, Strings, StringsBuilder, nulls_at};
 use crate::types::{DateTime, Type, Value};
 
 /// Makes an `Overload` from a signature and a body, which gives an `Option` of the result. A null argument gives null
@@ -184,9 +184,8 @@ impl Pieces {
     }
 
     fn into_column(self) -> Column {
-        let mut present = arrow_buffer::NullBufferBuilder::new_with_len(self.slots.len());
-        self.missing.iter().for_each(|&at| present.set_bit(at, false));
-        Column::new(Data::Chararray(self.source.with_slots(self.slots)), present.finish())
+        let nulls = nulls_at(self.slots.len(), self.missing);
+        Column::new(Data::Chararray(self.source.with_slots(self.slots)), nulls)
     }
 }
 

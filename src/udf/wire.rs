@@ -18,10 +18,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer};
+use arrow_buffer::{BooleanBuffer, Buffer};
 use bytemuck::Pod;
 
-use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes};
+use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes, nulls_at};
 use crate::expr::merge;
 use crate::storage::for_each_place;
 use crate::types::{DateTime, Type, Value, Zone, cast};
@@ -228,11 +228,8 @@ impl<'a> Reader<'a> {
                 .into()
             }
             b'n' => {
-                let mut present = BooleanBufferBuilder::new(len);
-                present.append_n(len, true);
-                self.rows(len)?.into_iter().for_each(|row| present.set_bit(row as usize, false));
-                let values = self.column(len)?;
-                values.with_nulls(Some(&present.finish().into()))
+                let nulls = nulls_at(len, self.rows(len)?.into_iter().map(|row| row as usize));
+                self.column(len)?.with_nulls(nulls.as_ref())
             }
             b'*' => {
                 let mut parts = Vec::new();

@@ -4,13 +4,13 @@
 //! plan casts those that it uses, as it does PigStorage's fields.
 
 use anyhow::{Result, bail};
-use arrow_buffer::{Buffer, NullBufferBuilder};
+use arrow_buffer::Buffer;
 
 use super::advice;
 use super::json_documents::JsonRecords;
 use super::json_text::{Key, Scanner};
 use super::lines::{self, Chunk, ChunkParser};
-use crate::batch::{Bags, Batch, Column, Data, Need, Slot, Strings};
+use crate::batch::{Bags, Batch, Column, Data, Need, Slot, Strings, nulls_at};
 use crate::storage::{Emit, InputFile, Loader, Location, Parts, Request, Split, schema_file};
 use crate::syntax::parse_schema;
 use crate::types::{Schema, Type};
@@ -219,9 +219,7 @@ impl Collector {
                 if is_map { Data::Map(bags.into_maps()) } else { Data::Bag(bags) }
             }
         };
-        let mut present = NullBufferBuilder::new_with_len(len);
-        self.null_rows.iter().for_each(|&row| present.set_bit(row, false));
-        Column::new(data, present.finish())
+        Column::new(data, nulls_at(len, self.null_rows))
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::vectors::{Vectors, with_vectors};
+use super::vectors::{Vectors, padded_blocks, with_vectors};
 
 pub struct Quotes {
     /// Of the last block, in the lowest bit: whether its last byte was within quotes, might come before an opening
@@ -59,8 +59,7 @@ pub fn whole_records_len(lines: &[u8], delimiter: u8) -> usize {
 
 /// As `whole_records_len`, by going through all of `lines`, which starts outside quotes.
 fn scanned_records_len(lines: &[u8], delimiter: u8) -> usize {
-    let (blocks, rest) = lines.as_chunks::<64>();
-    let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(delimiter));
+    let (blocks, last) = padded_blocks(lines, delimiter);
     let mut quotes = Quotes::new();
     // The last block that ends a record, and the ends in it.
     let mut latest = (0, 0);

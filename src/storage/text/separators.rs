@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::quotes::Quotes;
-use super::vectors::{Vectors, with_vectors};
+use super::vectors::{Vectors, padded_blocks, with_vectors};
 use crate::batch::Slot;
 
 /// The bits that one read at any byte is sure to give.
@@ -81,11 +81,9 @@ impl Separators {
     #[inline(always)]
     fn find_marked(&mut self, text: &[u8], padding: u8, mut masks: impl FnMut(&[u8; 64]) -> (u64, u64)) {
         const STRETCH: usize = 64;
-        let (blocks, rest) = text.as_chunks::<64>();
-        let mut last = [[padding; 64]];
-        last[0][..rest.len()].copy_from_slice(rest);
+        let (blocks, last) = padded_blocks(text, padding);
         let (mut first, mut count) = (0, 1);
-        for blocks in blocks.chunks(STRETCH).chain([&last[..]]) {
+        for blocks in blocks.chunks(STRETCH).chain([std::slice::from_ref(&last)]) {
             self.ends.resize(self.ends.len().max(count + blocks.len() * 64 + 2), 0);
             let ends = &mut self.ends[..];
             for ((block, marks), base) in

@@ -29,12 +29,19 @@ macro_rules! with_vectors {
 }
 pub(super) use with_vectors;
 
+/// The whole blocks of `bytes`, and one more with the rest and then `padding`.
+#[inline(always)]
+pub fn padded_blocks(bytes: &[u8], padding: u8) -> (&[[u8; 64]], [u8; 64]) {
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let mut last = [padding; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    (blocks, last)
+}
+
 /// Visits each place that holds `byte`. Where those are many, this is quicker than a search for each.
 #[inline(always)]
 pub fn for_each_place(bytes: &[u8], byte: u8, mut visit: impl FnMut(usize)) {
-    let (blocks, rest) = bytes.as_chunks::<64>();
-    let mut last = [!byte; 64];
-    last[..rest.len()].copy_from_slice(rest);
+    let (blocks, last) = padded_blocks(bytes, !byte);
     with_vectors!(vectors => for (at, block) in blocks.iter().chain([&last]).enumerate() {
         let mut found = vectors.mask(block, byte);
         while found != 0 {

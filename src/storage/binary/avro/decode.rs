@@ -1,9 +1,9 @@
 //! From Avro's records to columns. Strings stay slices of the block, and unused fields are only stepped over.
 
-use arrow_buffer::{BooleanBuffer, Buffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBuffer, Buffer};
 
 use super::schema::{Avro, AvroSchema, Id, MAX_DEPTH};
-use crate::batch::{Batch, Column, Data, NO_ROW, Need, Slot, Strings};
+use crate::batch::{Batch, Column, Data, NO_ROW, Need, Slot, Strings, nulls_at};
 use crate::storage::binary::cursor::Cursor;
 use crate::storage::conform::{bags_of, date, decimal, maps_of};
 use crate::types::{BigInt, DateTime, Map, Type, Value, Zone};
@@ -202,9 +202,7 @@ impl<'a> Decoder<'a> {
             }
             Kind::Values(_, values) => Column::from_values(values),
         };
-        let mut present = NullBufferBuilder::new_with_len(self.len);
-        self.null_rows.iter().for_each(|&row| present.set_bit(row, false));
-        column.with_nulls(present.finish().as_ref())
+        column.with_nulls(nulls_at(self.len, self.null_rows).as_ref())
     }
 }
 

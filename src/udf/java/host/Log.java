@@ -3,7 +3,7 @@ package tamworth;
 import org.apache.log4j.AppenderSkeleton;
 import org.apache.log4j.spi.LoggingEvent;
 
-/** Prints what is logged. log4j's own appender and layout take longer to set up than the JVM. */
+/** Prints what is logged. log4j's own appender and layout are slow to set up. */
 public final class Log extends AppenderSkeleton {
     @Override
     protected void append(LoggingEvent event) {
