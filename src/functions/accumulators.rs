@@ -7,7 +7,7 @@ use std::mem::take;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::Accumulator;
-use crate::batch::{Batch, Column, Data, Primitive, Strings};
+use crate::batch::{Batch, Column, Data, Primitive, Slot, Strings, compare_bytes};
 use crate::types::Value;
 
 /// Calls `visit` with the group and the item of each row that is not null.
@@ -142,7 +142,8 @@ impl Accumulator for ValueFold {
 
 /// The least or the greatest chararray.
 pub struct ExtremeText {
-    best: Vec<Option<Vec<u8>>>,
+    /// A short text is padded, so that `compare_bytes` can read it as one word.
+    best: Vec<Option<(Vec<u8>, Slot)>>,
     wanted: Ordering,
 }
 
@@ -155,10 +156,16 @@ impl ExtremeText {
 impl Accumulator for ExtremeText {
     fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
         self.best.resize(group_count, None);
-        for_each_present(groups, values, values.strings().iter(), |group, text| match &mut self.best[group] {
-            Some(best) if text.cmp(best) == self.wanted => text.clone_into(best),
-            Some(_) => {}
-            none => *none = Some(text.to_vec()),
+        let strings = values.strings();
+        let data = strings.data();
+        for_each_present(groups, values, strings.slots().iter(), |group, &slot| {
+            let is_beaten = |(text, own): &(Vec<u8>, Slot)| compare_bytes(data, slot, text, *own) == self.wanted;
+            if self.best[group].as_ref().is_none_or(is_beaten) {
+                let (text, own) = self.best[group].get_or_insert_default();
+                text.resize(slot.len().max(size_of::<u128>()), 0);
+                text[..slot.len()].copy_from_slice(&data[slot.range()]);
+                *own = Slot::new(0, slot.len());
+            }
         });
     }
 
@@ -168,7 +175,8 @@ impl Accumulator for ExtremeText {
 
     fn state(&mut self, group_count: usize) -> Column {
         self.best.resize(group_count, None);
-        let strings = Strings::build(group_count, |group, out| out.extend(self.best[group].iter().flatten()));
+        let text_of = |group: usize| self.best[group].as_ref().map_or(&[][..], |(text, slot)| &text[slot.range()]);
+        let strings = Strings::build(group_count, |group, out| out.extend(text_of(group)));
         Column::new(Data::Chararray(strings), nulls_unless(&self.best.iter().map(Option::is_some).collect::<Vec<_>>()))
     }
 }
