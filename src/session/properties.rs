@@ -131,18 +131,21 @@ impl Properties {
         Ok(Effort { whole_rows, patience: std::time::Duration::from_secs(seconds as u64) })
     }
 
+    pub fn threads(&self) -> Result<usize> {
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(self.count("pig.exec.threads", 1024)?.unwrap_or(*CORES))
+    }
+
     pub fn settings(&self, folder: &Path, monitor: Arc<Monitor>) -> Result<Settings> {
-        static MACHINE: LazyLock<(usize, usize)> = LazyLock::new(|| {
-            (std::thread::available_parallelism().map_or(1, usize::from), exec::default_memory_limit())
-        });
+        static MEMORY_LIMIT: LazyLock<usize> = LazyLock::new(exec::default_memory_limit);
         let zone = self.parsed("pig.datetime.default.tz", "a time zone such as Europe/Oslo or +05:30", |id| {
             Zone::parse(id.as_bytes())
         })?;
         // Old scripts name a folder on the cluster here.
         let spill_folder = self.get("pig.temp.dir").map(PathBuf::from).filter(|folder| folder.is_dir());
         Ok(Settings {
-            threads: self.count("pig.exec.threads", 1024)?.unwrap_or(MACHINE.0),
-            memory_limit: self.size("pig.memory.limit")?.map_or(MACHINE.1, |bytes| bytes as usize),
+            threads: self.threads()?,
+            memory_limit: self.size("pig.memory.limit")?.map_or(*MEMORY_LIMIT, |bytes| bytes as usize),
             batch_rows: self.count("pig.exec.batch.rows", 1 << 20)?.unwrap_or(BATCH_ROWS),
             split_bytes: self.size("pig.exec.split.size")?.map(|bytes| bytes.max(1)),
             spill_folder: spill_folder.unwrap_or_else(std::env::temp_dir),

@@ -58,7 +58,7 @@ impl Session {
 
     pub(super) fn configure_udfs(&self) {
         let properties = self.properties.all().map(|(key, value)| (key.to_string(), value.to_string()));
-        self.udfs.configure(&self.places.folder, properties.collect());
+        self.udfs.configure(&self.places.folder, properties.collect(), self.properties.threads().unwrap_or(1));
         for (key, separators) in [("pig.additional.jars", &[',', ':'][..]), ("pig.additional.jars.uris", &[','])] {
             let jars = self.properties.get(key).into_iter().flat_map(|list| list.split(separators));
             jars.filter(|jar| !jar.is_empty()).for_each(|jar| self.register_jars(jar));

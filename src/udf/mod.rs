@@ -1,5 +1,6 @@
 //! The user's own code, which runs in child processes: STREAM's commands, and functions in Python and Java.
 
+mod cache;
 mod child;
 mod function;
 mod jars;
@@ -92,16 +93,17 @@ struct Shared {
     pools: [Pool; 3],
     jvm: java::Jvm,
     is_cancelled: Arc<AtomicBool>,
+    /// Whether jobs run on several.
+    has_threads: AtomicBool,
     last_number: AtomicU32,
     /// Jars on HDFS or S3, which are fetched only once a class is not found without them.
     remote_jars: Mutex<Vec<(Places, String)>>,
-    /// The private folders that hold copies of remote files.
-    copies: Mutex<Vec<TempDir>>,
+    folders: Mutex<Vec<TempDir>>,
 }
 
 impl Udfs {
     pub fn new(registered: Registered, is_cancelled: Arc<AtomicBool>) -> Udfs {
-        let (pools, jvm, last_number, remote_jars, copies) = Default::default();
+        let (pools, jvm, last_number, remote_jars, folders, has_threads) = Default::default();
         Udfs(Arc::new(Shared {
             registered: Mutex::new(registered),
             pools,
@@ -109,7 +111,8 @@ impl Udfs {
             is_cancelled,
             last_number,
             remote_jars,
-            copies,
+            folders,
+            has_threads,
         }))
     }
 
@@ -118,7 +121,8 @@ impl Udfs {
     }
 
     /// Ends the workers that were started under other settings.
-    pub fn configure(&self, folder: &Path, properties: BTreeMap<String, String>) {
+    pub fn configure(&self, folder: &Path, properties: BTreeMap<String, String>, threads: usize) {
+        self.0.has_threads.store(threads > 1, Ordering::Relaxed);
         let mut registered = lock(&self.0.registered);
         let has_moved = registered.folder != folder;
         if has_moved || registered.properties.get(python::COMMAND_KEY) != properties.get(python::COMMAND_KEY) {
@@ -135,10 +139,15 @@ impl Udfs {
         if !is_remote(&places.local().data_path(written)?) {
             return places.path(written);
         }
+        places.local_copy(written, &self.session_folder()?)
+    }
+
+    /// A new private folder, which lasts as long as the session.
+    fn session_folder(&self) -> Result<PathBuf> {
         let folder = private_folder(&std::env::temp_dir())?;
-        let copy = places.local_copy(written, folder.path());
-        lock(&self.0.copies).push(folder);
-        copy
+        let path = folder.path().to_owned();
+        lock(&self.0.folders).push(folder);
+        Ok(path)
     }
 
     fn next_number(&self) -> u32 {
@@ -154,17 +163,18 @@ impl Udfs {
     }
 
     fn with_worker<T>(&self, language: Language, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
-        let Shared { jvm, is_cancelled, .. } = &*self.0;
+        let Shared { jvm, is_cancelled, has_threads, .. } = &*self.0;
         let start = || {
             let registered = self.registered();
             if language == Language::Java {
                 return jvm.start(&registered, is_cancelled);
             }
-            let mut command = python::command(&registered);
-            command.current_dir(&registered.folder);
-            Worker::start("Python", command, is_cancelled)
+            Worker::start("Python", python::command(self, &registered)?, is_cancelled)
                 .with_context(|| format!("Python functions need Python 3, which `{}` may name", python::COMMAND_KEY))
         };
+        if has_threads.load(Ordering::Relaxed) {
+            self.pool(language).start_pair(start)?;
+        }
         self.pool(language).with(is_cancelled, start, work)
     }
 }

@@ -5,7 +5,8 @@
 //! | --- | --- | --- |
 //! | `0` | nulls | nothing |
 //! | `?` `i` `l` `f` `d` | boolean, int, long, float, double | a blob of values |
-//! | `c` `b` | chararray, bytearray | a blob of `u32` sizes, and a blob of values that each end with a NUL. A worker may leave out the sizes if no value holds a NUL |
+//! | `c` `b` | chararray, bytearray | a blob of `u32` ends, and a blob of values that each end with a NUL. A worker may leave out the ends, and is asked to repeat its reply if a value holds a NUL |
+//! | `a` | chararray | as `c`, and all ASCII. Only pig sends it |
 //! | `I` `D` | biginteger, bigdecimal | a chararray column |
 //! | `@` | datetime | columns of milliseconds, offsets in seconds and zone names. With no offset, the time is local |
 //! | `(` | tuples of one width | the width, and as many columns |
@@ -21,7 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_buffer::{BooleanBuffer, Buffer};
 use bytemuck::Pod;
 
-use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes, nulls_at};
+use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Slot, Strings, copy_bytes, nulls_at};
 use crate::expr::merge;
 use crate::storage::for_each_place;
 use crate::types::{DateTime, Type, Value, Zone, cast};
@@ -121,13 +122,25 @@ fn write_with_nulls(column: &Column, out: &mut Vec<u8>) {
 }
 
 fn write_strings(letter: u8, strings: &Strings, out: &mut Vec<u8>) {
-    write_sizes(letter, strings.slots(), out);
-    let size = strings.byte_count() + strings.len();
+    let (start, ends_size, size) = (out.len(), size_of::<u32>() * strings.len(), strings.byte_count() + strings.len());
+    out.push(letter);
+    write_count(ends_size, out);
+    let ends_start = out.len();
+    out.resize(ends_start + ends_size, 0);
     write_count(size, out);
-    out.reserve(size + COPY_BYTES);
-    for &slot in strings.slots() {
-        append_bytes(strings.data(), slot, out);
-        out.push(0);
+    let values_start = out.len();
+    out.resize(values_start + size + COPY_BYTES, 0);
+    let (ends, values) = out[ends_start..].split_at_mut(values_start - ends_start);
+    let (data, mut end) = (strings.data(), 0);
+    for (&slot, written_end) in strings.slots().iter().zip(ends.as_chunks_mut().0) {
+        copy_bytes(data, slot, values, end);
+        end += slot.len() + 1;
+        values[end - 1] = 0;
+        *written_end = (end as u32).to_le_bytes();
+    }
+    out.truncate(values_start + size);
+    if letter == b'c' && out[values_start..].is_ascii() {
+        out[start] = b'a';
     }
 }
 
@@ -159,6 +172,16 @@ fn write_parts(column: &Column, parts: Vec<Vec<u32>>, out: &mut Vec<u8>) {
         };
         out.push(if matches!(numbers[0], Value::BigInteger(_)) { b'I' } else { b'D' });
         write_strings(b'c', &part.strings(), out);
+    }
+}
+
+/// A column of strings came without its ends, and one of them holds a NUL.
+#[derive(Debug)]
+pub struct NeedsEnds;
+
+impl std::fmt::Display for NeedsEnds {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(DAMAGED)
     }
 }
 
@@ -247,17 +270,18 @@ impl<'a> Reader<'a> {
     }
 
     fn strings(&mut self, len: usize) -> Result<Strings> {
-        let (sizes, data, mut end) = (self.blob::<u32>()?, self.bytes()?, 0);
+        let (ends, data, mut end) = (self.blob::<u32>()?, self.bytes()?, 0);
+        ensure!(ends.first() != Some(&0) && ends.is_sorted_by(|end, next| end < next), DAMAGED);
         let mut slots = Vec::with_capacity(len.min(data.len()));
-        let end_at = |at: usize| {
-            let start = std::mem::replace(&mut end, at + 1);
-            slots.push(Slot::new(start, at - start));
+        let mut slot_to = |nul: usize| {
+            let start = std::mem::replace(&mut end, nul + 1);
+            Slot::new(start, nul - start)
         };
-        if sizes.is_empty() {
-            for_each_place(data, 0, end_at);
+        if ends.is_empty() {
+            for_each_place(data, 0, |nul| slots.push(slot_to(nul)));
+            ensure!(slots.len() <= len, NeedsEnds);
         } else {
-            let ends = sizes.iter().scan(0, |end, &size| Some(*end + size as usize).inspect(|at| *end = at + 1));
-            ends.for_each(end_at);
+            slots.extend(ends.iter().map(|&end| slot_to(end as usize - 1)));
         }
         ensure!(end == data.len(), DAMAGED);
         Ok(Strings::new(Buffer::from_vec([data, &[0; COPY_BYTES]].concat()), slots))

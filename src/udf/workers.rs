@@ -43,6 +43,8 @@ pub enum Ask {
     /// Makes the instance that a site calls.
     Define = b'D',
     Call = b'C',
+    /// Python's last results again, with the ends of their strings.
+    Repeat = b'E',
     /// Ends the pass for every site.
     Finish = b'F',
     /// Java's Algebraic: from bags of rows to partial results.
@@ -140,7 +142,12 @@ impl Worker {
             self.ask(site.define, site.number, site.definition.clone())?;
             self.sites.insert(site.number);
         }
-        self.exchange(ask, site.number, rows, zone)
+        match self.exchange(ask, site.number, rows, zone) {
+            Err(error) if error.is::<wire::NeedsEnds>() => {
+                self.exchange(Ask::Repeat, 0, &Batch::new(1, Vec::new()), zone)
+            }
+            outcome => outcome,
+        }
     }
 
     fn exchange(&mut self, ask: Ask, site: u32, rows: &Batch, zone: Zone) -> Result<Reply> {
@@ -210,6 +217,17 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Starts two workers side by side if there is none, so that a job's second thread finds one ready.
+    pub fn start_pair(&self, start: impl Fn() -> Result<Worker> + Sync) -> Result<()> {
+        if !lock(&self.taken).is_empty() || !lock(&self.idle).is_empty() {
+            return Ok(());
+        }
+        thread::scope(|scope| {
+            thread::Builder::new().spawn_scoped(scope, || start().map(|second| lock(&self.idle).push(second)))?;
+            start().map(|first| lock(&self.idle).push(first))
+        })
+    }
+
     pub fn with<T>(
         &self,
         is_cancelled: &AtomicBool,

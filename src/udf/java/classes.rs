@@ -19,7 +19,12 @@ pub fn api_path() -> Vec<PathBuf> {
     path.extend(listed("HADOOP_CLASSPATH"));
     path.extend(install::folder().map(|folder| folder.join("*")));
     let expanded = |entry: PathBuf| match entry.parent().filter(|_| entry.ends_with("*")) {
-        Some(folder) => jars_in(folder),
+        Some(folder) => {
+            let mut jars = jars_in(folder);
+            // Most classes that are looked for are Pig's, and finding one early saves opening a hundred other jars.
+            jars.sort_by_key(|jar| !is_named(jar, "pig-"));
+            jars
+        }
         None => vec![entry],
     };
     let mut path: Vec<PathBuf> = path
@@ -29,12 +34,12 @@ pub fn api_path() -> Vec<PathBuf> {
         .filter(|entry| entry.exists())
         .collect();
     // These two hold old copies of other libraries.
-    path.sort_by_key(|jar| {
-        ["hive-exec", "jython"]
-            .iter()
-            .any(|name| jar.file_name().is_some_and(|file| file.as_encoded_bytes().starts_with(name.as_bytes())))
-    });
+    path.sort_by_key(|jar| is_named(jar, "hive-exec") || is_named(jar, "jython"));
     path
+}
+
+fn is_named(jar: &Path, start: &str) -> bool {
+    jar.file_name().is_some_and(|file| file.as_encoded_bytes().starts_with(start.as_bytes()))
 }
 
 fn jars_in(folder: &Path) -> Vec<PathBuf> {
@@ -53,10 +58,7 @@ impl Directories {
         const HEADER_BYTES: usize = 46;
         const NAME_LENGTH_AT: usize = 28;
         let file = class.replace('.', "/") + ".class";
-        // Most classes that are asked for are Pig's, and finding one early saves reading a hundred other jars.
-        let is_pigs =
-            |entry: &&PathBuf| entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"pig"));
-        path.iter().filter(is_pigs).chain(path.iter().filter(|entry| !is_pigs(entry))).any(|entry| {
+        path.iter().any(|entry| {
             let directory = self.0.entry(entry.clone()).or_insert_with(|| central_directory(entry).unwrap_or_default());
             let is_whole_name = |at: usize| {
                 let header = &directory[at.saturating_sub(HEADER_BYTES)..];

@@ -5,11 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// A folder of ours under one of the user's base folders.
-pub fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
-    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))?.join("tamworth"))
-}
+use crate::udf::cache::user_folder;
 
 pub fn folder() -> Option<PathBuf> {
     Some(user_folder("XDG_DATA_HOME", ".local/share")?.join("java"))

@@ -81,13 +81,13 @@ impl Jvm {
     pub fn start(&self, registered: &Registered, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
         let class_path = self.class_path(registered)?;
         self.has_started.store(true, Ordering::Relaxed);
-        let mut command = worker_jar::java(&class_path)?;
+        let mut command = worker_jar::java();
         command.args(worker_jar::archive_option(&class_path[0]));
         command.args(std::env::var("PIG_HEAPSIZE").map(|megabytes| format!("-Xmx{megabytes}m")));
         command.args(std::env::var("PIG_OPTS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default());
         let python_path = std::env::join_paths(class_path[..1].iter().chain(&registered.script_folders))?;
         command.arg(format!("-Dpython.path={}", python_path.display()));
-        command.arg("tamworth.Host").current_dir(&registered.folder);
+        command.arg("-jar").args(&class_path).current_dir(&registered.folder);
         let mut worker = Worker::start("Java", command, is_cancelled)?;
         let properties =
             registered.properties.iter().map(|(key, value)| vec![Value::text(&**key), Value::text(&**value)]);

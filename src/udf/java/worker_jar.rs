@@ -1,23 +1,22 @@
 //! The Java worker is compiled on first use, against the user's API, and kept in the user's cache.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::install::user_folder;
 use crate::syntax::{Diagnostic, Span};
-use crate::udf::{private_folder, python};
+use crate::udf::{cache, python};
 
 macro_rules! sources {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("host/", $name)))),*, ("pig_util.py", python::PIG_UTIL)] };
 }
 
 const SOURCES: &[(&str, &str)] = sources!(
+    "ApiIndex.java",
     "Bytes.java",
+    "ClassPath.java",
     "ColumnReader.java",
     "ColumnWriter.java",
     "Contexts.java",
@@ -25,20 +24,24 @@ const SOURCES: &[(&str, &str)] = sources!(
     "Host.java",
     "Loading.java",
     "Log.java",
+    "Rehearsal.java",
     "Schemas.java",
     "Storage.java",
     "Storing.java",
     "Warnings.java",
-    "log4j.properties"
+    "log4j.properties",
+    "manifest"
 );
+
+const RESOURCES: [&str; 2] = ["log4j.properties", "pig_util.py"];
 
 fn tool(name: &str) -> PathBuf {
     let in_home = std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));
     in_home.filter(|tool| tool.is_file()).unwrap_or(name.into())
 }
 
-/// The command, up to its main class.
-pub fn java(class_path: &[PathBuf]) -> Result<Command> {
+/// The command, with the options that every use has.
+pub fn java() -> Command {
     let mut command = Command::new(tool("java"));
     // In Java 8 the name of an archive is a diagnostic option, and without it a dump goes to the JDK's own.
     command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions"]);
@@ -49,10 +52,7 @@ pub fn java(class_path: &[PathBuf]) -> Result<Command> {
     command.arg("-XX:CompileCommand=dontinline,tamworth.Function::runRow");
     // A batch's objects die young, in a space that stays in the processor's cache.
     command.args(["-XX:+UseSerialGC", "-Xmn16m"]);
-    // Libraries from Pig's day reach into the JDK.
-    command.args(["lang", "util", "net", "nio"].map(|name| format!("--add-opens=java.base/java.{name}=ALL-UNNAMED")));
-    command.env("CLASSPATH", std::env::join_paths(class_path)?);
-    Ok(command)
+    command
 }
 
 /// Has the JVM start from the classes that it archived beside the jar.
@@ -63,28 +63,30 @@ pub fn archive_option(jar: &Path) -> Option<String> {
 
 /// The jar is named after all that its classes depend on.
 pub fn compiled(api: &[PathBuf]) -> Result<PathBuf> {
-    let (mut hasher, on_path) = (DefaultHasher::new(), |folder: PathBuf| folder.join(tool("java")).canonicalize().ok());
+    let on_path = |folder: PathBuf| folder.join(tool("java")).canonicalize().ok();
     let java_program = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).find_map(on_path);
     let changed: Vec<_> = api
         .iter()
         .chain(&java_program)
         .map(|file| file.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok())
         .collect();
-    (SOURCES, api, java_program, changed).hash(&mut hasher);
-    let cache =
-        user_folder("XDG_CACHE_HOME", ".cache").context("there is no home folder to compile the Java worker in")?;
-    let jar = cache.join(format!("worker-{:016x}.jar", hasher.finish()));
+    let cache = cache::folder().context("there is nowhere to compile the Java worker")?;
+    let jar = cache.join(cache::name("worker", (SOURCES, api, java_program, changed))).with_extension("jar");
     if jar.is_file() {
         return Ok(jar);
     }
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&cache);
-    made.with_context(|| format!("cannot make {}", cache.display()))?;
-    let staging = private_folder(&cache)?;
-    SOURCES.iter().try_for_each(|(name, text)| fs::write(staging.path().join(name), text))?;
+    let staging = cache::staged(&cache, SOURCES)?;
+    let classes = staging.path().join("classes");
+    fs::create_dir(&classes)?;
+    RESOURCES.iter().try_for_each(|name| fs::rename(staging.path().join(name), classes.join(name)))?;
     let mut javac = Command::new(tool("javac"));
-    javac.args(["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", "."]).env("CLASSPATH", std::env::join_paths(api)?);
-    run(javac.args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java"))), staging.path())?;
-    run(Command::new(tool("jar")).args(["cf", "jar", "tamworth", "log4j.properties", "pig_util.py"]), staging.path())?;
+    // Left to the JVM, joining strings takes long to set up.
+    javac.args(["-nowarn", "-proc:none", "-encoding", "UTF-8", "-XDstringConcat=inline", "-d", "classes"]);
+    javac.args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".java")));
+    run(javac.env("CLASSPATH", std::env::join_paths(api)?), staging.path())?;
+    let class_path = std::env::join_paths([&classes].into_iter().chain(api))?;
+    run(java().arg("tamworth.Rehearsal").args(api).env("CLASSPATH", class_path), &classes)?;
+    run(Command::new(tool("jar")).args(["cfm0", "jar", "manifest", "-C", "classes", "."]), staging.path())?;
     // Another `pig` may have got there first, and be running from its jar.
     if fs::hard_link(staging.path().join("jar"), &jar).is_ok() {
         // Without an archive, the JVM only starts more slowly.
@@ -97,12 +99,10 @@ pub fn compiled(api: &[PathBuf]) -> Result<PathBuf> {
 
 /// An archive that is made from a list holds the old classes of Pig's day, which one made at exit leaves out.
 fn archive(jar: &Path, api: &[PathBuf], folder: &Path) -> Result<()> {
-    let class_path = [&[jar.to_owned()], api].concat();
-    run(java(&class_path)?.args(["-Xshare:off", "-XX:DumpLoadedClassList=list", "tamworth.Host", "rehearse"]), folder)?;
-    run(
-        java(&class_path)?.args(["-Xshare:dump", "-XX:SharedClassListFile=list", "-XX:SharedArchiveFile=archive"]),
-        folder,
-    )?;
+    let listing = ["-Xshare:off", "-XX:DumpLoadedClassList=list", "-Dtamworth.rehearse=true", "-jar"];
+    run(java().args(listing).arg(jar).args(api), folder)?;
+    let dumping = ["-Xshare:dump", "-XX:SharedClassListFile=list", "-XX:SharedArchiveFile=archive", "-cp"];
+    run(java().args(dumping).arg(jar), folder)?;
     Ok(fs::rename(folder.join("archive"), jar.with_extension("jsa"))?)
 }
 

@@ -1,5 +1,7 @@
 //! Python functions, which run in CPython. The worker's sources are beside this file.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -9,32 +11,32 @@ use serde::{Deserialize, Serialize};
 use super::function::{self, Remote};
 use super::schemas::{fields_value, result_field, schema_of};
 use super::workers::{Ask, explained};
-use super::{Language, Registered, Udfs};
+use super::{Language, Registered, Udfs, cache};
 use crate::functions::{ANY, Definition};
 use crate::syntax::parse_schema;
 use crate::types::Value;
 
 pub const COMMAND_KEY: &str = "pig.streaming.udf.python.command";
 
-/// In the order in which they import one another.
-const MODULES: [(&str, &str); 6] = [
-    ("pig_util", PIG_UTIL),
-    ("pig_wire", include_str!("pig_wire.py")),
-    ("pig_python2", include_str!("pig_python2.py")),
-    ("pig_rewrite", include_str!("pig_rewrite.py")),
-    ("pig_inline", include_str!("pig_inline.py")),
-    ("pig_worker", include_str!("pig_worker.py")),
+const SOURCES: [(&str, &str); 6] = [
+    ("pig_inline.py", include_str!("pig_inline.py")),
+    ("pig_python2.py", include_str!("pig_python2.py")),
+    ("pig_rewrite.py", include_str!("pig_rewrite.py")),
+    ("pig_util.py", PIG_UTIL),
+    ("pig_wire.py", include_str!("pig_wire.py")),
+    ("pig_worker.py", include_str!("pig_worker.py")),
 ];
 pub const PIG_UTIL: &str = include_str!("pig_util.py");
 
-/// Takes the modules from the environment, so that nothing is written to disk. The working folder leaves the front of
-/// the search path, where a file of the user's named `string.py` would hide Python's own.
-const BOOTSTRAP: &str = "import os, sys, types
-sys.path[:] = filter(None, sys.path)
-for name in sys.argv[1:]:
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(os.environ.pop(name), '<pig>', 'exec'), vars(module))
-module.serve()";
+/// Only the worker's own bytecode is kept. The working folder leaves the front of the search path, where a file of the
+/// user's named `string.py` would hide Python's own.
+const BOOTSTRAP: &str = "import sys
+sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
+sys.dont_write_bytecode = False
+import pig_worker
+sys.dont_write_bytecode = True
+del sys.path[0]
+pig_worker.serve()";
 
 /// A file as one REGISTER found it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,17 +58,32 @@ impl Script {
     }
 }
 
-pub fn command(registered: &Registered) -> Command {
+/// The worker's sources, in the user's cache, where Python keeps them compiled; or without one, for this session.
+fn source_folder(udfs: &Udfs) -> Result<PathBuf> {
+    let write_in = |parent: &Path| {
+        let folder = parent.join(cache::name("python", SOURCES));
+        if !SOURCES.iter().all(|(name, _)| folder.join(name).is_file()) {
+            let staging = cache::staged(parent, &SOURCES)?;
+            fs::create_dir_all(&folder)?;
+            SOURCES.iter().try_for_each(|(name, _)| fs::rename(staging.path().join(name), folder.join(name)))?;
+        }
+        anyhow::Ok(folder)
+    };
+    cache::folder().and_then(|cache| write_in(&cache)).or_else(|_| write_in(&udfs.session_folder()?))
+}
+
+pub fn command(udfs: &Udfs, registered: &Registered) -> Result<Command> {
     let words = registered.property(COMMAND_KEY).and_then(shlex::split).filter(|words| !words.is_empty());
     let words = words.unwrap_or_else(|| vec!["python3".to_owned()]);
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).args(MODULES.map(|(name, _)| name)).envs(MODULES);
+    command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).arg(source_folder(udfs)?);
+    command.current_dir(&registered.folder);
     // Every worker must give the same `hash` of a string, and print any text.
     command.env("PYTHONHASHSEED", "0").env("PYTHONUTF8", "1");
     // Otherwise glibc gives each batch's memory back to the system, and faults it in again for the next.
     command.env("MALLOC_TOP_PAD_", (16 << 20).to_string());
     command.env("PIG_MODULE_FOLDERS", std::env::join_paths(&registered.script_folders).unwrap_or_default());
-    command
+    Ok(command)
 }
 
 pub fn definition(udfs: &Udfs, name: &str, script: Script, function: String) -> Arc<Definition> {

@@ -57,8 +57,8 @@ class Reader:
         if letter in ARRAY_CODES:
             # Each number is made only when it is wanted, in the memory of the one before.
             values = self.blob().cast(ARRAY_CODES[letter])
-        elif letter in "cb":
-            values = self.strings(length, letter == "c")
+        elif letter in "abc":
+            values = self.strings(length, letter != "b")
         elif letter == "n":
             nulls, values = self.blob().cast("I"), list(self.column(length))
             for row in nulls:
@@ -89,11 +89,10 @@ class Reader:
         return values
 
     def strings(self, length: int, is_text: bool) -> list[Any]:
-        sizes, data = self.blob().cast("I"), self.blob()[:-1]
+        ends, data = self.blob().cast("I"), self.blob()[:-1]
         values: list[Any] = str(data, "utf-8", "surrogateescape").split("\0") if is_text else bytes(data).split(b"\0")
         if len(values) != length:
-            ends = accumulate(size + 1 for size in sizes)
-            values = [bytes(data[end - size - 1 : end - 1]) for size, end in zip(sizes, ends)]
+            values = [bytes(data[start : end - 1]) for start, end in zip(chain([0], ends), ends)]
             values = [value.decode("utf-8", "surrogateescape") for value in values] if is_text else values
         return values if is_text else list(map(self.make_bytes, values))
 
@@ -129,7 +128,7 @@ class Writer:
         """Writes the values without first looking at each one's type, or nothing if one does not fit."""
         try:
             if declared == "chararray":
-                self.texts(values)
+                self.without_ends("\0".join(values))
             elif declared == "boolean":
                 self.blob(b"?", bytes(values))
             else:
@@ -213,15 +212,17 @@ class Writer:
         self.texts([str(int(value)) for value in values])
 
     def texts(self, values: Sequence[str]) -> None:
-        joined = "\0".join(values) + "\0"
-        if joined.count("\0") > len(values):
-            return self.strings(b"c", [value.encode("utf-8", "surrogateescape") for value in values])
+        joined = "\0".join(values)
+        if joined.count("\0") < len(values):
+            return self.without_ends(joined)
+        self.strings(b"c", [value.encode("utf-8", "surrogateescape") for value in values])
+
+    def without_ends(self, joined: str) -> None:
         data = joined.encode("utf-8", "surrogateescape")
-        self.blob(b"c", b"")
-        self.blob(b"", data)
+        self.pieces += (b"c", COUNT.pack(0), COUNT.pack(len(data) + 1), data, b"\0")
 
     def strings(self, letter: bytes, values: Sequence[bytes]) -> None:
-        self.numbers(letter, "I", map(len, values), len(values))
+        self.numbers(letter, "I", accumulate(len(value) + 1 for value in values), len(values))
         self.blob(b"", b"\0".join(values) + b"\0")
 
     def tuples(self, values: Sequence[tuple[Any, ...]]) -> None:

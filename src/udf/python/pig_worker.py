@@ -154,6 +154,7 @@ class Worker:
         self.sites: dict[int, Site] = {}
         # The results so far of the call that is running, and so the number of the row that it is at.
         self.results: list[Any] | None = None
+        self.last_results: list[Any] = []
 
     def module(self, script: Script) -> types.ModuleType:
         if script not in self.modules:
@@ -191,8 +192,9 @@ class Worker:
 
     def call(self, site: Site, length: int, reader: Reader, writer: Writer) -> None:
         reader.make_bytes = pig_python2.Bytearray if site.script[2] else bytearray
+        results = self.last_results = []
         columns = reader.fields(length)
-        results = self.results = []
+        self.results = results
         site.run(columns, length, results)
         self.results = None
         writer.counted_column(results, site.declared)
@@ -201,19 +203,22 @@ class Worker:
         ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
         if ask == "C":
             return self.call(self.sites[site], length, reader, writer)
+        if ask == "E":
+            return writer.counted_column(self.last_results)
         request = [column[0] for column in reader.fields(1)]
         if ask == "D":
             script, name, declared = request
             self.sites[site] = Site(getattr(self.module(script), name), script, self.trees[script], declared)
         elif ask == "F":
-            self.sites.clear()
+            self.sites, self.last_results = {}, []
         writer.counted_column([self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else [])
 
     def failure(self, error: BaseException) -> tuple[str, str, int | None]:
         import traceback
 
         row, self.results = None if self.results is None else len(self.results), None
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
+        ours = ("<", os.path.dirname(__file__) + os.sep)
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
         *place, message = traceback.format_exception_only(type(error), error)
         lines = traceback.format_list(frames[-20:]) + place
         trace = "Traceback (most recent call last):\n" + "".join(lines) if lines else ""

@@ -45,6 +45,21 @@ final class Bytes {
         System.arraycopy(bytes, 0, array, at, count);
     }
 
+    /** Adds the text and a NUL, or nothing unless it is all ASCII. */
+    boolean addAscii(String text) {
+        int length = text.length(), start = grow(length + 1), bits = 0;
+        for (int at = 0; at < length; at++) {
+            char letter = text.charAt(at);
+            array[start + at] = (byte) letter;
+            bits |= letter;
+        }
+        array[start + length] = 0;
+        if (bits > 0x7F) {
+            size = start;
+        }
+        return bits <= 0x7F;
+    }
+
     void addBlob(Bytes blob) {
         addInt(blob.size);
         add(blob.array, blob.size);

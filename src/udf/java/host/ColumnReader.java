@@ -38,6 +38,13 @@ final class ColumnReader {
     }
 
     static Tuple row(Field[] fields, int row) {
+        if (fields.length == 1) {
+            // Where the size is fixed, the JIT need not allocate the list.
+            Object value = fields[0].get(row);
+            List<Object> one = new ArrayList<>(1);
+            one.add(value);
+            return TUPLES.newTupleNoCopy(one);
+        }
         List<Object> values = new ArrayList<>(fields.length);
         for (Field field : fields) {
             values.add(field.get(row));
@@ -57,8 +64,8 @@ final class ColumnReader {
     /** A simple value is made only when it is wanted, so that it dies young or is never allocated. */
     private Field field(int length) {
         int letter = in.get();
-        if (letter == 'c' || letter == 'b') {
-            return strings(letter == 'c');
+        if ("abc".indexOf(letter) >= 0) {
+            return strings(letter);
         }
         if (letter == 'n') {
             boolean[] isNull = new boolean[length];
@@ -88,7 +95,7 @@ final class ColumnReader {
         }
     }
 
-    private int[] counts() {
+    int[] counts() {
         int[] counts = new int[in.getInt() / 4];
         in.asIntBuffer().get(counts);
         in.position(in.position() + 4 * counts.length);
@@ -150,19 +157,22 @@ final class ColumnReader {
         return values;
     }
 
-    private Field strings(boolean isText) {
-        int[] sizes = counts(), starts = new int[sizes.length];
-        int next = in.position() + 4;
-        for (int at = 0; at < sizes.length; at++) {
-            starts[at] = next;
-            next += sizes[at] + 1;
-        }
-        in.position(next);
+    @SuppressWarnings("deprecation")
+    private Field strings(int letter) {
+        int[] ends = counts(), starts = new int[ends.length + 1];
+        System.arraycopy(ends, 0, starts, 1, ends.length);
+        int size = in.getInt(), first = in.position();
+        in.position(first + size);
         byte[] bytes = in.array();
-        if (isText) {
-            return row -> new String(bytes, starts[row], sizes[row], StandardCharsets.UTF_8);
-        }
-        return row -> new DataByteArray(bytes, starts[row], starts[row] + sizes[row]);
+        return row -> {
+            int start = first + starts[row], length = ends[row] - starts[row] - 1;
+            if (letter == 'a') {
+                return new String(bytes, 0, start, length);
+            }
+            return letter == 'c'
+                    ? new String(bytes, start, length, StandardCharsets.UTF_8)
+                    : new DataByteArray(bytes, start, start + length);
+        };
     }
 
     private void collections(boolean areBags, Object[] values) {

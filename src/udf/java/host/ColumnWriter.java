@@ -17,6 +17,9 @@ import java.util.Map;
  * object again.
  */
 final class ColumnWriter {
+    /** Up to this length, a loop over the letters is quicker than the JDK's encoder. */
+    private static final int SHORT_TEXT = 32;
+
     /** The values of one kind: a letter, and above its eight bits a tuple's width. */
     private static final class Part {
         final int kind;
@@ -24,7 +27,10 @@ final class ColumnWriter {
         /** It has this many rows from the first on, which is usually all, and then `laterRows`. */
         int leading;
 
-        final Bytes laterRows = new Bytes(), sizes = new Bytes(), data = new Bytes();
+        final Bytes laterRows = new Bytes();
+
+        /** Of strings, `sizes` holds the ends. */
+        final Bytes sizes = new Bytes(), data = new Bytes();
         final ColumnWriter[] inner;
 
         Part(int kind) {
@@ -38,9 +44,28 @@ final class ColumnWriter {
         }
 
         void addBytes(byte[] bytes) {
-            sizes.addInt(bytes.length);
             data.add(bytes, bytes.length);
             data.addByte(0);
+            sizes.addInt(data.size);
+        }
+
+        void addText(String text) {
+            if (text.length() <= SHORT_TEXT && data.addAscii(text)) {
+                sizes.addInt(data.size);
+            } else {
+                addBytes(text.getBytes(StandardCharsets.UTF_8));
+            }
+        }
+
+        void clear() {
+            leading = laterRows.size = sizes.size = data.size = 0;
+            for (ColumnWriter column : inner) {
+                column.clear();
+            }
+        }
+
+        boolean isEmpty() {
+            return leading == 0 && laterRows.size == 0;
         }
 
         void addAll(List<Object> fields) {
@@ -71,6 +96,12 @@ final class ColumnWriter {
     private final Map<Integer, Part> parts = new LinkedHashMap<>();
     private Part last;
 
+    /** Keeps the memory. */
+    void clear() {
+        length = 0;
+        parts.values().forEach(Part::clear);
+    }
+
     private Part next(int kind) {
         if (last == null || last.kind != kind) {
             last = parts.computeIfAbsent(kind, Part::new);
@@ -87,7 +118,7 @@ final class ColumnWriter {
         if (value == null) {
             length++;
         } else if (value instanceof String) {
-            next('c').addBytes(((String) value).getBytes(StandardCharsets.UTF_8));
+            next('c').addText((String) value);
         } else if (value instanceof Integer) {
             next('i').data.addInt((Integer) value);
         } else if (value instanceof Long) {
@@ -148,6 +179,9 @@ final class ColumnWriter {
     }
 
     void write(Bytes out) {
+        if (parts.values().removeIf(Part::isEmpty) && last.isEmpty()) {
+            last = null;
+        }
         if (parts.size() == 1 && last.leading == length) {
             last.write(out);
             return;

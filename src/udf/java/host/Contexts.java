@@ -97,11 +97,10 @@ final class Contexts {
     /** Makes the current context one that holds what `save` gave. */
     static UDFContext restore(Object saved) throws IOException, ReflectiveOperationException {
         UDFContext context = planning();
-        stored().set(
-                        context,
-                        new ObjectInputStream(
-                                        new ByteArrayInputStream(((DataByteArray) saved).get()))
-                                .readObject());
+        byte[] bytes = ((DataByteArray) saved).get();
+        if (bytes.length > 0) {
+            stored().set(context, new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject());
+        }
         return context;
     }
 
@@ -118,8 +117,10 @@ final class Contexts {
 
     static DataByteArray save() throws IOException, ReflectiveOperationException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
-            out.writeObject(stored().get(UDFContext.getUDFContext()));
+        if (!UDFContext.getUDFContext().isUDFConfEmpty()) {
+            try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
+                out.writeObject(stored().get(UDFContext.getUDFContext()));
+            }
         }
         return new DataByteArray(bytes.toByteArray());
     }

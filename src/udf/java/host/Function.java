@@ -43,6 +43,7 @@ final class Function implements Host.Site {
     private final Tuple definition;
     private final UDFContext context;
     private final EvalFunc<?> function;
+    private final ColumnWriter writer = new ColumnWriter();
 
     /** An Algebraic function's Initial, Intermed and Final, by their asks. */
     private final Map<Character, EvalFunc<?>> stages = new HashMap<>();
@@ -51,6 +52,12 @@ final class Function implements Host.Site {
         this.definition = definition;
         context = Contexts.running(definition.get(4));
         function = prepared(Schemas.spec(definition), definition);
+        try {
+            // The JIT inlines a method only once its class has looked up the types in its signature.
+            function.getClass().getMethod("exec", Tuple.class);
+        } catch (LinkageError aboutAnotherMethod) {
+            // That one may never be called.
+        }
     }
 
     /**
@@ -164,6 +171,13 @@ final class Function implements Host.Site {
             stages.put(ask, prepared(spec, definition));
         }
         return stages.get(ask);
+    }
+
+    /** With the same one for each batch, a first row takes no path that the JIT has not seen. */
+    @Override
+    public ColumnWriter writer() {
+        writer.clear();
+        return writer;
     }
 
     @Override

@@ -2,7 +2,6 @@ package tamworth;
 
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 
 import java.io.ByteArrayInputStream;
@@ -14,13 +13,12 @@ import java.io.FileOutputStream;
 import java.io.OutputStream;
 import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Answers pig's requests, which `workers.rs` describes. */
-public final class Host {
+final class Host {
     private static final int MOST_FRAMES = 12;
 
     /** The user's object for one place in the script. It lasts for a pass. */
@@ -28,16 +26,19 @@ public final class Host {
         void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results) throws Exception;
 
         void finish() throws Exception;
+
+        /** An empty column for the results of a request. */
+        default ColumnWriter writer() {
+            return new ColumnWriter();
+        }
     }
 
     private final Map<Integer, Site> sites = new LinkedHashMap<>();
     private final Bytes reply = new Bytes();
 
-    private Host() {}
-
-    public static void main(String[] arguments) throws Exception {
-        if (arguments.length > 0) {
-            rehearse();
+    static void serve() throws Exception {
+        if (Boolean.getBoolean("tamworth.rehearse")) {
+            Rehearsal.play();
             return;
         }
         DataInputStream requests = new DataInputStream(new FileInputStream(FileDescriptor.in));
@@ -59,39 +60,15 @@ public final class Host {
         }
     }
 
-    /** Loads what a usual call does, for the JVM to keep in its archive of classes. */
-    private static void rehearse() throws Exception {
-        Host host = new Host();
-        Tuple field = ColumnReader.tuple("text", "chararray", null);
-        DataBag schema = new DefaultDataBag(Arrays.asList(field));
-        Tuple request =
-                ColumnReader.tuple("org.apache.pig.builtin.UPPER", Schemas.texts(null), "", schema);
-        host.rehearse('O', request);
-        host.rehearse('B', request);
-        request.append(Function.bind(request).get(1));
-        host.rehearse('D', request);
-        DataByteArray bytes = new DataByteArray("a");
-        host.rehearse('C', ColumnReader.tuple("a", 1, 1L, 1f, 1d, true, bytes, schema));
-        host.rehearse('F', ColumnReader.tuple());
-    }
-
-    private void rehearse(char ask, Tuple row) {
-        Bytes request = new Bytes();
-        request.addByte(ask);
-        request.addInt(0);
-        ColumnWriter rows = new ColumnWriter();
-        rows.add(row);
-        rows.writeCounted(request);
-        reply(new ColumnReader(request.array));
-    }
-
-    private Bytes reply(ColumnReader reader) {
+    Bytes reply(ColumnReader reader) {
         reply.size = 0;
-        ColumnWriter results = new ColumnWriter();
+        char ask = (char) reader.in.get();
+        int site = reader.in.getInt();
+        ColumnWriter results = sites.containsKey(site) ? sites.get(site).writer() : new ColumnWriter();
         reply.addInt(0);
         reply.addByte('.');
         try {
-            answer(reader, results);
+            answer(ask, site, reader, results);
         } catch (Throwable error) {
             reply.array[4] = '!';
             results = new ColumnWriter();
@@ -103,9 +80,9 @@ public final class Host {
         return reply;
     }
 
-    private void answer(ColumnReader reader, ColumnWriter results) throws Exception {
-        char ask = (char) reader.in.get();
-        int site = reader.in.getInt(), length = reader.in.getInt();
+    private void answer(char ask, int site, ColumnReader reader, ColumnWriter results)
+            throws Exception {
+        int length = reader.in.getInt();
         reader.in.get();
         ColumnReader.Field[] fields = reader.fields(length);
         Tuple request = ColumnReader.row(fields, 0);
