@@ -22,12 +22,13 @@ mod values;
 use arrow_buffer::{NullBuffer, NullBufferBuilder};
 pub use bags::{Bags, LargeBag, Pieces, groups_of_rows};
 pub use column::{Column, Data, Primitive};
+pub use key_cells::SHORT_BYTES;
 pub use key_table::KeyTable;
 pub use need::Need;
 pub use origin::{Origin, SourceChunk};
 pub use packed::Packed;
 pub use rows::Batch;
-pub use strings::{COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes};
+pub use strings::{COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes, head};
 
 /// In a list of row numbers, stands for a row of nulls.
 pub const NO_ROW: u32 = u32::MAX;

@@ -109,7 +109,7 @@ pub fn compare_bytes(left_data: &[u8], left: Slot, right_data: &[u8], right: Slo
 
 /// The first fifteen bytes and then the length, up to sixteen.
 #[inline(always)]
-fn head(data: &[u8], slot: Slot) -> Option<u128> {
+pub fn head(data: &[u8], slot: Slot) -> Option<u128> {
     let bytes = u128::from_le_bytes(*data.get(slot.start()..slot.start() + 16)?.first_chunk()?);
     Some((bytes & MASKS[slot.len().min(SHORT_BYTES)]).swap_bytes() | slot.len().min(16) as u128)
 }

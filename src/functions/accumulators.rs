@@ -7,7 +7,7 @@ use std::mem::take;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::Accumulator;
-use crate::batch::{Batch, Column, Data, Primitive, Slot, Strings, compare_bytes};
+use crate::batch::{Batch, Column, Data, Primitive, SHORT_BYTES, Strings, head};
 use crate::types::Value;
 
 /// Calls `visit` with the group and the item of each row that is not null.
@@ -142,8 +142,8 @@ impl Accumulator for ValueFold {
 
 /// The least or the greatest chararray.
 pub struct ExtremeText {
-    /// A short text is padded, so that `compare_bytes` can read it as one word.
-    best: Vec<Option<(Vec<u8>, Slot)>>,
+    /// With its `head`, inverted for MIN, or zero if it has none.
+    best: Vec<Option<(Vec<u8>, u128)>>,
     wanted: Ordering,
 }
 
@@ -153,18 +153,27 @@ impl ExtremeText {
     }
 }
 
+#[inline(never)]
+fn keep_better(best: &mut Option<(Vec<u8>, u128)>, text: &[u8], head: u128, wanted: Ordering) {
+    if best.as_ref().is_none_or(|(best, _)| text.cmp(best) == wanted) {
+        let best = best.get_or_insert_default();
+        text.clone_into(&mut best.0);
+        best.1 = head;
+    }
+}
+
 impl Accumulator for ExtremeText {
     fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
         self.best.resize(group_count, None);
-        let strings = values.strings();
-        let data = strings.data();
+        let (strings, wanted) = (values.strings(), self.wanted);
+        let (data, flip) = (strings.data(), if wanted.is_lt() { u128::MAX } else { 0 });
         for_each_present(groups, values, strings.slots().iter(), |group, &slot| {
-            let is_beaten = |(text, own): &(Vec<u8>, Slot)| compare_bytes(data, slot, text, *own) == self.wanted;
-            if self.best[group].as_ref().is_none_or(is_beaten) {
-                let (text, own) = self.best[group].get_or_insert_default();
-                text.resize(slot.len().max(size_of::<u128>()), 0);
-                text[..slot.len()].copy_from_slice(&data[slot.range()]);
-                *own = Slot::new(0, slot.len());
+            let head = head(data, slot).map(|head| head ^ flip);
+            // Most rows lose by their heads, or tie, at the cost of one branch that is easy to predict.
+            let may_win = |best: u128, head: u128| (head > best) | ((head == best) & (slot.len() > SHORT_BYTES));
+            match (&mut self.best[group], head) {
+                (Some((_, best)), Some(head)) if !may_win(*best, head) => {}
+                (best, _) => keep_better(best, &data[slot.range()], head.unwrap_or(0), wanted),
             }
         });
     }
@@ -175,8 +184,8 @@ impl Accumulator for ExtremeText {
 
     fn state(&mut self, group_count: usize) -> Column {
         self.best.resize(group_count, None);
-        let text_of = |group: usize| self.best[group].as_ref().map_or(&[][..], |(text, slot)| &text[slot.range()]);
-        let strings = Strings::build(group_count, |group, out| out.extend(text_of(group)));
+        let write = |group: usize, out: &mut Vec<u8>| self.best[group].iter().for_each(|(text, _)| out.extend(text));
+        let strings = Strings::build(group_count, write);
         Column::new(Data::Chararray(strings), nulls_unless(&self.best.iter().map(Option::is_some).collect::<Vec<_>>()))
     }
 }

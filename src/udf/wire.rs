@@ -271,7 +271,8 @@ impl<'a> Reader<'a> {
 
     fn strings(&mut self, len: usize) -> Result<Strings> {
         let (ends, data, mut end) = (self.blob::<u32>()?, self.bytes()?, 0);
-        ensure!(ends.first() != Some(&0) && ends.is_sorted_by(|end, next| end < next), DAMAGED);
+        let rises = ends.iter().zip(ends.iter().skip(1)).fold(true, |rises, (end, next)| rises & (end < next));
+        ensure!(rises && ends.first() != Some(&0), DAMAGED);
         let mut slots = Vec::with_capacity(len.min(data.len()));
         let mut slot_to = |nul: usize| {
             let start = std::mem::replace(&mut end, nul + 1);

@@ -49,7 +49,10 @@ pub fn java() -> Command {
     // Code that runs only while the JVM starts is not worth compiling.
     command.args(["-XX:Tier3InvocationThreshold=2000", "-XX:Tier3MinInvocationThreshold=1000"]);
     command.args(["-XX:Tier3CompileThreshold=10000", "-XX:CompileCommand=quiet"]);
-    command.arg("-XX:CompileCommand=dontinline,tamworth.Function::runRow");
+    // The work on a row is compiled whole and first, so that its parts and the loop around it need not be.
+    command.arg("-XX:CompileCommand=dontinline,tamworth/Function.runRow");
+    let options = ["double,CompileThresholdScaling,0.8", "bool,BackgroundCompilation,false"];
+    command.args(options.map(|option| format!("-XX:CompileCommand=option,tamworth/Function.runRow,{option}")));
     // A batch's objects die young, in a space that stays in the processor's cache.
     command.args(["-XX:+UseSerialGC", "-Xmn16m"]);
     command

@@ -6,6 +6,7 @@ import org.apache.hadoop.conf.Configuration;
 import java.io.File;
 import java.io.InputStream;
 import java.lang.reflect.Method;
+import java.net.URL;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -53,6 +54,10 @@ public final class ClassPath {
 
     /** As they start, these search the whole class path for settings. */
     static void startLibraries() {
+        // Told where its own are, log4j does without reflection that is slow to set up.
+        URL settings = ClassPath.class.getResource("/log4j.properties");
+        System.setProperty("log4j.configuration", settings.toString());
+        System.setProperty("log4j.ignoreTCL", "true");
         LogFactory.getLog(ClassPath.class);
         new Configuration(false);
     }

@@ -189,7 +189,7 @@ final class Function implements Host.Site {
         }
     }
 
-    /** The JVM is told not to inline this, or it would compile it again for each form of the loop. */
+    /** `worker_jar.rs` tells the JVM how to compile this. */
     private void runRow(char ask, ColumnReader.Field[] fields, int row, ColumnWriter results)
             throws Exception {
         Warnings.OF_REQUEST.row = row;
