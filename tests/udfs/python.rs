@@ -1,4 +1,4 @@
-use crate::sandbox::{Run, Sandbox, TINY_BATCHES};
+use crate::sandbox::{Run, Sandbox, TINY_BATCHES, files_under};
 use crate::{EVERY_TYPE, EVERY_TYPE_ROWS, STAFF, children_end_with_pig, numbers, pig_command};
 
 /// Runs statements after the file is registered as `u`, and `staff` is loaded.
@@ -66,7 +66,7 @@ def draw(r, depth):
     if kind == 7: return [tuple(draw(r, depth - 1) for _ in many()) for _ in many()]
     if kind == 8: return {str(at): draw(r, depth - 1) for at in many()}
     return [None, r.random() < 0.5, r.randrange(-9, 9) ** r.randrange(30), r.random(),
-            ''.join(r.choice('a\\0é\\n') for _ in many()), bytearray(r.randrange(3) for _ in many())][kind]
+            ''.join(r.choice('a\\0é\\n') for _ in many()) * r.choice([1, 20]), bytearray(r.randrange(3) for _ in many())][kind]
 def make(seed): return draw(random.Random(seed), 3)
 @outputSchema('boolean')
 def is_same(seed, value): return repr(make(seed)) == repr(value)
@@ -120,16 +120,22 @@ fn nulls_keep_their_places_among_results_of_a_declared_type() {
     for (kind, values, expected) in [
         ("int", "None, 7, None, 0", "()(7)()(0)"),
         ("int", "1, None, '2', 3.5", "(1)()(2)(3)"),
+        ("int", "None, [None][0], 3, None", "()()(3)()"),
+        ("datetime", "None, '2020-01-01', None, None", "()(2020-01-01T00:00:00.000Z)()()"),
         ("double", "None, None, None, None", "()()()()"),
         ("double", "0.5, 2, None, None", "(0.5)(2.0)()()"),
         ("boolean", "True, None, False, 2", "(true)()(false)(true)"),
         ("boolean", "300, -1, 0, 'false'", "(true)(true)(false)(false)"),
         ("chararray", "'', None, 'a\\0', 'é'", "(<>)()(<a\0>)(<é>)"),
     ] {
-        let source = format!("@outputSchema('x:{kind}')\ndef f(id): return [{values}][id - 1]\n");
-        let item = if kind == "chararray" { "CONCAT('<', u.f(id), '>')" } else { "u.f(id)" };
-        let statements = format!("b = FOREACH (FILTER staff BY id <= 4) GENERATE {item}; DUMP b;");
-        assert_eq!(run("streaming_python", &source, &statements).output().replace('\n', ""), expected, "{values}");
+        let branches: String =
+            values.split(", ").zip(1..).map(|(value, id)| format!("{value} if id == {id} else ")).collect();
+        for body in [format!("[{values}][id - 1]"), branches + "None"] {
+            let source = format!("@outputSchema('x:{kind}')\ndef f(id): return {body}\n");
+            let item = if kind == "chararray" { "CONCAT('<', u.f(id), '>')" } else { "u.f(id)" };
+            let statements = format!("b = FOREACH (FILTER staff BY id <= 4) GENERATE {item}; DUMP b;");
+            assert_eq!(run("streaming_python", &source, &statements).output().replace('\n', ""), expected, "{body}");
+        }
     }
 }
 
@@ -283,6 +289,23 @@ fn each_call_has_its_own_copy_of_a_scalar_bag() {
     let script = "REGISTER 'u.py' USING jython; a = LOAD 'in' AS (n:int); every = GROUP a ALL;
                   b = FOREACH a GENERATE pick(n, every.a); c = FOREACH (GROUP b ALL) GENERATE SUM(b.n); DUMP c;";
     assert_eq!(sandbox.run(script).output(), "(50005000)\n");
+}
+
+#[test]
+fn only_the_worker_is_kept_compiled_and_it_needs_no_cache() {
+    let sandbox = Sandbox::with("u.py", "import beside\n@outputSchema('n:int')\ndef f(): return beside.N\n");
+    sandbox.write("beside.py", "N = 7\n");
+    sandbox.write("a_file", "");
+    let script =
+        format!("REGISTER 'u.py' USING streaming_python; {STAFF} b = FOREACH (LIMIT staff 1) GENERATE f(); DUMP b;");
+    for cache in ["cache", "cache", "a_file"] {
+        let mut command = pig_command(&sandbox, &script);
+        command.env("XDG_CACHE_HOME", sandbox.path(cache)).env_remove("PYTHONPYCACHEPREFIX");
+        assert_eq!(Run::from(command.output().unwrap()).output(), "(7)\n");
+    }
+    let compiled = files_under(&sandbox.path("")).into_iter().filter(|file| file.extension() == Some("pyc".as_ref()));
+    let in_cache: Vec<bool> = compiled.map(|file| file.starts_with(sandbox.path("cache/tamworth"))).collect();
+    assert_eq!(in_cache, [true; 6]);
 }
 
 #[test]

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    # Adds a result to the list for each row, which is a tuple unless there is one argument.
-    Loop = Callable[[list[Any], Iterable[Any]], None]
+    # Adds a result to the first list for each row, which is a tuple unless there is one argument. For a literal `None`,
+    # it adds a filler there and the row's number to the second list, which saves searching for it.
+    Loop = Callable[[list[Any], list[int], Iterable[Any]], None]
 
 # With these statements alone, a body has no variable but its parameters, and so keeps nothing from row to row.
 STATEMENTS = (ast.If, ast.Return, ast.Expr, ast.Pass)
@@ -19,7 +20,7 @@ STATEMENTS = (ast.If, ast.Return, ast.Expr, ast.Pass)
 SCOPED = (ast.NamedExpr, ast.Lambda, ast.comprehension, ast.Yield, ast.YieldFrom)
 FRAME_READERS = ("locals", "vars", "dir", "eval", "exec")
 # No Python source can name these.
-RESULTS, ROWS = ".results", ".rows"
+RESULTS, NULLS, ROWS = ".results", ".nulls", ".rows"
 
 
 def _is_small(definition: ast.FunctionDef) -> bool:
@@ -32,21 +33,34 @@ def _is_small(definition: ast.FunctionDef) -> bool:
     )
 
 
-def _appending(statements: list[ast.stmt]) -> list[ast.stmt]:
+def _method(owner: str, name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Attribute(ast.Name(owner, ast.Load()), name, ast.Load()), list(arguments), [])
+
+
+def _giving(value: ast.expr | None, filler: Any) -> list[ast.stmt]:
+    if isinstance(value, ast.IfExp):
+        return [ast.If(value.test, _giving(value.body, filler), _giving(value.orelse, filler))]
+    if value is None or (isinstance(value, ast.Constant) and value.value is None):
+        calls = [_method(NULLS, "append", _method(RESULTS, "__len__")), _method(RESULTS, "append", ast.Constant(filler))]
+    else:
+        calls = [_method(RESULTS, "append", value)]
+    return [*map(ast.Expr, calls), ast.Continue()]
+
+
+def _appending(statements: list[ast.stmt], filler: Any) -> list[ast.stmt]:
     """A copy in which `return` adds its value to the results and goes to the next row."""
     copy: list[ast.stmt] = []
     for statement in statements:
         made = [statement]
         if isinstance(statement, ast.Return):
-            append = ast.Attribute(ast.Name(RESULTS, ast.Load()), "append", ast.Load())
-            made = [ast.Expr(ast.Call(append, [statement.value or ast.Constant(None)], [])), ast.Continue()]
+            made = _giving(statement.value, filler)
         elif isinstance(statement, ast.If):
-            made = [ast.If(statement.test, _appending(statement.body), _appending(statement.orelse))]
+            made = [ast.If(statement.test, _appending(statement.body, filler), _appending(statement.orelse, filler))]
         copy += [ast.copy_location(each, statement) for each in made]
     return copy
 
 
-def loop_of(function: Any, tree: ast.Module, path: str, width: int) -> Loop | None:
+def loop_of(function: Any, tree: ast.Module, path: str, width: int, filler: Any) -> Loop | None:
     """The loop for rows of `width` arguments, if `function` is a small one of the file `tree`, unwrapped."""
     if type(function) is not types.FunctionType:
         return None
@@ -59,10 +73,11 @@ def loop_of(function: Any, tree: ast.Module, path: str, width: int) -> Loop | No
         if is_its and 0 < width == code.co_argcount == code.co_nlocals and _is_small(definition):
             names: list[ast.expr] = [ast.Name(name, ast.Store()) for name in code.co_varnames]
             row = names[0] if width == 1 else ast.Tuple(names, ast.Store())
-            body = _appending([*definition.body, ast.copy_location(ast.Return(None), definition)])
-            template: Any = ast.parse(f"def {definition.name}(results, rows): pass")
+            body = _appending([*definition.body, ast.copy_location(ast.Return(None), definition)], filler)
+            template: Any = ast.parse(f"def {definition.name}(results, nulls, rows): pass")
             loop = template.body[0]
-            loop.args.args[0].arg, loop.args.args[1].arg = RESULTS, ROWS
+            for parameter in loop.args.args:
+                parameter.arg = "." + parameter.arg
             loop.body = [ast.copy_location(ast.For(row, ast.Name(ROWS, ast.Load()), body, []), definition)]
             made: dict[str, Any] = {}
             exec(compile(ast.fix_missing_locations(template), path, "exec"), function.__globals__, made)  # noqa: S102

@@ -119,9 +119,14 @@ class Writer:
     def __init__(self) -> None:
         self.pieces: list[bytes] = []
 
-    def counted_column(self, values: list[Any], declared: str = "") -> None:
+    def counted_column(self, values: list[Any], declared: str = "", nulls: Sequence[int] = ()) -> None:
+        """The rows in `nulls` are null, and hold the declared type's filler."""
         self.pieces.append(COUNT.pack(len(values)))
-        if declared not in FILLERS or not (self.as_declared(values, declared) or self.with_nulls(values, declared)):
+        if declared in FILLERS and self.with_nulls(values, nulls, declared):
+            return
+        for row in nulls:
+            values[row] = None
+        if declared not in FILLERS or not self.with_nulls(*_filled(values, FILLERS[declared]), declared):
             self.column(values)
 
     def as_declared(self, values: list[Any], declared: str) -> bool:
@@ -138,17 +143,11 @@ class Writer:
             return False
         return True
 
-    def with_nulls(self, values: list[Any], declared: str) -> bool:
-        filled, nulls, rest, start = values.copy(), [], iter(values), len(self.pieces)
-        filler, last = FILLERS[declared], len(values) - 1
-        # Asking how many are left is quicker than counting each row.
-        for value in rest:
-            if value is None:
-                row = last - length_hint(rest)
-                filled[row] = filler
-                nulls.append(row)
-        self.numbers(b"n", "I", nulls, len(nulls))
-        if nulls and self.as_declared(filled, declared):
+    def with_nulls(self, filled: list[Any], nulls: Sequence[int], declared: str) -> bool:
+        start = len(self.pieces)
+        if nulls:
+            self.numbers(b"n", "I", nulls, len(nulls))
+        if self.as_declared(filled, declared):
             return True
         del self.pieces[start:]
         return False
@@ -252,6 +251,18 @@ class Writer:
             self.column(list(map(dict if issubclass(kind, Mapping) else list, values)))
         else:
             raise TypeError(f"Pig has no type for the {kind.__name__} that it gave: {values[0]!r:.100}")
+
+
+def _filled(values: list[Any], filler: Any) -> tuple[list[Any], list[int]]:
+    """A copy with the filler for each null, and the rows of those."""
+    filled, nulls, rest, last = values.copy(), [], iter(values), len(values) - 1
+    # Asking how many are left is quicker than counting each row.
+    for value in rest:
+        if value is None:
+            row = last - length_hint(rest)
+            filled[row] = filler
+            nulls.append(row)
+    return filled, nulls
 
 
 def _instant(moment: Any) -> tuple[int, int | None, str | None]:

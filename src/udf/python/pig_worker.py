@@ -15,7 +15,7 @@ import pig_inline
 import pig_python2
 import pig_rewrite
 import pig_util
-from pig_wire import COUNT, Reader, Writer
+from pig_wire import COUNT, FILLERS, Reader, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,15 +127,16 @@ class Site:
         self.function, self.script, self.tree, self.declared = function, script, tree, declared
         self.loops: dict[int, pig_inline.Loop | None] = {}
 
-    def run(self, columns: list[Any], length: int, results: list[Any]) -> None:
+    def run(self, columns: list[Any], length: int, results: list[Any], nulls: list[int]) -> None:
         function, width, may_change = self.function, len(columns), self.declared in MAY_CHANGE
         if width not in self.loops:
-            self.loops[width] = None if may_change else pig_inline.loop_of(function, self.tree, self.script[0], width)
+            path, filler = self.script[0], FILLERS.get(self.declared)
+            self.loops[width] = None if may_change else pig_inline.loop_of(function, self.tree, path, width, filler)
         code = getattr(function, "__code__", None)
         # Jython drops the arguments of a function that has no parameters.
         takes_nothing = self.script[2] and code and code.co_argcount == 0 and not code.co_flags & 4
         if loop := self.loops[width]:
-            loop(results, columns[0] if width == 1 else zip(*columns))
+            loop(results, nulls, columns[0] if width == 1 else zip(*columns))
         elif not may_change and width == 1 and not takes_nothing:
             # CPython calls faster from a loop of its own than from `map`.
             for value in columns[0]:
@@ -154,7 +155,8 @@ class Worker:
         self.sites: dict[int, Site] = {}
         # The results so far of the call that is running, and so the number of the row that it is at.
         self.results: list[Any] | None = None
-        self.last_results: list[Any] = []
+        # The last call's results and null rows, for pig may ask again.
+        self.last: tuple[list[Any], list[int]] = [], []
 
     def module(self, script: Script) -> types.ModuleType:
         if script not in self.modules:
@@ -192,25 +194,25 @@ class Worker:
 
     def call(self, site: Site, length: int, reader: Reader, writer: Writer) -> None:
         reader.make_bytes = pig_python2.Bytearray if site.script[2] else bytearray
-        results = self.last_results = []
+        results, nulls = self.last = [], []
         columns = reader.fields(length)
         self.results = results
-        site.run(columns, length, results)
+        site.run(columns, length, results, nulls)
         self.results = None
-        writer.counted_column(results, site.declared)
+        writer.counted_column(results, site.declared, nulls)
 
     def answer(self, reader: Reader, writer: Writer) -> None:
         ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
         if ask == "C":
             return self.call(self.sites[site], length, reader, writer)
         if ask == "E":
-            return writer.counted_column(self.last_results)
+            return writer.counted_column(self.last[0], nulls=self.last[1])
         request = [column[0] for column in reader.fields(1)]
         if ask == "D":
             script, name, declared = request
             self.sites[site] = Site(getattr(self.module(script), name), script, self.trees[script], declared)
         elif ask == "F":
-            self.sites, self.last_results = {}, []
+            self.sites, self.last = {}, ([], [])
         writer.counted_column([self.register(*request)] if ask == "R" else [self.bind(*request)] if ask == "B" else [])
 
     def failure(self, error: BaseException) -> tuple[str, str, int | None]:
