@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time one-line Python and Java functions over 8 million rows: measure.py PIG [ROWS]
 
-It needs Linux, a JDK and `pig -install-java`. Each figure is the median of seven runs, in seconds. The jobs take turns,
-so that a slow spell of the machine falls on all alike.
+It needs Linux, a JDK and `pig -install-java`. Each figure is the median of fifteen runs. The jobs take turns, and a
+ratio is of times from one turn, so that a slow spell of the machine falls on both sides alike.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 ROWS = int(sys.argv[2]) if len(sys.argv) > 2 else 8_000_000
-ROUNDS = 7 if ROWS > 1000 else 1
+ROUNDS = 15 if ROWS > 1000 else 1
 # The declared type, the field and the body. In `m`, one value of twenty is null.
 PYTHON = [
     ("int", "n", "n + 1"),
@@ -43,8 +43,12 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - started
 
 
-def medians(works: list[Work]) -> list[float]:
-    return list(map(statistics.median, zip(*([seconds(work) for work in works] for _ in range(ROUNDS)))))
+def turns(works: list[Work]) -> list[list[float]]:
+    return [[seconds(work) for work in works] for _ in range(ROUNDS)]
+
+
+def medians(times: list[list[float]]) -> list[float]:
+    return list(map(statistics.median, zip(*times)))
 
 
 def bare_loop(function: Callable[[Any], Any], values: list[Any]) -> None:
@@ -72,9 +76,10 @@ def time_python(folder: Path, fields: dict[str, list[Any]]) -> None:
         function, values = eval(f"lambda {field}: {body}"), fields[field]
         greatest = max(filter(None, map(function, values)))
         jobs = checked_jobs(folder, "REGISTER 'u.py' USING jython;", f"f({field})", greatest)
-        bare, one, two = medians([partial(bare_loop, function, values), *jobs])
-        ratios.append(two / bare)
-        print(f"| `{body}` | {bare:.2f} | {one:.2f} | {two:.2f} | {two / bare:.2f} |", flush=True)
+        times = turns([partial(bare_loop, function, values), *jobs])
+        bare, one, two = medians(times)
+        ratios.append(statistics.median(turn[-1] / turn[0] for turn in times))
+        print(f"| `{body}` | {bare:.2f} | {one:.2f} | {two:.2f} | {ratios[-1]:.2f} |", flush=True)
     print(f"| geometric mean | | | | {statistics.geometric_mean(ratios):.2f} |\n")
 
 
@@ -85,7 +90,7 @@ def time_java(folder: Path, fields: dict[str, list[Any]]) -> None:
     for (kind, field, body), greatest in zip(JAVA, (max(fields["n"]) + 1, max(fields["s"]).upper())):
         (folder / "F.java").write_text(CLASS % ("F", kind, kind, body))
         subprocess.run(["javac", "-cp", str(jars), "-d", "classes", "F.java"], cwd=folder, check=True)
-        one, two = medians(checked_jobs(folder, "REGISTER 'classes';", f"F({field})", greatest))
+        one, two = medians(turns(checked_jobs(folder, "REGISTER 'classes';", f"F({field})", greatest)))
         print(f"| `{body}` | {one:.2f} | {two:.2f} | {ROWS / one / 1e6:.1f} and {ROWS / two / 2e6:.1f} |", flush=True)
 
 

@@ -187,3 +187,24 @@ fn values_of_every_size_come_through_a_shuffle() {
         assert!(sandbox.stored("out") == lines, "differs around {center} with {bits} bits");
     }
 }
+
+#[test]
+fn the_least_and_greatest_texts_are_found_among_those_that_begin_alike() {
+    let mut random = Rng::with_seed(4);
+    let mut groups: BTreeMap<u32, BTreeSet<String>> = BTreeMap::new();
+    let mut input = String::new();
+    for _ in 0..20_000 {
+        let key = random.u32(..4000);
+        let end: String = (0..random.usize(..5)).map(|_| random.choice(['\0', 'a', 'b', 'é']).unwrap()).collect();
+        let text = "a".repeat([1, 7, 13, 20][key as usize % 4]) + &end;
+        input += &format!("{key}\t{text}\n");
+        groups.entry(key).or_default().insert(text);
+    }
+    let script = "A = LOAD 'in' AS (key:int, text:chararray);
+                  X = FOREACH (GROUP A BY key) GENERATE group, MIN(A.text), MAX(A.text); DUMP X;";
+    let line = |(key, texts): (u32, BTreeSet<String>)| {
+        format!("({key},{},{})\n", texts.first().unwrap(), texts.last().unwrap())
+    };
+    let expected: String = groups.into_iter().map(line).collect();
+    assert_eq!(sorted_lines(&Sandbox::with("in", input).run(script).output()), sorted_lines(&expected));
+}

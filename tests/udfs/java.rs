@@ -34,7 +34,11 @@ fn command(sandbox: &Sandbox, statements: &str) -> Command {
         INSTALLED.display(),
         statements.replace("my.", "shop.Functions\\$")
     );
-    let mut command = pig_command(sandbox, &script);
+    with_api(sandbox, &script)
+}
+
+fn with_api(sandbox: &Sandbox, script: &str) -> Command {
+    let mut command = pig_command(sandbox, script);
     command.env("XDG_DATA_HOME", &*INSTALLED).env("XDG_CACHE_HOME", INSTALLED.join("cache"));
     command
 }
@@ -62,7 +66,9 @@ fn every_type_comes_back_as_it_went() {
     assert_eq!(sandbox.stored("a"), sandbox.stored("b"));
 
     let (sandbox, script) = crate::python::drawn_values_survive("my.Same");
-    assert_eq!(run(&sandbox, &script).output(), "(true,3000)\n");
+    for rows in [3000, 3] {
+        assert_eq!(run(&sandbox, &format!("SET pig.exec.batch.rows {rows}; {script}")).output(), "(true,3000)\n");
+    }
 }
 
 #[test]
@@ -173,6 +179,51 @@ fn the_api_is_found_through_pig_home_or_pig_classpath() {
     assert_eq!(with("PIG_HOME", "release").output(), "(2)\n");
     assert_eq!(with("PIG_CLASSPATH", "conf:release/lib/*").output(), "(2)\n");
     with("PIG_HOME", "nowhere").fails_with(&["pig -install-java"]);
+}
+
+#[test]
+#[ignore = "needs a JDK and Maven"]
+fn no_registered_class_hides_one_of_the_api() {
+    let sandbox = Sandbox::with(
+        "Which.java",
+        "public class Which extends org.apache.pig.EvalFunc<String> { public String exec(org.apache.pig.data.Tuple row) {
+           String first = new java.io.File(System.getProperty(\"java.class.path\").split(\":\")[1]).getName();
+           return org.apache.commons.lang3.StringUtils.reverse(\"ipa\") + \" \" + first.startsWith(\"own\"); } }",
+    );
+    sandbox.write(
+        "StringUtils.java",
+        "package org.apache.commons.lang3; public class StringUtils { public static String reverse(String s) { return s; } }",
+    );
+    sandbox.write("manifest", "Class-Path: rival.jar\n");
+    let build = "mkdir own rival; javac -cp \"$0/tamworth/java/*\" -d own Which.java; javac -d rival StringUtils.java
+                 jar cf own.jar -C own .; jar cf rival.jar -C rival .; jar cfm own-with-rival.jar manifest -C own .";
+    Run::from(sandbox.command_for("sh").args(["-ec", build]).arg(&*INSTALLED).output().unwrap()).output();
+    // Only what hides nothing is searched first.
+    for (jars, is_first) in
+        [("own,rival.jar", true), ("own.jar,rival", true), ("rival,own", false), ("own-with-rival.jar", false)]
+    {
+        let script =
+            format!("SET pig.additional.jars '{jars}'; {STAFF} a = FOREACH (LIMIT staff 1) GENERATE Which(); DUMP a;");
+        assert_eq!(
+            Run::from(with_api(&sandbox, &script).output().unwrap()).output(),
+            format!("(api {is_first})\n"),
+            "{jars}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a JDK and Maven"]
+fn logging_follows_the_users_own_settings() {
+    let sandbox = Sandbox::with("far/motto.txt", "oink\n");
+    sandbox.write(
+        "log.properties",
+        "log4j.rootLogger=INFO, out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\n\
+         log4j.appender.out.layout=org.apache.log4j.SimpleLayout\n",
+    );
+    let mut command = command(&sandbox, "a = FOREACH (LIMIT staff 1) GENERATE my.Surroundings(age); DUMP a;");
+    let run = Run::from(command.env("PIG_OPTS", "-Dlog4j.configuration=file:log.properties").output().unwrap());
+    assert!(run.stderr.contains("INFO - the door creaks"), "{}", run.stderr);
 }
 
 #[test]

@@ -61,7 +61,8 @@ final class ApiIndex {
             try (JarFile jar = new JarFile(entry, false)) {
                 Manifest manifest = jar.getManifest();
                 boolean bringsOthers =
-                        manifest != null && manifest.getMainAttributes().getValue("Class-Path") != null;
+                        manifest != null
+                                && manifest.getMainAttributes().getValue("Class-Path") != null;
                 if (bringsOthers || jar.size() > MOST_NAMES) {
                     return false;
                 }
@@ -88,7 +89,9 @@ final class ApiIndex {
 
     private static void addNames(File folder, String start, List<String> names) {
         String[] children = folder.list();
-        for (int at = 0; children != null && at < children.length && names.size() <= MOST_NAMES; at++) {
+        for (int at = 0;
+                children != null && at < children.length && names.size() <= MOST_NAMES;
+                at++) {
             names.add(start + children[at]);
             addNames(new File(folder, children[at]), start + children[at] + "/", names);
         }
@@ -97,6 +100,7 @@ final class ApiIndex {
     /** The classes of a package share one, which keeps the index small. */
     private static int key(String name) {
         int slash = name.lastIndexOf('/');
-        return (slash > 0 && name.endsWith(".class") ? name.substring(0, slash + 1) : name).hashCode();
+        return (slash > 0 && name.endsWith(".class") ? name.substring(0, slash + 1) : name)
+                .hashCode();
     }
 }

@@ -61,7 +61,9 @@ final class ColumnReader {
         return fields;
     }
 
-    /** A simple value is made only when it is wanted, so that it dies young or is never allocated. */
+    /**
+     * A simple value is made only when it is wanted, so that it dies young or is never allocated.
+     */
     private Field field(int length) {
         int letter = in.get();
         if ("abc".indexOf(letter) >= 0) {

@@ -31,6 +31,7 @@ final class ColumnWriter {
 
         /** Of strings, `sizes` holds the ends. */
         final Bytes sizes = new Bytes(), data = new Bytes();
+
         final ColumnWriter[] inner;
 
         Part(int kind) {

@@ -99,7 +99,9 @@ final class Contexts {
         UDFContext context = planning();
         byte[] bytes = ((DataByteArray) saved).get();
         if (bytes.length > 0) {
-            stored().set(context, new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject());
+            stored().set(
+                            context,
+                            new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject());
         }
         return context;
     }

@@ -53,7 +53,8 @@ final class Function implements Host.Site {
         context = Contexts.running(definition.get(4));
         function = prepared(Schemas.spec(definition), definition);
         try {
-            // The JIT inlines a method only once its class has looked up the types in its signature.
+            // The JIT inlines a method only once its class has looked up the types in its
+            // signature.
             function.getClass().getMethod("exec", Tuple.class);
         } catch (LinkageError aboutAnotherMethod) {
             // That one may never be called.

@@ -23,7 +23,8 @@ final class Host {
 
     /** The user's object for one place in the script. It lasts for a pass. */
     interface Site {
-        void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results) throws Exception;
+        void run(char ask, ColumnReader.Field[] fields, int length, ColumnWriter results)
+                throws Exception;
 
         void finish() throws Exception;
 
@@ -64,7 +65,8 @@ final class Host {
         reply.size = 0;
         char ask = (char) reader.in.get();
         int site = reader.in.getInt();
-        ColumnWriter results = sites.containsKey(site) ? sites.get(site).writer() : new ColumnWriter();
+        ColumnWriter results =
+                sites.containsKey(site) ? sites.get(site).writer() : new ColumnWriter();
         reply.addInt(0);
         reply.addByte('.');
         try {
@@ -153,7 +155,8 @@ final class Host {
         }
         String message = first.toString().trim();
         if (message.contains("UnsupportedOperationException: getSubject")) {
-            message += "; this Java is too new for Hadoop, so point JAVA_HOME at Java 21 or earlier";
+            message +=
+                    "; this Java is too new for Hadoop, so point JAVA_HOME at Java 21 or earlier";
         }
         return ColumnReader.tuple(message, trace.toString(), Warnings.OF_REQUEST.row);
     }

@@ -71,8 +71,8 @@ public final class Rehearsal {
 
     /**
      * Given the API, adds the copies and the index to the worker's classes in the working folder.
-     * There is no index unless the copies will do alone, or if the API has a folder, which may
-     * come to hold anything.
+     * There is no index unless the copies will do alone, or if the API has a folder, which may come
+     * to hold anything.
      */
     public static void main(String[] api) throws IOException {
         if (Arrays.stream(api).allMatch(entry -> new File(entry).isFile())) {
