@@ -125,9 +125,11 @@ trait Stage: Sync {
     }
 }
 
-/// Gives `rows` to `emit` in batches of the usual size.
+/// Gives `rows` to `emit` in even batches of about the usual size, since a small last one costs as much to set up.
 fn emit_in_batches(rows: &Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
-    for batch in rows.chunks(evaluator.host.batch_rows()) {
+    let usual = evaluator.host.batch_rows();
+    let count = ((rows.len() + usual / 2) / usual).max(1);
+    for batch in rows.chunks(rows.len().div_ceil(count).max(1)) {
         if !emit(evaluator, batch)? {
             return Ok(false);
         }

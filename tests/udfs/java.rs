@@ -73,6 +73,13 @@ fn every_type_comes_back_as_it_went() {
 
 #[test]
 #[ignore = "needs a JDK and Maven"]
+fn a_function_can_write_tuples_and_spill_bags() {
+    let script = "a = FOREACH (LIMIT staff 2) GENERATE FLATTEN(my.Spilled(id, name)); DUMP a;";
+    assert_eq!(run(&Sandbox::new(), script).output(), "(1,Ada)\n(2,Bo)\n");
+}
+
+#[test]
+#[ignore = "needs a JDK and Maven"]
 fn functions_filter_overload_and_declare_schemas() {
     let script = "DEFINE Longer my.Longer('2'); two = LIMIT staff 2;
          a = FOREACH (FILTER two BY Longer(name)) GENERATE my.Twice(name), my.Twice(id); DESCRIBE a; DUMP a;

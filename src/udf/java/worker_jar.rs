@@ -15,6 +15,7 @@ macro_rules! sources {
 
 const SOURCES: &[(&str, &str)] = sources!(
     "ApiIndex.java",
+    "Bag.java",
     "Bytes.java",
     "ClassPath.java",
     "ColumnReader.java",
@@ -22,6 +23,7 @@ const SOURCES: &[(&str, &str)] = sources!(
     "Contexts.java",
     "Function.java",
     "Host.java",
+    "LateSedes.java",
     "Loading.java",
     "Log.java",
     "Rehearsal.java",
@@ -50,7 +52,7 @@ pub fn java() -> Command {
     command.args(["-XX:Tier3InvocationThreshold=2000", "-XX:Tier3MinInvocationThreshold=1000"]);
     command.args(["-XX:Tier3CompileThreshold=10000", "-XX:CompileCommand=quiet"]);
     // The work on a row is compiled whole and first, so that its parts and the loop around it need not be.
-    command.arg("-XX:CompileCommand=dontinline,tamworth/Function.runRow");
+    command.args(["-XX:Tier4MinInvocationThreshold=5000", "-XX:CompileCommand=dontinline,tamworth/Function.runRow"]);
     let options = ["double,CompileThresholdScaling,0.8", "bool,BackgroundCompilation,false"];
     command.args(options.map(|option| format!("-XX:CompileCommand=option,tamworth/Function.runRow,{option}")));
     // A batch's objects die young, in a space that stays in the processor's cache.

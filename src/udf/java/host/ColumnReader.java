@@ -1,7 +1,6 @@
 package tamworth;
 
 import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.data.TupleFactory;
 import org.joda.time.DateTime;
@@ -191,7 +190,7 @@ final class ColumnReader {
                     map.put(items[next], mapped[next]);
                 }
             }
-            values[at] = areBags ? new DefaultDataBag(tuples) : map;
+            values[at] = areBags ? new Bag(tuples) : map;
         }
     }
 

@@ -11,7 +11,6 @@ import org.apache.pig.TerminatingAccumulator;
 import org.apache.pig.backend.hadoop.executionengine.physicalLayer.PigProgressable;
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataType;
-import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.PigContext;
 import org.apache.pig.impl.logicalLayer.schema.Schema;
@@ -111,7 +110,7 @@ final class Function implements Host.Site {
                 };
         ScriptEngine.getInstance((String) request.get(1))
                 .registerFunctions((String) request.get(0), null, listener);
-        return tuple(new DefaultDataBag(functions));
+        return tuple(new Bag(functions));
     }
 
     static Tuple overloads(Tuple request) throws Exception {
@@ -128,7 +127,7 @@ final class Function implements Host.Site {
                             Schemas.write(spec.getInputArgsSchema()),
                             isVariadic));
         }
-        return tuple(new DefaultDataBag(choices));
+        return tuple(new Bag(choices));
     }
 
     static Tuple bind(Tuple request) throws Exception {
@@ -145,7 +144,7 @@ final class Function implements Host.Site {
         // Pig's own functions name the jars that they are in, which are on the class path already.
         for (Tuple file :
                 function.getClass().getName().startsWith("org.apache.pig.")
-                        ? new DefaultDataBag()
+                        ? Schemas.texts(null)
                         : Schemas.texts(function.getShipFiles())) {
             files.add(file);
         }
@@ -219,13 +218,13 @@ final class Function implements Host.Site {
                 for (Tuple row : (DataBag) input.get(0)) {
                     List<Tuple> one = new ArrayList<>(1);
                     one.add(row);
-                    Tuple partial = (Tuple) initial.exec(tuple(new DefaultDataBag(one)));
+                    Tuple partial = (Tuple) initial.exec(tuple(new Bag(one)));
                     partials.add(
                             partial == null
                                     ? ColumnReader.TUPLES.newTuple()
                                     : ColumnReader.TUPLES.newTuple(partial.getAll()));
                 }
-                return stage('m').exec(tuple(new DefaultDataBag(partials)));
+                return stage('m').exec(tuple(new Bag(partials)));
             default:
                 return stage(ask).exec(input);
         }
@@ -234,7 +233,7 @@ final class Function implements Host.Site {
     private static DataBag copy(DataBag bag) {
         List<Tuple> tuples = new ArrayList<>();
         bag.forEach(tuples::add);
-        return new DefaultDataBag(tuples);
+        return new Bag(tuples);
     }
 
     @Override

@@ -38,6 +38,7 @@ final class Host {
     private final Bytes reply = new Bytes();
 
     static void serve() throws Exception {
+        LateSedes.install();
         if (Boolean.getBoolean("tamworth.rehearse")) {
             Rehearsal.play();
             return;

@@ -1,9 +1,9 @@
 package tamworth;
 
 import org.apache.pig.EvalFunc;
+import org.apache.pig.data.BagFactory;
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataByteArray;
-import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 
 import java.io.ByteArrayOutputStream;
@@ -86,9 +86,10 @@ public final class Rehearsal {
 
     public static void play() throws Exception {
         ClassPath.startLibraries();
+        BagFactory.getInstance();
         Host host = new Host();
         Tuple field = ColumnReader.tuple("text", "chararray", null);
-        DataBag schema = new DefaultDataBag(Arrays.asList(field));
+        DataBag schema = new Bag(Arrays.asList(field));
         Tuple request = ColumnReader.tuple(Same.class.getName(), Schemas.texts(null), "", schema);
         ask(host, 'O', request);
         ask(host, 'B', request);

@@ -5,7 +5,6 @@ import static tamworth.ColumnReader.tuple;
 import org.apache.pig.FuncSpec;
 import org.apache.pig.data.DataBag;
 import org.apache.pig.data.DataType;
-import org.apache.pig.data.DefaultDataBag;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.logicalLayer.schema.Schema;
 
@@ -46,7 +45,7 @@ final class Schemas {
                                     DataType.findTypeName(field.type),
                                     write(field.schema)));
         }
-        return new DefaultDataBag(rows);
+        return new Bag(rows);
     }
 
     static DataBag texts(List<String> texts) {
@@ -54,7 +53,7 @@ final class Schemas {
         if (texts != null) {
             texts.forEach(text -> rows.add(tuple(text)));
         }
-        return new DefaultDataBag(rows);
+        return new Bag(rows);
     }
 
     static DataBag options(FuncSpec spec) {

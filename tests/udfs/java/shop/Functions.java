@@ -16,6 +16,10 @@ import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.UDFContext;
 import org.apache.pig.tools.pigstats.PigStatusReporter;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -37,6 +41,19 @@ public class Functions {
 
         public Schema outputSchema(Schema input) {
             return input;
+        }
+    }
+
+    /** Its input, after a trip through Pig's binary form and a bag that has spilled. */
+    public static class Spilled extends Same {
+        public Object exec(Tuple input) throws IOException {
+            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+            input.write(new DataOutputStream(bytes));
+            Tuple copy = tuple();
+            copy.readFields(new DataInputStream(new ByteArrayInputStream(bytes.toByteArray())));
+            DataBag bag = BagFactory.getInstance().newDefaultBag();
+            bag.add(copy);
+            return bag.spill() == 1 ? bag.iterator().next() : null;
         }
     }
 
