@@ -214,12 +214,13 @@ impl Drop for Worker {
 pub struct Pool {
     taken: Mutex<HashMap<ThreadId, Worker>>,
     idle: Mutex<Vec<Worker>>,
+    has_started: AtomicBool,
 }
 
 impl Pool {
-    /// Starts two workers side by side if there is none, so that a job's second thread finds one ready.
+    /// Starts the first two workers side by side, so that a job's second thread finds one ready.
     pub fn start_pair(&self, start: impl Fn() -> Result<Worker> + Sync) -> Result<()> {
-        if !lock(&self.taken).is_empty() || !lock(&self.idle).is_empty() {
+        if self.has_started.swap(true, Ordering::Relaxed) {
             return Ok(());
         }
         thread::scope(|scope| {
@@ -261,6 +262,7 @@ impl Pool {
 
     /// Ends the workers side by side.
     pub fn clear(&self) {
+        self.has_started.store(false, Ordering::Relaxed);
         let mut workers = std::mem::take(&mut *lock(&self.idle));
         workers.extend(std::mem::take(&mut *lock(&self.taken)).into_values());
         workers.iter().for_each(|worker| drop(worker.socket.shutdown(Shutdown::Write)));

@@ -259,7 +259,9 @@ fn each_thread_has_one_worker_at_most_and_they_agree_on_hashes() {
     sandbox.write("in", numbers(3000));
     let script = "REGISTER 'u.py' USING streaming_python; a = FOREACH (LOAD 'in') GENERATE FLATTEN(f());
                   b = FOREACH (GROUP a ALL) { pids = DISTINCT a.pid; GENERATE (COUNT(pids) <= 4 ? 1 : 0), MAX(a.h) - MIN(a.h), COUNT(a); }; DUMP b;";
-    assert_eq!(sandbox.run_with(TINY_BATCHES, script).output(), "(1,0,3000)\n");
+    let counting = "-Dpig.streaming.udf.python.command=sh -c 'echo >> started; exec python3 \"$@\"' sh";
+    assert_eq!(sandbox.run_with(&[TINY_BATCHES, &[counting]].concat(), script).output(), "(1,0,3000)\n");
+    assert!((2..=4).contains(&sandbox.read("started").len()));
 }
 
 #[test]

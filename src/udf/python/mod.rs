@@ -31,7 +31,10 @@ pub const PIG_UTIL: &str = include_str!("pig_util.py");
 /// Only the worker's own bytecode is kept. The working folder leaves the front of the search path, where a file of the
 /// user's named `string.py` would hide Python's own.
 const BOOTSTRAP: &str = "import sys
-sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
+if sys.version_info < (3, 8):
+    sys.stderr.write('pig needs Python 3.8 or later, and %s is older\\n' % sys.executable)
+    sys.exit(1)
+sys.path[:] = sys.argv[1:] + [folder for folder in sys.path if folder]
 sys.dont_write_bytecode = False
 import pig_worker
 sys.dont_write_bytecode = True
