@@ -29,8 +29,14 @@ PYTHON = [
     ("int", "s", "len(s)"),
     ("chararray", "s", "s.upper()"),
     ("chararray", "s", "s.split('.')[0]"),
+    ("chararray", "s", "s"),
 ]
-JAVA = [("Integer", "n", "(Integer) row.get(0) + 1"), ("String", "s", "((String) row.get(0)).toUpperCase()")]
+# Likewise, and then the same in Python.
+JAVA = [
+    ("Integer", "n", "(Integer) row.get(0) + 1", "n + 1"),
+    ("String", "s", "((String) row.get(0)).toUpperCase()", "s.upper()"),
+    ("String", "n, s", 'row.get(0) + ":" + row.get(1)', "f'{n}:{s}'"),
+]
 CLASS = """public class %s extends org.apache.pig.EvalFunc<%s> {
   public %s exec(org.apache.pig.data.Tuple row) throws java.io.IOException { return %s; } }"""
 
@@ -87,7 +93,8 @@ def time_java(folder: Path, fields: dict[str, list[Any]]) -> None:
     print("| Java | one core | two cores | million rows a second for each core |\n| --- |" + " ---: |" * 3)
     jars = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"), "tamworth/java/*")
     (folder / "classes").mkdir()
-    for (kind, field, body), greatest in zip(JAVA, (max(fields["n"]) + 1, max(fields["s"]).upper())):
+    for kind, field, body, in_python in JAVA:
+        greatest = max(map(eval(f"lambda n, m, s: {in_python}"), *fields.values()))
         (folder / "F.java").write_text(CLASS % ("F", kind, kind, body))
         subprocess.run(["javac", "-cp", str(jars), "-d", "classes", "F.java"], cwd=folder, check=True)
         one, two = medians(turns(checked_jobs(folder, "REGISTER 'classes';", f"F({field})", greatest)))
