@@ -111,6 +111,7 @@ impl Sandbox {
             .current_dir(self.path(""))
             .env("TZ", "UTC")
             .env("HOME", self.path("home"))
+            .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
             .env_remove("PIG_OPTS")
             .env_remove("HADOOP_CONF_DIR")
             .stdin(Stdio::null());
