@@ -1,24 +1,27 @@
 //! Compression, of whole files and of the blocks in Hadoop's containers.
 
-mod bzip2_blocks;
-mod gzip_members;
+mod bzip2;
+mod decoder_pool;
 mod hadoop_blocks;
 mod lz4_frames;
+mod members;
+mod members_ahead;
 pub mod tar;
-mod zlib_streams;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use bzip2_blocks::ParallelDecoder;
-use gzip_members::GzipMembers;
 use hadoop_blocks::{BlockCodec, BlockReader, BlockWriter};
 use lz4_frames::Lz4Frames;
+use members::Members;
+use members_ahead::ParallelMembers;
 use serde::{Deserialize, Serialize};
+use sirocco::Format;
+use sirocco::deflate::{Level, Writer as DeflateWriter};
 use tar::NoArchive;
-use zlib_streams::ZlibStreams;
 
+use self::bzip2::{Bzip2Writer, ParallelDecoder};
 use super::InputFile;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -142,14 +145,14 @@ impl Codec {
     pub fn encoder<W: Write>(self, to: W) -> io::Result<Encoder<W>> {
         Ok(match self {
             Codec::Plain => Encoder::Plain(to),
-            Codec::Gzip => Encoder::Gzip(flate2::write::GzEncoder::new(to, flate2::Compression::default())),
-            Codec::Bzip2 => Encoder::Bzip2(bzip2::write::BzEncoder::new(to, bzip2::Compression::best())),
+            Codec::Gzip => Encoder::Deflate(DeflateWriter::new(Format::Gzip, Level::DEFAULT, to)),
+            Codec::Bzip2 => Encoder::Bzip2(Bzip2Writer::new(to)),
             Codec::Zstd => {
                 let mut encoder = zstd::Encoder::new(to, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Encoder::Zstd(encoder)
             }
-            Codec::Deflate => Encoder::Deflate(flate2::write::ZlibEncoder::new(to, flate2::Compression::default())),
+            Codec::Deflate => Encoder::Deflate(DeflateWriter::new(Format::Zlib, Level::DEFAULT, to)),
             Codec::Snappy => Encoder::Blocks(BlockWriter::new(BlockCodec::Snappy, to)),
             Codec::Lz4 => Encoder::Blocks(BlockWriter::new(BlockCodec::Lz4, to)),
         })
@@ -159,10 +162,10 @@ impl Codec {
         let head = from.fill_buf()?;
         Ok(match self {
             Codec::Plain => Box::new(from),
-            Codec::Gzip => Box::new(GzipMembers::new(from)),
-            Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(from)),
+            Codec::Gzip => Box::new(Members::new(Format::Gzip, from)),
+            Codec::Bzip2 => Box::new(::bzip2::bufread::MultiBzDecoder::new(from)),
             Codec::Zstd => Box::new(zstd::Decoder::with_buffer(from)?),
-            Codec::Deflate => Box::new(ZlibStreams::new(from)),
+            Codec::Deflate => Box::new(Members::new(Format::Zlib, from)),
             Codec::Snappy if head.starts_with(SNAPPY_FRAME) => Box::new(snap::read::FrameDecoder::new(from)),
             Codec::Snappy => Box::new(BlockReader::new(BlockCodec::Snappy, from)),
             Codec::Lz4 if head.starts_with(&LZ4_FRAME) => Box::new(Lz4Frames::new(from)),
@@ -209,10 +212,10 @@ pub fn read_block(decoder: impl Read, packed_len: usize) -> Result<Vec<u8>> {
 
 pub enum Encoder<W: Write> {
     Plain(W),
-    Gzip(flate2::write::GzEncoder<W>),
-    Bzip2(bzip2::write::BzEncoder<W>),
+    Bzip2(Bzip2Writer<W>),
     Zstd(zstd::Encoder<'static, W>),
-    Deflate(flate2::write::ZlibEncoder<W>),
+    /// In the framing of gzip or of zlib.
+    Deflate(DeflateWriter<W>),
     Blocks(BlockWriter<W>),
 }
 
@@ -220,7 +223,6 @@ impl<W: Write> Encoder<W> {
     pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
             Encoder::Plain(to) => to.write_all(bytes),
-            Encoder::Gzip(to) => to.write_all(bytes),
             Encoder::Bzip2(to) => to.write_all(bytes),
             Encoder::Zstd(to) => to.write_all(bytes),
             Encoder::Deflate(to) => to.write_all(bytes),
@@ -231,7 +233,6 @@ impl<W: Write> Encoder<W> {
     pub fn finish(self) -> io::Result<W> {
         match self {
             Encoder::Plain(to) => Ok(to),
-            Encoder::Gzip(to) => to.finish(),
             Encoder::Bzip2(to) => to.finish(),
             Encoder::Zstd(to) => to.finish(),
             Encoder::Deflate(to) => to.finish(),
@@ -246,6 +247,7 @@ pub fn decoded(file: &InputFile) -> Result<Box<dyn Read + Send>> {
     Ok(match Codec::of_content(&file.path, bytes.fill_buf()?)? {
         Codec::Plain => Box::new(bytes),
         Codec::Bzip2 => Box::new(NoArchive::new(ParallelDecoder::new(bytes, file.threads())?)),
+        Codec::Gzip => Box::new(NoArchive::new(ParallelMembers::new(bytes, file.threads()))),
         codec => {
             let packed = BufReader::with_capacity(file.size.min(READ_BYTES) as usize, bytes);
             Box::new(NoArchive::new(codec.decoder(packed)?))

@@ -6,19 +6,13 @@
 use std::collections::VecDeque;
 use std::io::{self, Cursor, Read};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
-use crate::locking::lock;
+use super::{BLOCK_MARK, CHECKSUM_BITS, END_MARK, MARK_BITS, STREAM_HEADER};
+use crate::storage::codec::decoder_pool;
 
-const BLOCK_MARK: u64 = 0x3141_5926_5359;
-const END_MARK: u64 = 0x1772_4538_5090;
-const MARK_BITS: usize = 48;
-/// A CRC follows each mark: the block's, or after `END_MARK` the whole stream's.
-const CHECKSUM_BITS: usize = 32;
-/// A stream starts with `BZh` and a digit for the size of its blocks. Any block fits the largest size.
-const STREAM_HEADER: &[u8] = b"BZh9";
 /// A block is given up on if it does not decode when joined across this many marks.
 const MAX_FALSE_MARKS: usize = 2;
 /// This many blocks for each thread are decoded ahead of the reader.
@@ -26,9 +20,6 @@ const BLOCKS_AHEAD: usize = 4;
 /// No block is this large, whatever its contents.
 const MAX_BLOCK_BYTES: usize = 4 << 20;
 const READ_BYTES: u64 = 256 << 10;
-
-/// Decoding has threads of its own, because the workers wait for it. Files that ask for as many threads share them.
-static LATEST_DECODERS: Mutex<Option<Arc<ThreadPool>>> = Mutex::new(None);
 
 /// The pairs of bytes that lie wholly inside a mark at some bit offset. Every mark covers five whole bytes, so it has
 /// such a pair at a multiple of four.
@@ -41,16 +32,6 @@ static PAIRS_IN_MARKS: LazyLock<Vec<bool>> = LazyLock::new(|| {
     }
     pairs
 });
-
-fn decoders(threads: usize) -> io::Result<Arc<ThreadPool>> {
-    let mut latest = lock(&LATEST_DECODERS);
-    if let Some(pool) = latest.as_ref().filter(|pool| pool.current_num_threads() == threads) {
-        return Ok(pool.clone());
-    }
-
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
-    Ok(latest.insert(Arc::new(pool)).clone())
-}
 
 /// Up to 56 bits from any bit offset. Bits past the end are zeros.
 fn bits_at(bytes: &[u8], offset: usize, count: usize) -> u64 {
@@ -171,7 +152,7 @@ impl<R: Read> ParallelDecoder<R> {
     pub fn new(source: R, threads: usize) -> io::Result<ParallelDecoder<R>> {
         Ok(ParallelDecoder {
             source,
-            decoders: if threads > 1 { Some(decoders(threads)?) } else { None },
+            decoders: decoder_pool::of(threads)?,
             unsplit: Vec::new(),
             start: STREAM_HEADER.len() * 8,
             is_exhausted: false,
@@ -288,8 +269,13 @@ impl<R: Read> Read for ParallelDecoder<R> {
 mod tests {
     use fastrand::Rng;
 
-    use super::super::Codec;
     use super::*;
+
+    fn as_libbzip2_writes(plain: &[u8]) -> Vec<u8> {
+        let mut packed = Vec::new();
+        bzip2::bufread::BzEncoder::new(plain, bzip2::Compression::best()).read_to_end(&mut packed).unwrap();
+        packed
+    }
 
     /// Runs of a few letters or of any bytes, which are short or about as long as bzip2's own runs.
     fn random_bytes(random: &mut Rng) -> Vec<u8> {
@@ -311,7 +297,7 @@ mod tests {
         for seed in 0..seeds {
             let mut random = Rng::with_seed(seed);
             let plain = random_bytes(&mut random);
-            let packed = Codec::Bzip2.compress(&plain).unwrap();
+            let packed = as_libbzip2_writes(&plain);
             assert_eq!(mibz2::decode(&packed).unwrap(), plain, "seed {seed}");
 
             for threads in [1, 2, 1, 2] {
@@ -326,7 +312,7 @@ mod tests {
     fn a_randomised_block_is_decoded() {
         // The flag follows the block's CRC. Randomising changes none of a block's first 600 bytes.
         let flag_byte = STREAM_HEADER.len() + (MARK_BITS + CHECKSUM_BITS) / 8;
-        let mut packed = Codec::Bzip2.compress(b"from 1998").unwrap();
+        let mut packed = as_libbzip2_writes(b"from 1998");
         packed[flag_byte] |= 0x80;
 
         assert!(mibz2::decode(&packed).is_err());
