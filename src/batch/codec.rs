@@ -11,7 +11,7 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use bytemuck::Pod;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Bags, Batch, Column, Data, Slot, Strings};
+use super::{Bags, Batch, Column, Data, Decimals, Slot, Strings};
 
 /// The byte that tells a column's kind.
 mod tag {
@@ -22,6 +22,7 @@ mod tag {
     pub const FLOAT: u8 = b'f';
     pub const DOUBLE: u8 = b'd';
     pub const DATETIME: u8 = b'@';
+    pub const DECIMAL: u8 = b'.';
     pub const BYTEARRAY: u8 = b'b';
     pub const CHARARRAY: u8 = b'c';
     pub const TUPLE: u8 = b'(';
@@ -84,6 +85,7 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
         Data::Float(_) => tag::FLOAT,
         Data::Double(_) => tag::DOUBLE,
         Data::DateTime(_) => tag::DATETIME,
+        Data::Decimal(_) => tag::DECIMAL,
         Data::Bytearray(_) => tag::BYTEARRAY,
         Data::Chararray(_) => tag::CHARARRAY,
         Data::Tuple(_) => tag::TUPLE,
@@ -95,6 +97,10 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
     match_primitive!(&column.data, values => write_items(values, out),
         Data::Null(_) => {}
         Data::Boolean(bits) => write_bits(bits, out),
+        Data::Decimal(numbers) => {
+            write_items(&numbers.digits, out);
+            write_items(&numbers.scales, out);
+        }
         Data::Bytearray(strings) | Data::Chararray(strings) => encode_strings(strings, out),
         Data::Tuple(fields) => encode(fields, out)?,
         Data::Bag(_) | Data::Map(_) | Data::LargeBag(..) => {
@@ -167,6 +173,9 @@ fn decode_column(len: usize, input: &mut &[u8]) -> Result<Column> {
         tag::FLOAT => Data::Float(read_items(input)?.into()),
         tag::DOUBLE => Data::Double(read_items(input)?.into()),
         tag::DATETIME => Data::DateTime(read_items(input)?.into()),
+        tag::DECIMAL => {
+            Data::Decimal(Decimals { digits: read_items(input)?.into(), scales: read_items(input)?.into() })
+        }
         tag::BYTEARRAY => Data::Bytearray(decode_strings(len, input)?),
         tag::CHARARRAY => Data::Chararray(decode_strings(len, input)?),
         tag::TUPLE => Data::Tuple(decode(input)?),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, NullBufferBuilder, ScalarBuffer};
 
-use super::{Bags, Batch, LargeBag, NO_ROW, Slot, Strings};
+use super::{Bags, Batch, Decimals, LargeBag, NO_ROW, Slot, Strings};
 use crate::types::{DateTime, Value};
 
 /// A column's kind follows its values, not the schema: a `bytearray` field may be of any kind at run time.
@@ -26,13 +26,15 @@ pub enum Data {
     Float(ScalarBuffer<f32>),
     Double(ScalarBuffer<f64>),
     DateTime(ScalarBuffer<i128>),
+    /// Bigdecimals, if all of them fit.
+    Decimal(Decimals),
     Bytearray(Strings),
     Chararray(Strings),
     Tuple(Batch),
     Bag(Bags),
     /// Bags of (key, value), with no key twice.
     Map(Bags),
-    /// Values of mixed kinds, and big numbers.
+    /// Values of mixed kinds, bigintegers, and bigdecimals of which some are large.
     Dynamic(Arc<Vec<Value>>),
     /// This many rows that all hold one bag, too large for memory. It is never nested in another column.
     LargeBag(usize, LargeBag),
@@ -120,6 +122,7 @@ impl Column {
         match_primitive!(&self.data, values => values.len(),
             Data::Null(len) | Data::LargeBag(len, _) => *len,
             Data::Boolean(values) => values.len(),
+            Data::Decimal(numbers) => numbers.len(),
             Data::Bytearray(strings) | Data::Chararray(strings) => strings.len(),
             Data::Tuple(fields) => fields.len(),
             Data::Bag(bags) | Data::Map(bags) => bags.len(),
@@ -215,6 +218,7 @@ impl Column {
         let data = match_primitive!(&self.data, values => Primitive::wrap(gather(values, rows).into()),
             Data::Null(_) => Data::Null(rows.len()),
             Data::Boolean(values) => Data::Boolean(take_bits(values)),
+            Data::Decimal(numbers) => Data::Decimal(numbers.take(rows)),
             Data::Bytearray(strings) => Data::Bytearray(strings.take(rows)),
             Data::Chararray(strings) => Data::Chararray(strings.take(rows)),
             Data::Tuple(fields) => Data::Tuple(fields.take(rows)),
@@ -257,6 +261,7 @@ impl Column {
         let data = match_primitive!(&self.data, values => Primitive::wrap(values.slice(start, len)),
             Data::Null(_) => Data::Null(len),
             Data::Boolean(values) => Data::Boolean(values.slice(start, len)),
+            Data::Decimal(numbers) => Data::Decimal(numbers.slice(rows)),
             Data::Bytearray(strings) => Data::Bytearray(strings.slice(rows)),
             Data::Chararray(strings) => Data::Chararray(strings.slice(rows)),
             Data::Tuple(fields) => Data::Tuple(fields.slice(rows)),
@@ -273,6 +278,7 @@ impl Column {
         match_primitive!(&self.data, values => size_of_val(&values[..]),
             Data::Null(_) | Data::LargeBag(..) => 0,
             Data::Boolean(values) => values.len() / 8,
+            Data::Decimal(numbers) => numbers.memory_size(),
             Data::Bytearray(strings) | Data::Chararray(strings) => {
                 strings.len() * size_of::<Slot>() + strings.byte_count()
             }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, NullBufferBuilder, ScalarBuffer};
 
-use super::{Bags, Batch, Column, Data, Primitive, Slot, Strings};
+use super::{Bags, Batch, Column, Data, Decimals, Primitive, Slot, Strings};
 
 impl Column {
     /// Parts of different kinds give a dynamic column.
@@ -23,6 +23,7 @@ impl Column {
 
         let data = match_primitive!(&first.data, values => concat_primitives(values, parts, len),
             Data::Boolean(_) => Data::Boolean(concat_booleans(parts, len)),
+            Data::Decimal(_) => Data::Decimal(Decimals::concat(parts, len)),
             Data::Bytearray(_) => Data::Bytearray(concat_strings(parts)),
             Data::Chararray(_) => Data::Chararray(concat_strings(parts)),
             Data::Tuple(fields) => Data::Tuple(concat_tuples(parts, fields.columns().len())),
@@ -41,6 +42,7 @@ impl Column {
         };
 
         let data = match_primitive!(&self.data, values => compact_primitives(values),
+            Data::Decimal(_) => Data::Decimal(Decimals::concat(&[self], self.len())),
             Data::Bytearray(strings) => Data::Bytearray(strings.compact()),
             Data::Chararray(strings) => Data::Chararray(strings.compact()),
             Data::Tuple(fields) => Data::Tuple(fields.compact()),

@@ -3,6 +3,8 @@
 //! A number or a string of up to fifteen bytes is its own cell. Anything longer is stood for by a number that the
 //! caller gives it.
 
+use bigdecimal::ToPrimitive;
+
 use super::column::gather;
 use super::{Column, Data, Slot, rows_where, sort_keys};
 use crate::types::{DateTime, Value, number};
@@ -19,6 +21,7 @@ enum Kind {
     Integer,
     Double,
     DateTime,
+    Decimal,
     LongString,
     Encoded,
 }
@@ -141,6 +144,13 @@ fn fill_rare_cells<'a>(column: &Column, out: impl Iterator<Item = &'a mut Cell>)
 
 /// A value that does not fit is appended to `encoded`, and its cell is left without a number.
 fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
+    if let Data::Decimal(numbers) = &column.data
+        && let number = numbers.get(row)
+        && let Ok(digits) = number.digits.try_into()
+    {
+        return decimal_cell(digits, number.scale.into());
+    }
+
     if !matches!(column.data, Data::Tuple(_) | Data::Bag(_) | Data::Map(_)) {
         match column.value(row) {
             Value::Null => return cell(Kind::Null, 0),
@@ -150,6 +160,12 @@ fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
             Value::Float(number) => return cell(Kind::Double, number::ordered_bits(number.into())),
             Value::Double(number) => return cell(Kind::Double, number::ordered_bits(number)),
             Value::DateTime(moment) => return cell(Kind::DateTime, moment.millis),
+            Value::BigDecimal(number) => {
+                let (digits, scale) = number.normalized().into_bigint_and_scale();
+                if let (Some(digits), Ok(scale)) = (digits.to_i64(), scale.try_into()) {
+                    return decimal_cell(digits, scale);
+                }
+            }
             Value::Bytearray(bytes) | Value::Chararray(bytes) if bytes.len() <= SHORT_BYTES => {
                 return short_cell(&bytes, Slot::new(0, bytes.len()));
             }
@@ -163,6 +179,20 @@ fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
 
     sort_keys::write_key(column, row, encoded);
     cell(Kind::Encoded, 0)
+}
+
+/// Trailing zeros are dropped, so that 1.0 and 1.00 are one key.
+fn decimal_cell(mut digits: i64, mut scale: i32) -> Cell {
+    if digits == 0 {
+        return cell(Kind::Decimal, 0);
+    }
+    while digits % 10 == 0 {
+        digits /= 10;
+        scale -= 1;
+    }
+
+    let [low, high] = cell(Kind::Decimal, digits);
+    [low, high | u64::from(scale as u32)]
 }
 
 /// Fractions of pi.

@@ -2,6 +2,7 @@
 //!
 //! No key is a prefix of another, so keys may be padded, inverted and put end to end.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::key_cells::MASKS;
@@ -279,6 +280,11 @@ pub fn write_key(column: &Column, row: usize, out: &mut Vec<u8>) {
         Data::Bytearray(strings) | Data::Chararray(strings) => {
             write_string(strings.data(), strings.slots()[row], out);
         }
+        Data::Decimal(numbers) => {
+            let number = numbers.get(row);
+            let sign = number.digits.cmp(&0);
+            number.with_digits(|digits| write_digits(BIG_DECIMAL, sign, digits, number.scale.into(), out));
+        }
         Data::Tuple(fields) => write_tuple(fields, row, out),
         Data::Bag(bags) => {
             write_unordered(BAG, bags.slots()[row].range(), out, |at, out| write_tuple(bags.rows(), at, out))
@@ -405,17 +411,19 @@ fn write_unordered<T>(
     out.drain(unsorted);
 }
 
-/// The sign, the exponent and the digits without trailing zeros, so that 1.0 and 1.00 are one key.
 fn write_decimal(kind: u8, number: &BigDecimal, out: &mut Vec<u8>) {
     let (unscaled, scale) = number.as_bigint_and_scale();
-    let sign = (*unscaled).cmp(&BigInt::ZERO);
+    write_digits(kind, (*unscaled).cmp(&BigInt::ZERO), &unscaled.magnitude().to_string(), scale, out);
+}
+
+/// The sign, the exponent and the digits without trailing zeros, so that 1.0 and 1.00 are one key.
+fn write_digits(kind: u8, sign: Ordering, digits: &str, scale: i64, out: &mut Vec<u8>) {
     out.extend([kind, (sign as i8 + 1) as u8]);
     if sign.is_eq() {
         return;
     }
 
     let start = out.len();
-    let digits = unscaled.magnitude().to_string();
     write_integer(digits.len() as i64 - scale, out);
     out.extend(digits.trim_end_matches('0').bytes().chain([0]));
     if sign.is_lt() {

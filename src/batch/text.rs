@@ -101,6 +101,7 @@ pub fn try_write_lines(rows: &Batch, separator: u8, special: Option<u8>, null: &
 fn write_rare_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
     match &column.data {
         Data::DateTime(values) => iso8601::write(DateTime::unpack(values[row]), out),
+        Data::Decimal(numbers) => numbers.get(row).write_text(out),
         Data::Tuple(fields) => write_tuple(fields, row, out),
         Data::Bag(bags) => {
             write_separated(b"{}", bags.slots()[row].range(), out, |at, out| write_tuple(bags.rows(), at, out))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
 use super::rows::is_too_ragged;
-use super::{Bags, Batch, COPY_BYTES, Column, Data, Primitive, Slot, Strings};
-use crate::types::Value;
+use super::{Bags, Batch, COPY_BYTES, Column, Data, Decimals, Primitive, Slot, Strings};
+use crate::types::{Decimal, Value};
 
 /// Rough sizes on the heap, for the memory budget.
 const BIG_NUMBER_BYTES: usize = 64;
@@ -21,6 +21,7 @@ impl Column {
         match_primitive!(&self.data, values => values[row].to_value(),
             Data::Null(_) => Value::Null,
             Data::Boolean(values) => Value::Boolean(values.value(row)),
+            Data::Decimal(numbers) => numbers.get(row).into(),
             Data::Bytearray(strings) => Value::Bytearray(strings.get(row).to_vec()),
             Data::Chararray(strings) => Value::Chararray(strings.get(row).to_vec()),
             Data::Tuple(fields) => Value::Tuple(fields.row(row)),
@@ -94,6 +95,7 @@ impl Column {
             }
             Value::Bag(_) => Data::Bag(bags_from(values)),
             Value::Map(_) => Data::Map(bags_from(values)),
+            Value::BigDecimal(_) if let Some(numbers) = decimals_from(&values) => Data::Decimal(numbers),
             Value::Null | Value::BigInteger(_) | Value::BigDecimal(_) => return Column::dynamic(values),
         };
         Column::new(data, nulls)
@@ -128,6 +130,11 @@ fn booleans_from(values: &[Value]) -> BooleanBuffer {
 fn primitives_from<T: Primitive>(values: &[Value]) -> Data {
     let primitives: Vec<T> = values.iter().map(|value| T::from_value(value).unwrap_or_default()).collect();
     T::wrap(primitives.into())
+}
+
+fn decimals_from(values: &[Value]) -> Option<Decimals> {
+    let number = |value: &Value| if value.is_null() { Some(Decimal::default()) } else { Decimal::of(value) };
+    Decimals::try_collect(values.iter().map(number))
 }
 
 fn strings_from(values: &[Value]) -> Strings {

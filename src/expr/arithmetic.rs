@@ -1,13 +1,13 @@
 //! `+ - * / %` and negation. Integers wrap, as in Java, and division by zero gives null.
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use bigdecimal::{Signed, Zero};
+use bigdecimal::Zero;
 
-use crate::batch::{Column, Data, Primitive};
+use crate::batch::{Column, Data, Decimals, Primitive};
 use crate::functions::{FIX_MARK, Task};
 use crate::syntax::Span;
 use crate::syntax::pig::ast::Arithmetic::{self, Add, Divide, Multiply, Remainder, Subtract};
-use crate::types::{BigDecimal, BigInt, Value, number};
+use crate::types::{BigDecimal, BigInt, Decimal, Value, number};
 
 /// A quotient of bigdecimals has at least this many decimals.
 const LEAST_QUOTIENT_SCALE: i64 = 6;
@@ -88,6 +88,7 @@ pub fn apply(operator: Arithmetic, left: &Column, right: &Column, span: Span, ta
         Data::Long(left) => integers!(operator, left, right),
         Data::Float(left) => (floats!(operator, left, right), false),
         Data::Double(left) => (floats!(operator, left, right), false),
+        Data::Decimal(left) if let Some(results) = on_small_decimals(operator, left, right) => (results.into(), false),
         _ => {
             let results = left.values().zip(right.values()).map(|(a, b)| on_big_numbers(operator, a, b));
             (Column::from_values(results.collect()), false)
@@ -104,10 +105,7 @@ fn with_zero_divisors(nulls: Option<NullBuffer>, divisors: &Column, span: Span, 
     let more_nulls = NullBuffer::union(nulls.as_ref(), Some(&NullBuffer::new(not_zero(divisors))));
 
     let null_count = |nulls: &Option<NullBuffer>| nulls.as_ref().map_or(0, NullBuffer::null_count);
-    let zero_count = null_count(&more_nulls) - null_count(&nulls);
-    if zero_count > 0 {
-        task.warn(span, || "gave null because of a division by zero".into(), b"", zero_count as u64);
-    }
+    task.warn_of_zero_divisors(span, null_count(&more_nulls) - null_count(&nulls));
     more_nulls
 }
 
@@ -149,7 +147,24 @@ fn not_zero(column: &Column) -> BooleanBuffer {
         Data::Long(values) => test(values),
         Data::Float(values) => test(values),
         Data::Double(values) => test(values),
+        Data::Decimal(numbers) => numbers.iter().map(|number| number.digits != 0).collect(),
         _ => column.values().map(|value| as_decimal(value).is_some_and(|number| !number.is_zero())).collect(),
+    }
+}
+
+/// `None` unless both columns and all of the results fit in 128 bits.
+fn on_small_decimals(operator: Arithmetic, left: &Decimals, right: &Column) -> Option<Decimals> {
+    let Data::Decimal(right) = &right.data else { return None };
+    let pairs = left.iter().zip(right.iter());
+    let quotient =
+        |a: Decimal, b: Decimal| a.over(b, quotient_scale(a.scale.into(), b.digit_count().into()).try_into().ok()?);
+
+    match operator {
+        Add => Decimals::try_collect(pairs.map(|(a, b)| a.plus(b))),
+        Subtract => Decimals::try_collect(pairs.map(|(a, b)| a.minus(b))),
+        Multiply => Decimals::try_collect(pairs.map(|(a, b)| a.times(b))),
+        Divide => Decimals::try_collect(pairs.map(|(a, b)| quotient(a, b))),
+        Remainder => None,
     }
 }
 
@@ -191,7 +206,7 @@ fn on_decimals(operator: Arithmetic, a: BigDecimal, b: BigDecimal) -> Value {
         Subtract => number::add_decimals(&a, &-b).into(),
         Multiply => multiply_decimals(&a, &b).into(),
         Divide | Remainder if b.is_zero() => Value::Null,
-        Divide => divide_decimals(&a, &b).into(),
+        Divide => number::divide_decimals(&a, &b, quotient_scale(a.fractional_digit_count(), b.digits())).into(),
         Remainder => (&a % &b).into(),
     }
 }
@@ -203,21 +218,9 @@ fn multiply_decimals(a: &BigDecimal, b: &BigDecimal) -> BigDecimal {
     BigDecimal::new(&*a_digits * &*b_digits, a_scale + b_scale)
 }
 
-/// Pig takes Hive's scale for the quotient, and rounds half up.
-fn divide_decimals(a: &BigDecimal, b: &BigDecimal) -> BigDecimal {
-    let (a_digits, a_scale) = a.as_bigint_and_scale();
-    let (b_digits, b_scale) = b.as_bigint_and_scale();
-    let scale = (a_scale + b.digits() as i64 + 1).max(LEAST_QUOTIENT_SCALE);
-
-    // One side gains zeros, so that the quotient of whole numbers has the digits of that scale.
-    let shift = scale - a_scale + b_scale;
-    let power_of_ten = |exponent: i64| BigInt::from(10).pow(exponent.max(0) as u32);
-    let dividend = &*a_digits * power_of_ten(shift);
-    let divisor = &*b_digits * power_of_ten(-shift);
-
-    // Adding half the divisor first rounds a half up.
-    let magnitude = (dividend.abs() * 2u8 + divisor.abs()) / (divisor.abs() * 2u8);
-    BigDecimal::new(magnitude * dividend.signum() * divisor.signum(), scale)
+/// Pig takes Hive's scale for a quotient.
+fn quotient_scale(dividend_scale: i64, divisor_digits: u64) -> i64 {
+    (dividend_scale + divisor_digits as i64 + 1).max(LEAST_QUOTIENT_SCALE)
 }
 
 /// Zeros of the column's own type, if that is int or long.
@@ -234,6 +237,9 @@ pub fn negate(column: &Column) -> Column {
     let negated: Column = match &column.data {
         Data::Float(values) => values.iter().map(|value| -value).collect::<Vec<_>>().into(),
         Data::Double(values) => values.iter().map(|value| -value).collect::<Vec<_>>().into(),
+        Data::Decimal(numbers) if let Some(negated) = Decimals::try_collect(numbers.iter().map(Decimal::negated)) => {
+            negated.into()
+        }
         _ => {
             let negated = column.values().map(|value| on_big_numbers(Multiply, value, BigInt::from(-1).into()));
             Column::from_values(negated.collect())

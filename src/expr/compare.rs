@@ -23,6 +23,10 @@ pub fn apply(operator: Comparison, left: &Column, right: &Column) -> BooleanBuff
         (Data::DateTime(a), Data::DateTime(b)) => {
             in_pairs(operator, a, b, |a, b| DateTime::unpack(a).millis.cmp(&DateTime::unpack(b).millis))
         }
+        (Data::Decimal(a), Data::Decimal(b)) => {
+            let orders: Vec<Ordering> = a.iter().zip(b.iter()).map(|(a, b)| a.compare(b)).collect();
+            in_pairs(operator, &orders, &orders, |order, _| order)
+        }
         (Data::Chararray(a), Data::Chararray(b)) if !operator.is_equality() && may_differ_in_utf16(a, b) => {
             by_row(operator, len, |row| compare_as_utf16(a.get(row), b.get(row)))
         }

@@ -8,12 +8,13 @@ use bigdecimal::RoundingMode;
 
 use super::accumulators::{Count, Derived, ExtremeText, Fold, ValueFold};
 use super::collections::{BAG, bag_of_one};
+use super::decimal_fold::DecimalFold;
 use super::exact::ExactSum;
 use super::long_sum::LongSum;
 use super::registry::Builtins;
 use super::{Accumulator, Aggregate, Kernel, Overload, Reads, Signature};
 use crate::batch::{Column, Data, Primitive};
-use crate::types::{BigDecimal, Field, Type, Value, Zone, cast, number};
+use crate::types::{BigDecimal, Decimal, Field, Type, Value, Zone, cast, number};
 
 /// Makes an aggregate's accumulator for one call.
 pub type Start = fn(&Signature) -> Result<Box<dyn Accumulator>>;
@@ -59,7 +60,7 @@ fn sums() -> Vec<(String, Overload)> {
         variant("LongSum", Type::Long, Type::Long, |_| Ok(long_sum::<i64>())),
         variant("FloatSum", Type::Float, Type::Double, |_| Ok(double_sum::<f32>())),
         variant("BigIntegerSum", Type::BigInteger, Type::BigInteger, |_| Ok(big_sum())),
-        variant("BigDecimalSum", Type::BigDecimal, Type::BigDecimal, |_| Ok(big_sum())),
+        variant("BigDecimalSum", Type::BigDecimal, Type::BigDecimal, |_| Ok(decimal_sum())),
     ]
 }
 
@@ -70,7 +71,7 @@ fn averages() -> Vec<(String, Overload)> {
         variant("LongAvg", Type::Long, Type::Double, |_| Ok(average(long_sum::<i64>()))),
         variant("FloatAvg", Type::Float, Type::Double, |_| Ok(average(double_sum::<f32>()))),
         variant("BigIntegerAvg", Type::BigInteger, Type::BigDecimal, |_| Ok(average(big_sum()))),
-        variant("BigDecimalAvg", Type::BigDecimal, Type::BigDecimal, |_| Ok(average(big_sum()))),
+        variant("BigDecimalAvg", Type::BigDecimal, Type::BigDecimal, |_| Ok(average(decimal_sum()))),
     ]
 }
 
@@ -86,6 +87,10 @@ fn double_sum<In: Primitive + Into<f64>>() -> Box<dyn Accumulator> {
 
 fn big_sum() -> Box<dyn Accumulator> {
     ValueFold::boxed(add_big)
+}
+
+fn decimal_sum() -> Box<dyn Accumulator> {
+    DecimalFold::boxed(Decimal::plus, add_big)
 }
 
 /// Adds two bigintegers, or else takes both numbers as bigdecimals.
@@ -156,7 +161,7 @@ fn extremes<const IS_MAX: bool>() -> Vec<(String, Overload)> {
         of("Long", Type::Long, |_| Ok(whole_extreme::<i64, IS_MAX>(i64::MIN, i64::MAX))),
         of("Float", Type::Float, |_| Ok(floating_extreme::<f32, IS_MAX>(-f32::INFINITY, f32::INFINITY))),
         of("BigInteger", Type::BigInteger, |_| Ok(ValueFold::boxed(pick::<_, IS_MAX>))),
-        of("BigDecimal", Type::BigDecimal, |_| Ok(ValueFold::boxed(pick::<_, IS_MAX>))),
+        of("BigDecimal", Type::BigDecimal, |_| Ok(decimal_extreme::<IS_MAX>())),
         of("String", Type::Chararray, |_| Ok(ExtremeText::boxed(winning_order::<IS_MAX>()))),
         of("DateTime", Type::DateTime, |_| Ok(whole_extreme::<i128, IS_MAX>(i128::MIN, i128::MAX))),
     ]
@@ -172,6 +177,13 @@ fn whole_extreme<T: Primitive + Ord, const IS_MAX: bool>(least: T, greatest: T) 
 fn floating_extreme<T: Primitive + Into<f64>, const IS_MAX: bool>(least: T, greatest: T) -> Box<dyn Accumulator> {
     let worst = if IS_MAX { least } else { greatest };
     Fold::<T, T, _>::boxed(worst, pick_floating::<T, IS_MAX>)
+}
+
+fn decimal_extreme<const IS_MAX: bool>() -> Box<dyn Accumulator> {
+    let pick_small = |best: Decimal, value: Decimal| {
+        Some(if value.compare(best) == winning_order::<IS_MAX>() { value } else { best })
+    };
+    DecimalFold::boxed(pick_small, pick::<_, IS_MAX>)
 }
 
 /// How a value that wins compares with one that loses.

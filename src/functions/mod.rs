@@ -16,6 +16,7 @@ mod collections;
 mod datafu;
 mod date_slips;
 mod datetime;
+mod decimal_fold;
 mod exact;
 pub mod hive;
 mod java;

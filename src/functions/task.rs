@@ -120,6 +120,12 @@ impl Task {
         self.chunk.as_ref()?.origin_of(value)
     }
 
+    pub fn warn_of_zero_divisors(&mut self, span: Span, count: usize) {
+        if count > 0 {
+            self.warn(span, || "gave null because of a division by zero".into(), b"", count as u64);
+        }
+    }
+
     /// Counts `count` more rows with a problem at a place in the script. The first example is kept.
     pub fn warn(&mut self, span: Span, problem: impl FnOnce() -> String, example: &[u8], count: u64) {
         const LONGEST_EXAMPLE: usize = 60;

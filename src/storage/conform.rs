@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use bigdecimal::ToPrimitive;
+use bigdecimal::{RoundingMode, ToPrimitive};
 
 use crate::batch::{Bags, Batch, Column, Data};
 use crate::expr::cast_column;
@@ -131,9 +131,19 @@ pub fn maps_of(sizes: impl IntoIterator<Item = usize>, keys: Column, values: Col
     Bags::from_sizes(sizes, entries).into_maps()
 }
 
-/// The digits of a bigdecimal at this scale. It must fit the precision and the scale without rounding.
-pub fn unscaled(value: &Value, precision: u32, scale: u32) -> Result<i128> {
-    let Value::BigDecimal(number) = value else { bail!("'{value}' is not a bigdecimal") };
+/// The digits of a row's bigdecimal at this scale. It must fit the precision and the scale without rounding.
+pub fn unscaled(column: &Column, row: usize, precision: u32, scale: u32) -> Result<i128> {
+    if let Data::Decimal(numbers) = &column.data
+        && let number = numbers.get(row)
+        && u32::from(number.scale) <= scale
+        && let Some(padded) = number.rounded(scale as u8, RoundingMode::Down)
+        && padded.fits(precision.min(MAX_PRECISION) as usize)
+    {
+        return Ok(padded.digits);
+    }
+
+    let value = column.value(row);
+    let Value::BigDecimal(number) = &value else { bail!("'{value}' is not a bigdecimal") };
     let limit = 10_u128.pow(precision.min(MAX_PRECISION));
 
     match exact_digits(number, scale) {

@@ -96,6 +96,11 @@ pub trait Loader: Send + Sync {
         false
     }
 
+    /// The number of rows in a file, if its footer tells. The optimizer orders joins by it.
+    fn row_count(&self, _file: &InputFile) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Shares the files out among tasks.
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>>;
 

@@ -3,6 +3,7 @@
 pub mod calendar;
 pub mod cast;
 pub mod datetime;
+mod decimal;
 pub mod hive_type;
 pub mod iso8601;
 pub mod number;
@@ -12,6 +13,7 @@ mod whole_digits;
 
 pub use bigdecimal::BigDecimal;
 pub use datetime::{DateTime, Zone};
+pub use decimal::Decimal;
 pub use num_bigint::BigInt;
 pub use schema::{Field, Lookup, Schema, Type};
 pub use value::{Map, Value, compare_doubles, write_separated};

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::str::FromStr;
 
+use bigdecimal::Signed;
+
 use super::whole_digits::{DOUBLE_BITS, FLOAT_BITS, WholeNumber, whole_digits};
 use super::{BigDecimal, BigInt};
 
@@ -300,23 +302,43 @@ fn write_scientific(text: &str, out: &mut Vec<u8>) {
 /// Java's `BigDecimal.toString`, which keeps the scale.
 pub fn write_decimal(number: &BigDecimal, out: &mut Vec<u8>) {
     let (unscaled, scale) = number.as_bigint_and_scale();
-    let digits = unscaled.magnitude().to_string();
-    let sign = if *unscaled < BigInt::ZERO { "-" } else { "" };
+    write_decimal_digits(unscaled.is_negative(), &unscaled.magnitude().to_string(), scale, out);
+}
+
+/// As `write_decimal`, for the number that has these digits, of which `scale` follow the point.
+pub fn write_decimal_digits(is_negative: bool, digits: &str, scale: i64, out: &mut Vec<u8>) {
+    let mut write = |parts: &[&str]| parts.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+    let sign = if is_negative { "-" } else { "" };
     let exponent = digits.len() as i64 - 1 - scale;
 
-    let text = if scale == 0 {
-        format!("{sign}{digits}")
+    if scale == 0 {
+        write(&[sign, digits]);
     } else if scale > 0 && exponent >= 0 {
         let (whole, fraction) = digits.split_at(exponent as usize + 1);
-        format!("{sign}{whole}.{fraction}")
+        write(&[sign, whole, ".", fraction]);
     } else if scale > 0 && exponent >= LEAST_PLAIN_EXPONENT {
-        format!("{sign}0.{}{digits}", "0".repeat((-exponent - 1) as usize))
+        write(&[sign, "0.", &"00000"[..(-exponent - 1) as usize], digits]);
     } else {
         let (first, rest) = digits.split_at(1);
         let point = if rest.is_empty() { "" } else { "." };
-        format!("{sign}{first}{point}{rest}E{exponent:+}")
-    };
-    out.extend_from_slice(text.as_bytes());
+        write(&[sign, first, point, rest, &format!("E{exponent:+}")]);
+    }
+}
+
+/// The quotient at this scale, with a half rounded up. The divisor is not zero.
+pub fn divide_decimals(dividend: &BigDecimal, divisor: &BigDecimal, scale: i64) -> BigDecimal {
+    let (dividend, dividend_scale) = dividend.as_bigint_and_scale();
+    let (divisor, divisor_scale) = divisor.as_bigint_and_scale();
+
+    // One side gains zeros, so that the quotient of whole numbers has the digits of that scale.
+    let shift = scale - dividend_scale + divisor_scale;
+    let power_of_ten = |exponent: i64| BigInt::from(10).pow(exponent.max(0) as u32);
+    let dividend = &*dividend * power_of_ten(shift);
+    let divisor = &*divisor * power_of_ten(-shift);
+
+    // Adding half the divisor first rounds a half up.
+    let magnitude = (dividend.abs() * 2u8 + divisor.abs()) / (divisor.abs() * 2u8);
+    BigDecimal::new(magnitude * dividend.signum() * divisor.signum(), scale)
 }
 
 /// Java's sum, whose scale is the larger of the two even when one is zero.

@@ -70,7 +70,7 @@ pub fn write_arguments(rows: &Batch, out: &mut Vec<u8>) {
 fn write_column(column: &Column, out: &mut Vec<u8>) {
     match &column.data {
         _ if column.is_empty() || column.is_all_null() => out.push(b'0'),
-        Data::Dynamic(_) => write_parts(column, rows_by_kind(column), out),
+        Data::Dynamic(_) | Data::Decimal(_) => write_parts(column, rows_by_kind(column), out),
         Data::Tuple(fields) if fields.is_ragged() => write_parts(column, rows_by_kind(column), out),
         Data::Tuple(_) | Data::Bag(_) | Data::Map(_) | Data::DateTime(_) if column.nulls.is_some() => {
             write_parts(column, vec![column.present().set_indices_u32().collect()], out)
@@ -181,13 +181,13 @@ fn write_parts(column: &Column, parts: Vec<Vec<u32>>, out: &mut Vec<u8>) {
     for rows in parts {
         write_blob(None, &rows, out);
         let part = column.take(&rows).narrowed();
-        let Data::Dynamic(numbers) = &part.data else {
+        let (Data::Dynamic(_) | Data::Decimal(_)) = &part.data else {
             write_column(&part, out);
             continue;
         };
 
-        // Only big numbers have no column of their own kind.
-        out.push(if matches!(numbers[0], Value::BigInteger(_)) { b'I' } else { b'D' });
+        // Big numbers travel as text.
+        out.push(if matches!(part.value(0), Value::BigInteger(_)) { b'I' } else { b'D' });
         write_strings(b'c', &part.strings(), out);
     }
 }

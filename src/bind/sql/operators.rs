@@ -13,7 +13,7 @@ use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::sql::ast::{BinaryOperator, Comparator, Comparison, Name};
 use crate::types::hive_type::HiveType::{self, *};
 
-/// Pig's quotient has only a few more decimals than its dividend, so that is first given this many to spare.
+/// A quotient with this many decimals is never rounded up to a whole number that it has not reached.
 const SPARE_DECIMALS: u32 = 40;
 /// Room for any decimal's digits, with those to spare.
 const AMPLE_PRECISION: u32 = 200;
@@ -124,9 +124,9 @@ fn digits_of_operand(operand: &Typed) -> Digits {
 }
 
 pub fn decimal_quotient(dividend: Typed, divisor: Typed, ty: &HiveType) -> Result<Typed> {
-    let scale = Digits::of(ty).unwrap_or_default().scale;
-    let padded = rounded("hive.decimal", dividend, &Decimal(AMPLE_PRECISION, scale + SPARE_DECIMALS))?;
-    rounded("hive.decimal", Typed::calculate(padded, Arithmetic::Divide, divisor, ty.clone()), ty)
+    let digits = Digits::of(ty).unwrap_or_default();
+    let arguments = [dividend, divisor, Typed::int(digits.precision() as i32), Typed::int(digits.scale as i32)];
+    Typed::call("hive.quotient", arguments, ty.clone())
 }
 
 /// Pig has no remainder of decimals, so the divisor's whole multiples are taken off.

@@ -7,14 +7,14 @@ use std::mem::discriminant;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use self::plain_numbers::{decline, parse, plain_double, plain_int, plain_long};
+use self::plain_numbers::{decline, parse, parse_decimals, plain_double, plain_int, plain_long};
 use super::cast_losses::WholeNumberCast;
 use super::evaluate::merge;
 use super::{CastCause, CastNote, nested_text};
-use crate::batch::{Batch, Column, Data, Primitive};
+use crate::batch::{Batch, Column, Data, Decimals, Primitive};
 use crate::functions::Task;
 use crate::syntax::Span;
-use crate::types::{DateTime, Schema, Type, Value, Zone, cast, iso8601, number};
+use crate::types::{DateTime, Decimal, Schema, Type, Value, Zone, cast, iso8601, number};
 
 /// Casts a column. `name` is that of its field, for the warning about values that do not convert.
 pub fn cast_column(column: &Column, to: &Type, name: Option<&str>, span: Span, task: &mut Task) -> Column {
@@ -154,6 +154,7 @@ fn changes_nothing(column: &Column, to: &Type) -> bool {
     match (&column.data, to) {
         (Data::Null(_), _) | (_, Type::Null | Type::Bytearray) => true,
         (Data::Int(_), Type::Int) | (Data::Long(_), Type::Long) | (Data::Double(_), Type::Double) => true,
+        (Data::Decimal(_), Type::BigDecimal) => true,
         (Data::Tuple(_), Type::Tuple(None)) | (Data::Map(_), Type::Map(None)) => true,
         (Data::Bag(_), Type::Bag(_)) => to.inner_schema().is_none(),
         _ => false,
@@ -174,6 +175,10 @@ fn simple_values(column: &Column, to: &Type, zone: Zone, fractions: &FractionWat
         (Data::Double(values), Type::Int) => convert(values, |value| value as i32),
         (Data::Double(values), Type::Long) => convert(values, |value| value as i64),
 
+        (Data::Int(values), Type::BigDecimal) => whole_decimals(values),
+        (Data::Long(values), Type::BigDecimal) => whole_decimals(values),
+        (Data::Decimal(numbers), Type::Double) if let Some(doubles) = as_doubles(numbers) => doubles.into(),
+
         (Data::Bytearray(text), Type::Long) => parse(text, plain_long, fractions.watch(cast::raw_to_long)),
         (Data::Chararray(text), Type::Long) => parse(text, plain_long, fractions.watch(number::parse_long)),
         (Data::Bytearray(text) | Data::Chararray(text), _) => match to {
@@ -181,6 +186,7 @@ fn simple_values(column: &Column, to: &Type, zone: Zone, fractions: &FractionWat
             Type::Double => parse(text, plain_double, number::parse_double),
             Type::Float => parse(text, decline, number::parse_float),
             Type::DateTime => parse(text, decline, |text| iso8601::parse(text, zone).map(DateTime::pack)),
+            Type::BigDecimal if let Some(numbers) = parse_decimals(text) => numbers,
             _ => value_by_value(column, to, zone),
         },
 
@@ -191,6 +197,20 @@ fn simple_values(column: &Column, to: &Type, zone: Zone, fractions: &FractionWat
 fn convert<A: Primitive, B: Primitive>(values: &[A], convert_one: impl Fn(A) -> B) -> Column {
     let converted: Vec<B> = values.iter().map(|&value| convert_one(value)).collect();
     converted.into()
+}
+
+fn whole_decimals<T: Copy + Into<i128>>(values: &[T]) -> Column {
+    let numbers = Decimals::try_collect(values.iter().map(|&value| Some(Decimal::whole(value))));
+    numbers.expect("each value gives a number").into()
+}
+
+/// `None` if any number has too many digits for the quick way.
+fn as_doubles(numbers: &Decimals) -> Option<Vec<f64>> {
+    let mut doubles = vec![0.0; numbers.len()];
+    for (double, number) in doubles.iter_mut().zip(numbers.iter()) {
+        *double = number.to_double()?;
+    }
+    Some(doubles)
 }
 
 /// The slow way, for the casts that have no loop of their own.

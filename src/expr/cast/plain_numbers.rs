@@ -4,8 +4,9 @@
 
 use arrow_buffer::NullBufferBuilder;
 
-use crate::batch::{Column, Primitive, Slot, Strings};
-use crate::types::number::eight_digits;
+use crate::batch::{Column, Decimals, Primitive, Slot, Strings, nulls_at};
+use crate::types::Decimal;
+use crate::types::number::{eight_digits, parse_big_decimal};
 
 const WORD_BYTES: usize = 8;
 
@@ -92,6 +93,36 @@ pub fn plain_int(data: &[u8], slot: Slot) -> Option<i32> {
 pub fn plain_double(data: &[u8], slot: Slot) -> Option<f64> {
     const POWERS_OF_TEN: [f64; 9] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8];
 
+    // The digits and the power of ten are exact doubles, so one division rounds rightly.
+    let (digits, scale) = digits_and_scale(data, slot)?;
+    Some(digits as i64 as f64 / POWERS_OF_TEN[scale])
+}
+
+/// Reads each text as a bigdecimal, or as null if it is none. `None` if any is too large for 128 bits.
+pub fn parse_decimals(text: &Strings) -> Option<Column> {
+    let data = text.data();
+    let mut null_rows = Vec::new();
+
+    let numbers = Decimals::try_collect(text.slots().iter().enumerate().map(|(row, &slot)| {
+        if let Some((digits, scale)) = digits_and_scale(data, slot) {
+            return Decimal::new(digits.into(), scale);
+        }
+        if let Some(number) = Decimal::parse_plain(&data[slot.range()]) {
+            return Some(number);
+        }
+
+        let Some(number) = parse_big_decimal(&data[slot.range()]) else {
+            null_rows.push(row);
+            return Some(Decimal::default());
+        };
+        Decimal::of(&number.into())
+    }))?;
+    Some(Column::from(numbers).with_nulls(nulls_at(text.len(), null_rows).as_ref()))
+}
+
+/// For up to eight bytes that are digits but for one point: the number without the point, and the digits after it.
+#[inline(always)]
+fn digits_and_scale(data: &[u8], slot: Slot) -> Option<(u64, usize)> {
     let word = word_at(data, slot.start())?;
     let len = slot.len();
     if !(1..=WORD_BYTES).contains(&len) {
@@ -100,7 +131,7 @@ pub fn plain_double(data: &[u8], slot: Slot) -> Option<f64> {
 
     let point = first_point(word);
     if point >= len {
-        return Some(eight_digits(word, len)? as f64);
+        return Some((eight_digits(word, len)?, 0));
     }
     let digit_count = len - 1;
     if digit_count == 0 {
@@ -110,10 +141,7 @@ pub fn plain_double(data: &[u8], slot: Slot) -> Option<f64> {
     // The bytes after the point move down to take its place.
     let before_point = (1u64 << (8 * point)) - 1;
     let without_point = (word & before_point) | ((word >> 8) & !before_point);
-
-    // The digits and the power of ten are exact doubles, so one division rounds rightly.
-    let digits = eight_digits(without_point, digit_count)?;
-    Some(digits as f64 / POWERS_OF_TEN[digit_count - point])
+    Some((eight_digits(without_point, digit_count)?, digit_count - point))
 }
 
 /// The place of the first `.` among a word's bytes, or 8 if it has none.

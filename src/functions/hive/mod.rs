@@ -2,6 +2,7 @@
 
 mod collections;
 mod dates;
+mod decimals;
 mod encodings;
 mod hash;
 mod json;
@@ -34,6 +35,7 @@ pub(super) static FUNCTIONS: LazyLock<Builtins> = LazyLock::new(|| {
         json::register,
         nulls::register,
         numbers::register,
+        decimals::register,
         patterns::register,
         statistics::register,
         strings::register,

@@ -14,7 +14,6 @@ use super::{from_arrow, too_large};
 use crate::batch::{Batch, Column};
 use crate::storage::splits::pack_files;
 use crate::storage::{Emit, InputFile, Request, Split};
-use crate::types::Type;
 
 pub const BATCH_ROWS: usize = 8192;
 /// Rows that take this much memory make a row group or a stripe.
@@ -135,21 +134,7 @@ impl<'a> Selection<'a> {
     /// `array` holds the file's field of this number.
     fn column(&self, index: usize, array: &dyn Array) -> Result<Column> {
         let field = &self.fields[index];
-        if self.loaded_type(index) == Some(&Type::Double)
-            && let Some(doubles) = from_arrow::decimals_as_doubles(array, field.data_type())
-        {
-            return Ok(doubles);
-        }
-
         from_arrow::column(array, field.data_type(), self.request.zone)
             .with_context(|| format!("in `{}`", field.name()))
-    }
-
-    /// The type that the LOAD gives to the file's field of this number: that of AS, or else the loader's.
-    fn loaded_type(&self, index: usize) -> Option<&Type> {
-        let at = self.arrangement.place_of(index)?;
-        let schemas = self.request.declared.iter().chain(&self.request.data_schema);
-        let mut types = schemas.filter_map(|schema| schema.get(at)).map(|field| &field.ty);
-        types.find(|ty| !ty.is_untyped())
     }
 }

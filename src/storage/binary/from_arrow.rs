@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrowPrimitiveType, GenericByteArray, ListArray, MapArr
 use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Fields, TimeUnit, UnionFields};
 
-use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Primitive, Slot, Strings};
+use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Decimals, Primitive, Slot, Strings};
 use crate::storage::conform::{date, decimal, element_rows};
 use crate::types::{BigInt, DateTime, Field, Schema, Type, Value, Zone};
 
@@ -135,6 +135,9 @@ pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
             datetimes(array, |row| date(days[row].into(), zone))?
         }
         (_, Timestamp(_, own_zone)) => timestamps(array, own_zone.is_some(), zone)?,
+        (Decimal128(_, scale), _) if let Some(numbers) = Decimals::at_scale(raw(array), *scale) => {
+            Data::Decimal(numbers)
+        }
         (Decimal128(_, scale), _) => {
             let digits = raw::<i128>(array);
             return Ok(by_value(array, |row| decimal(digits[row], (*scale).into())));
@@ -219,20 +222,4 @@ fn to_millis(count: i64, unit: TimeUnit) -> Option<i64> {
         TimeUnit::Microsecond => Some(count.div_euclid(1000)),
         TimeUnit::Nanosecond => Some(count.div_euclid(NANOS_PER_MILLI)),
     }
-}
-
-/// Spares decimals the way through bigdecimal, where one division gives the nearest double.
-pub fn decimals_as_doubles(array: &dyn Array, ty: &DataType) -> Option<Column> {
-    /// A double holds any whole number of this many digits exactly.
-    const EXACT_DIGITS: u8 = 15;
-
-    let &DataType::Decimal128(precision, scale) = ty else { return None };
-    if precision > EXACT_DIGITS || !(0..=EXACT_DIGITS as i8).contains(&scale) {
-        return None;
-    }
-
-    let unscaled = array.as_primitive_opt::<Decimal128Type>()?.values();
-    let divisor = 10_f64.powi(scale.into());
-    let doubles: Vec<f64> = unscaled.iter().map(|&digits| digits as i64 as f64 / divisor).collect();
-    Some(Column::new(Data::Double(doubles.into()), array.nulls().cloned()))
 }

@@ -100,7 +100,7 @@ impl Table {
             HiveType::Float => shared::<Float32Type>(column),
             HiveType::Double => shared::<Float64Type>(column),
             &HiveType::Decimal(precision, scale) => {
-                let unscaled = |row| conform::unscaled(&column.value(row), precision, scale);
+                let unscaled = |row| conform::unscaled(column, row, precision, scale);
                 converted::<Decimal128Type>(column, data_type, unscaled)?
             }
             HiveType::Date => {

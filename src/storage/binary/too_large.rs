@@ -42,9 +42,10 @@ fn in_column(column: &Column, declared: &Type, own: &Type) -> Column {
 fn in_numbers(column: &Column, to: &Type) -> Column {
     let all_fit = match (&column.data, to) {
         (Data::Long(numbers), Type::Int) => numbers.iter().all(|&number| i32::try_from(number).is_ok()),
-        (Data::Float(_) | Data::Double(_) | Data::DateTime(_) | Data::Dynamic(_), Type::Int | Type::Long) => {
-            column.values().all(|value| fits(&value, to))
-        }
+        (
+            Data::Float(_) | Data::Double(_) | Data::DateTime(_) | Data::Decimal(_) | Data::Dynamic(_),
+            Type::Int | Type::Long,
+        ) => column.values().all(|value| fits(&value, to)),
         _ => true,
     };
     if all_fit {

@@ -7,11 +7,11 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::batch::{Bags, Batch, Column, Data, Need, Slot, Strings, text};
+use crate::batch::{Bags, Batch, Column, Data, Decimals, Need, Slot, Strings, nulls_at, rows_where, text};
 use crate::storage::column_type::Columns;
 use crate::storage::conform::{self, bags_of, in_field, maps_of};
 use crate::types::hive_type::HiveType;
-use crate::types::{BigDecimal, DateTime, Value, Zone, iso8601, number};
+use crate::types::{BigDecimal, DateTime, Decimal, Value, Zone, iso8601, number};
 
 /// Those that a table does not choose. Tabs, line ends and escapes are left out.
 const SEPARATORS: [u8; 26] =
@@ -235,9 +235,8 @@ impl Delimited {
                 let decoded = |text: &[u8]| BASE64.decode(text).unwrap_or_else(|_| text.to_vec());
                 Data::Bytearray(Strings::build(texts.len(), |row, out| out.extend(decoded(texts.get(row))))).into()
             }
-            HiveType::Decimal(_, scale) => {
-                Column::from_values(texts.iter().map(|text| read_decimal(text, *scale)).collect())
-            }
+            HiveType::Decimal(_, scale) => read_plain_decimals(&texts, *scale)
+                .unwrap_or_else(|| Column::from_values(texts.iter().map(|text| read_decimal(text, *scale)).collect())),
             _ => Data::Bytearray(texts).into(),
         }
     }
@@ -328,7 +327,7 @@ impl Delimited {
                 number::write_long(conform::narrowed::<i16>(values[row])?.into(), out);
             }
             (&HiveType::Decimal(precision, scale), _) => {
-                let digits = conform::unscaled(&column.value(row), precision, scale)?;
+                let digits = conform::unscaled(column, row, precision, scale)?;
                 out.extend(BigDecimal::new(digits.into(), scale.into()).to_plain_string().bytes());
             }
             (HiveType::Date, Data::DateTime(values)) => {
@@ -402,6 +401,19 @@ fn write_unescaped(text: &[u8], escape: u8, out: &mut Vec<u8>) {
             None => escape,
         });
     }
+}
+
+/// `None` unless each text is plain digits, or is empty and so null.
+fn read_plain_decimals(texts: &Strings, scale: u32) -> Option<Column> {
+    let scale = scale.try_into().ok()?;
+    let read = |text: &[u8]| match text {
+        [] => Some(Decimal::default()),
+        _ => Decimal::parse_plain(text)?.rounded(scale, bigdecimal::RoundingMode::HalfUp),
+    };
+
+    let numbers = Decimals::try_collect(texts.iter().map(read))?;
+    let nulls = nulls_at(texts.len(), rows_where(texts.slots(), Slot::is_empty).into_iter().map(|row| row as usize));
+    Some(Column::new(Data::Decimal(numbers), nulls))
 }
 
 fn read_decimal(text: &[u8], scale: u32) -> Value {

@@ -241,7 +241,8 @@ fn write(value: &Value, ty: &HiveType, zone: Zone, out: &mut Vec<u8>) -> Result<
         (Value::Chararray(bytes) | Value::Bytearray(bytes), _) => write_hadoop_text(bytes, out),
         (_, &HiveType::Decimal(precision, scale)) => {
             write_hadoop_long(scale.into(), out);
-            write_hadoop_text(&BigInt::from(conform::unscaled(value, precision, scale)?).to_signed_bytes_be(), out);
+            let digits = conform::unscaled(&Column::constant(value, 1), 0, precision, scale)?;
+            write_hadoop_text(&BigInt::from(digits).to_signed_bytes_be(), out);
         }
         (Value::DateTime(moment), HiveType::Date) => write_hadoop_long(conform::days(*moment, zone)?.into(), out),
         (Value::DateTime(moment), _) => write_millis(DateTime { zone, ..*moment }.local_millis(), out),

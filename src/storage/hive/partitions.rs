@@ -122,6 +122,10 @@ impl Loader for PartitionedLoader {
         self.files.is_compact()
     }
 
+    fn row_count(&self, file: &InputFile) -> Result<Option<u64>> {
+        self.files.row_count(file)
+    }
+
     /// No split has files of two partitions.
     fn splits(&self, mut files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
         if let Some(days) = &self.days {

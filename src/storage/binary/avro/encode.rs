@@ -118,10 +118,10 @@ impl Encoder<'_> {
                 };
                 write_avro_long(index as i64, out);
             }
-            (Avro::Decimal { size, precision, scale }, Data::Dynamic(values))
-                if values[row].ty() == Type::BigDecimal =>
+            (Avro::Decimal { size, precision, scale }, Data::Decimal(_) | Data::Dynamic(_))
+                if column.value(row).ty() == Type::BigDecimal =>
             {
-                write_decimal(unscaled(&values[row], *precision, *scale)?, *size, out)?
+                write_decimal(unscaled(column, row, *precision, *scale)?, *size, out)?
             }
             (Avro::Record { fields, .. }, Data::Tuple(rows)) => self.write_fields(fields, rows, row, out)?,
             (Avro::Array(items), Data::Bag(bags)) => {

@@ -135,6 +135,10 @@ impl Loader for OrcLoader {
         true
     }
 
+    fn row_count(&self, file: &InputFile) -> Result<Option<u64>> {
+        Ok(Some(OrcFile::open(file)?.builder.file_metadata().number_of_rows()))
+    }
+
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
         arrow_files::splits(files, request, |file| {
             Ok(OrcFile::open(file)?.stripes().iter().map(StripeMetadata::offset).collect())

@@ -127,8 +127,8 @@ impl Stripe {
     /// One stream has each number's digits, as a zigzag varint, and another has its scale.
     fn add_decimals(&mut self, column: &Column, precision: u32, scale: u32) -> Result<()> {
         let mut digits = Vec::new();
-        for value in column.values() {
-            let unscaled = conform::unscaled(&value, precision, scale)?;
+        for row in 0..column.len() {
+            let unscaled = conform::unscaled(column, row, precision, scale)?;
             let zigzag = (unscaled << 1) ^ (unscaled >> 127);
             run_length::write_varint(zigzag as u128, &mut digits);
         }

@@ -161,6 +161,11 @@ impl Loader for ParquetLoader {
         true
     }
 
+    fn row_count(&self, file: &InputFile) -> Result<Option<u64>> {
+        let footer = self.cached_footer(file, &RandomAccess::open(file)?)?;
+        Ok(Some(footer.metadata.file_metadata().num_rows() as u64))
+    }
+
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
         arrow_files::splits(files, request, |file| {
             let footer = self.cached_footer(file, &RandomAccess::open(file)?)?;
