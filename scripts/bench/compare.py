@@ -3,8 +3,8 @@
 
     compare.py PIG DATA [SUITE or JOB ...]
 
-The suites are the folders core (the default), tpch and shapes. Needs duckdb, polars and tpchgen-cli from pip, and the
-time and lbzip2 programs. Writes DATA first if it is missing. The ratio is the faster peer's time over PIG's.
+The suites are the folders core (the default), tpch, shapes and everyday. Needs duckdb, polars and tpchgen-cli from pip,
+and the time and lbzip2 programs. Writes DATA first if it is missing. The ratio is the faster peer's time over PIG's.
 """
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PEERS = ("duckdb", "polars")
-ORDERED_JOBS = ("order", "one_sorted_bag")
+ORDERED_JOBS = ("order", "one_sorted_bag", "top_sites")
 FRACTION = re.compile(rb"\d+\.\d+(E\d+)?")
 
 

@@ -44,6 +44,9 @@ def generate(data: Path, scale: float) -> None:
     (data / "small_files").mkdir(exist_ok=True)
     for number in range(10_000):
         (data / "small_files" / f"{number}.tsv").write_bytes(b"".join(lines[number::10_000]))
+    (data / "gz_folder").mkdir(exist_ok=True)
+    for number in range(16):
+        (data / "gz_folder" / f"{number}.tsv.gz").write_bytes(gzip.compress(b"".join(lines[number::16]), 6))
     (data / "sample.tsv.gz").write_bytes(gzip.compress(sample, 6))
     (data / "sample.tsv.bz2").write_bytes(bz2.compress(sample))
 

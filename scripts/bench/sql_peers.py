@@ -29,6 +29,7 @@ def tables(job: Path, query: str, data: str) -> dict[str, Table]:
         "bids": Table(f"{data}/bids.tsv", BIDS),
         "sample": Table(f"{data}/sample.tsv", BIDS),
         "small_files": Table(f"{data}/small_files/*", BIDS),
+        "gz_folder": Table(f"{data}/gz_folder/*", BIDS),
         "users": Table(f"{data}/users.tsv", USERS),
         "wide": Table(f"{data}/wide.tsv", {f"c{column}": "INTEGER" for column in range(200)}),
         "nested": Table(f"{data}/nested.tsv", {"id": "BIGINT", "tags": "VARCHAR", "items": "VARCHAR"}),

@@ -1,0 +1,1 @@
+SELECT bid_id, upper(replace(site, '.example', '')) AS site, lower(country) || '/' || dsp_id AS market FROM bids

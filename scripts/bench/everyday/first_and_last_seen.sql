@@ -1,0 +1,1 @@
+SELECT site, min(time) AS earliest, max(time) AS latest FROM bids GROUP BY site

@@ -1,0 +1,1 @@
+SELECT time, user_id, site FROM bids WHERE country = 'DE' AND bid >= 800

@@ -1,0 +1,1 @@
+SELECT DISTINCT site, country FROM bids WHERE site ~ '.*(ab|cd)[a-k].*' AND dsp_id != 'DSP-1'

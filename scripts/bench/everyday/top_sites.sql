@@ -1,0 +1,1 @@
+SELECT site, count(*) AS n FROM bids GROUP BY site ORDER BY n DESC, site LIMIT 100
