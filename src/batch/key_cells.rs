@@ -6,6 +6,7 @@
 use bigdecimal::ToPrimitive;
 
 use super::column::gather;
+use super::sort_keys::SortKeys;
 use super::{Column, Data, Slot, rows_where, sort_keys};
 use crate::types::{DateTime, Value, number};
 
@@ -23,6 +24,7 @@ enum Kind {
     DateTime,
     Decimal,
     LongString,
+    Tuple,
     Encoded,
 }
 
@@ -105,6 +107,11 @@ pub fn fill(
                     }
                 }
             }
+            // Rows without a schema are keyed so, and are encoded a column at a time.
+            Data::Tuple(fields) if !fields.is_ragged() => {
+                let (bytes, slots) = SortKeys::of_tuples(fields);
+                out.zip(numbers_for(&bytes, &slots)).for_each(|(out, number)| *out = cell(Kind::Tuple, number as i64));
+            }
             _ => {
                 let long = fill_rare_cells(column, out);
                 for (&row, number) in long.rows.iter().zip(numbers_for(&long.bytes, &long.slots)) {
@@ -177,7 +184,12 @@ fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
         }
     }
 
+    let start = encoded.len();
     sort_keys::write_key(column, row, encoded);
+    if encoded[start] == sort_keys::TUPLE {
+        encoded.remove(start);
+        return cell(Kind::Tuple, 0);
+    }
     cell(Kind::Encoded, 0)
 }
 
@@ -234,25 +246,42 @@ pub fn hash_bytes(seed: u64, bytes: &[u8]) -> u64 {
     fold(mix(hash, last), MIXERS[2])
 }
 
-/// The partition of each row, out of `count`. The algorithm is fixed, so every process agrees on it. A partition that
-/// is split again takes a new `round`.
+/// A hash of each row's key. The algorithm is fixed, so every process agrees on it. Each `round` gives other hashes.
+pub fn hashes(len: usize, columns: &[Column], round: u32) -> Vec<u32> {
+    let seed = MIXERS[2].wrapping_mul(u64::from(round) + 1);
+    let finish = |hash: u64| (hash.wrapping_mul(MIXERS[2]) >> 32) as u32;
+
+    if let [Column { data: Data::Long(values), nulls: None }] = columns {
+        return values.iter().map(|&value| finish(mix(seed, cell(Kind::Integer, value)))).collect();
+    }
+
+    // A long value's hash can stand for it, since keys may collide here.
+    let hash_all =
+        |data: &[u8], slots: &[Slot]| slots.iter().map(|slot| hash_bytes(seed, &data[slot.range()])).collect();
+
+    // A column at a time, so that no row's products wait for one another.
+    let mut hashes = vec![seed; len];
+    let mut cells = Vec::new();
+    for column in columns {
+        fill(len, std::slice::from_ref(column), &mut cells, hash_all);
+        hashes.iter_mut().zip(&cells).for_each(|(hash, &cell)| *hash = mix(*hash, cell));
+    }
+    hashes.iter().map(|&hash| finish(hash)).collect()
+}
+
+/// The hash as a fraction of one, times `count`.
+#[inline(always)]
+pub fn share_of(hash: u32, count: usize) -> u32 {
+    ((u64::from(hash) * count as u64) >> 32) as u32
+}
+
+/// The partition of each row, out of `count`. A partition that is split again takes a new `round`.
 pub fn partitions(len: usize, columns: &[Column], count: usize, round: u32) -> Vec<u32> {
     if columns.is_empty() || count == 1 {
         return vec![0; len];
     }
 
-    let seed = MIXERS[2].wrapping_mul(u64::from(round) + 1);
-    // The hash's high half, as a fraction of one, times the count.
-    let partition = |key: &[Cell]| (((hash_cells(seed, key) >> 32) * count as u64) >> 32) as u32;
-
-    if let [Column { data: Data::Long(values), nulls: None }] = columns {
-        return values.iter().map(|&value| partition(&[cell(Kind::Integer, value)])).collect();
-    }
-
-    // A long value's hash can stand for it, since two keys that collide only share a partition.
-    let hash_all =
-        |data: &[u8], slots: &[Slot]| slots.iter().map(|slot| hash_bytes(seed, &data[slot.range()])).collect();
-    let mut cells = Vec::new();
-    fill(len, columns, &mut cells, hash_all);
-    cells.chunks_exact(columns.len()).map(partition).collect()
+    let mut partitions = hashes(len, columns, round);
+    partitions.iter_mut().for_each(|hash| *hash = share_of(*hash, count));
+    partitions
 }

@@ -77,7 +77,7 @@ impl KeyTable {
         for (first, numbers) in (0..).step_by(BLOCK_ROWS).zip(numbers.chunks_mut(BLOCK_ROWS)) {
             let columns = block_of(columns, first, numbers.len());
             key_cells::fill(numbers.len(), &columns, &mut cells, |data, slots| self.long_values.insert(data, slots));
-            self.index.insert(columns.len(), &cells, numbers, |row| new_rows.push((first + row) as u32));
+            self.index.insert(columns.len(), &cells, numbers, first, &mut new_rows);
         }
         (numbers, new_rows)
     }
@@ -158,6 +158,11 @@ impl LongValues {
             };
             entry.or_insert_with(add).get().start() as u64
         };
-        number_long_values(data, slots, |cells, numbers| pairs.insert(2, cells, numbers, |_| ()), insert_longer)
+        number_long_values(
+            data,
+            slots,
+            |cells, numbers| pairs.insert(2, cells, numbers, 0, &mut Vec::new()),
+            insert_longer,
+        )
     }
 }

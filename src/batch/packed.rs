@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
 
-use super::{Batch, Column, Data, Primitive, Slot, Strings};
+use super::{Batch, Column, Data, Primitive, Strings};
 
 /// Where a string starts is kept for one row in this many.
 const ROWS_PER_START: usize = 64;
@@ -170,6 +170,6 @@ impl ShortStrings {
         let skipped: usize = lengths_before.iter().map(|&len| usize::from(len)).sum();
 
         let start = self.starts.get(block).map_or(0, |start| start + skipped);
-        self.bytes.with_slots(Slot::end_to_end(start, &self.lengths[rows]))
+        self.bytes.with_lengths(start, &self.lengths[rows])
     }
 }

@@ -20,7 +20,7 @@ const STRING: u8 = 34;
 const BIG_INTEGER: u8 = 35;
 const BIG_DECIMAL: u8 = 36;
 const MAP: u8 = 37;
-const TUPLE: u8 = 38;
+pub(super) const TUPLE: u8 = 38;
 const BAG: u8 = 39;
 
 pub struct SortKeys {
@@ -185,6 +185,13 @@ impl SortKeys {
 
         bytes.extend_from_slice(&[0; size_of::<u128>()]);
         SortKeys { bytes, keys }
+    }
+
+    /// What `write_key` gives for each of some tuples of one width, without its first byte.
+    pub(super) fn of_tuples(tuples: &Batch) -> (Vec<u8>, Vec<Slot>) {
+        let width = Column::constant(&Value::Long(tuples.columns().len() as i64), tuples.len());
+        let SortKeys { bytes, keys } = SortKeys::encode(tuples.len(), &[&[width], tuples.columns()].concat(), &[]);
+        (bytes, keys)
     }
 
     #[inline]

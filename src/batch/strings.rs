@@ -72,6 +72,8 @@ impl Slot {
 pub struct Strings {
     data: Buffer,
     slots: ScalarBuffer<u64>,
+    /// Each string is known to start where the one before it ends, so the slots need not be looked through.
+    is_end_to_end: bool,
 }
 
 /// How strings lie in their buffer.
@@ -148,7 +150,12 @@ pub fn head(data: &[u8], slot: Slot) -> Option<u128> {
 
 impl Strings {
     pub fn new(data: Buffer, slots: Vec<Slot>) -> Strings {
-        Strings { data, slots: Slot::share(slots) }
+        Strings { data, slots: Slot::share(slots), is_end_to_end: false }
+    }
+
+    /// Strings of these lengths that follow one another from `start`, in the same bytes.
+    pub(super) fn with_lengths(&self, start: usize, lengths: &[u8]) -> Strings {
+        Strings { is_end_to_end: true, ..self.with_slots(Slot::end_to_end(start, lengths)) }
     }
 
     /// `write` appends each row's bytes in turn.
@@ -199,28 +206,35 @@ impl Strings {
     }
 
     pub fn byte_count(&self) -> usize {
-        self.slots().iter().map(|slot| slot.len()).sum()
+        if self.is_end_to_end { self.extent().len() } else { self.slots().iter().map(|slot| slot.len()).sum() }
+    }
+
+    /// From the first string's start to the last one's end.
+    fn extent(&self) -> Range<usize> {
+        let slots = self.slots();
+        slots.first().zip(slots.last()).map_or(0..0, |(first, last)| first.start()..last.range().end)
     }
 
     pub fn take(&self, rows: &[u32]) -> Strings {
-        Strings { data: self.data.clone(), slots: gather(&self.slots, rows).into() }
+        Strings { data: self.data.clone(), slots: gather(&self.slots, rows).into(), is_end_to_end: false }
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Strings {
-        Strings { data: self.data.clone(), slots: self.slots.slice(rows.start, rows.len()) }
+        Strings { data: self.data.clone(), slots: self.slots.slice(rows.start, rows.len()), ..*self }
     }
 
     /// The same strings, in order in memory and holding on to no more of it than they need.
     pub fn compact(&self) -> Strings {
-        let needed = self.byte_count();
+        let layout = self.layout();
+        let needed = if let Layout::Scattered(total) = layout { total } else { self.byte_count() };
         let held = self.data.capacity();
 
         // Up to an eighth of waste, besides the padding, is not worth a copy.
-        let is_tight = held <= needed + needed / 8 + 2 * COPY_BYTES && matches!(self.layout(), Layout::Dense(_));
+        let is_tight = held <= needed + needed / 8 + 2 * COPY_BYTES && matches!(layout, Layout::Dense(_));
         // Where many rows share a few strings, a copy would be larger than the buffer.
         let is_shared = held <= needed / 2;
 
-        if is_tight || is_shared { self.clone() } else { Strings::copy_of(&[self]) }
+        if is_tight || is_shared { self.clone() } else { Strings::copy_by(&[self], vec![layout]) }
     }
 
     /// Copies no bytes if all the parts have one buffer.
@@ -236,14 +250,12 @@ impl Strings {
 
     /// A slot that repeats the one before it does not count as out of order.
     fn layout(&self) -> Layout {
-        let slots = self.slots();
-        let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return Layout::Dense(0..0) };
-        let extent = first.start()..last.range().end;
-        let total = self.byte_count();
-
         let follows = |pair: &[Slot]| pair[0] == pair[1] || pair[0].range().end == pair[1].start();
-        let is_in_order = || slots.windows(2).fold(true, |all, pair| all & follows(pair));
-        if extent.len() <= total && is_in_order() { Layout::Dense(extent) } else { Layout::Scattered(total) }
+        if self.is_end_to_end || self.slots().windows(2).all(follows) {
+            Layout::Dense(self.extent())
+        } else {
+            Layout::Scattered(self.byte_count())
+        }
     }
 
     /// Short strings that lie end to end need only their lengths, an eighth of the size of their slots.
@@ -252,9 +264,11 @@ impl Strings {
 
         // Bits are gathered from all the slots, since loops without a branch are compiled to vector instructions.
         let gap = |(slot, next): (&Slot, &Slot)| slot.range().end ^ next.start();
-        let gap_bits = slots.iter().zip(slots.get(1..)?).map(gap).fold(0, |bits, gap| bits | gap);
+        let next_slots = slots.get(1..)?;
+        let has_gaps =
+            !self.is_end_to_end && slots.iter().zip(next_slots).map(gap).fold(0, |bits, gap| bits | gap) != 0;
         let length_bits = slots.iter().fold(0, |bits, slot| bits | slot.len());
-        if gap_bits != 0 || length_bits > u8::MAX.into() {
+        if has_gaps || length_bits > u8::MAX.into() {
             return None;
         }
 
@@ -262,14 +276,27 @@ impl Strings {
     }
 
     pub(super) fn copy_of(parts: &[&Strings]) -> Strings {
-        let (mut data, slots) = Strings::packed(parts);
+        Strings::copy_by(parts, parts.iter().map(|part| part.layout()).collect())
+    }
+
+    /// The strings in order, in new bytes.
+    fn copy_by(parts: &[&Strings], layouts: Vec<Layout>) -> Strings {
+        // A dense part keeps the slots that it repeats.
+        let has_no_repeats =
+            |(part, layout): (&&Strings, &Layout)| part.is_end_to_end || matches!(layout, Layout::Scattered(_));
+        let is_end_to_end = parts.iter().zip(&layouts).all(has_no_repeats);
+
+        let (mut data, slots) = Strings::packed_by(parts, layouts);
         data.extend([0; COPY_BYTES]);
-        Strings::new(Buffer::from_vec(data), slots)
+        Strings { is_end_to_end, ..Strings::new(Buffer::from_vec(data), slots) }
     }
 
     /// The strings end to end in new bytes.
     pub fn packed(parts: &[&Strings]) -> (Vec<u8>, Vec<Slot>) {
-        let layouts: Vec<Layout> = parts.iter().map(|part| part.layout()).collect();
+        Strings::packed_by(parts, parts.iter().map(|part| part.layout()).collect())
+    }
+
+    fn packed_by(parts: &[&Strings], layouts: Vec<Layout>) -> (Vec<u8>, Vec<Slot>) {
         let bytes: usize = layouts.iter().map(Layout::bytes_to_copy).sum();
         let mut data = Vec::with_capacity(bytes + COPY_BYTES);
         let mut slots = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
@@ -339,6 +366,6 @@ impl StringsBuilder {
     pub fn finish(mut self) -> Strings {
         // Short strings are read at a fixed size where the buffer goes on for long enough.
         self.data.extend([0; COPY_BYTES]);
-        Strings::new(Buffer::from_vec(self.data), self.slots)
+        Strings { is_end_to_end: true, ..Strings::new(Buffer::from_vec(self.data), self.slots) }
     }
 }

@@ -9,3 +9,5 @@ mod limits;
 pub mod pig;
 pub mod sql;
 mod tables;
+
+pub use calls::native_call;

@@ -36,7 +36,15 @@ pub fn scan(plan: &mut Plan, table: Table, places: &Places, span: Span) -> Resul
 
     let location = location_of(&table, &table.name.to_string(), places)?;
     let loader = FunctionSpec { name: LOADER.to_owned(), arguments: Vec::new() };
-    let load = Load { location, loader, java: None, table: Some(table.into()), request, splits: Vec::new() };
+    let load = Load {
+        location,
+        loader,
+        java: None,
+        table: Some(table.into()),
+        request,
+        splits: Vec::new(),
+        likely_rows: None,
+    };
     let raw = plan.add(Node::new(Operator::Load(load.into()), Vec::new(), Some(untyped(&schema)), span));
 
     let typed = |(index, field): (usize, &Field)| {

@@ -15,10 +15,13 @@ const COMPRESSION_RATIO: u64 = 4;
 const USUAL_SPLIT_COUNT: u64 = 64;
 const MIN_SPLIT_BYTES: u64 = 2 << 20;
 const MAX_SPLIT_BYTES: u64 = 32 << 20;
+/// The length of a file's lines is judged by this much of its start.
+const SAMPLE_BYTES: u64 = 32 << 10;
 
 /// Returns a warning for each LOAD that matches less than it seems to.
 pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Option<&str>) -> Result<Vec<Diagnostic>> {
     let mut warnings = Vec::new();
+    let has_join = plan.nodes.iter().any(|node| matches!(node.operator, Operator::Join(_)));
 
     for node in &mut plan.nodes {
         let Operator::Load(load) = &mut node.operator else { continue };
@@ -39,6 +42,7 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
         load.request.split_bytes = settings.split_bytes.unwrap_or(usual_split_bytes);
 
         loader.prepare(&load.location, &mut load.request).at(node.span)?;
+        load.likely_rows = if has_join { likely_rows(&files, &*loader) } else { None };
         load.splits = loader.splits(files, &load.request).at(node.span)?;
     }
     Ok(warnings)
@@ -47,6 +51,27 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
 fn size_as_text(file: &InputFile, loader: &dyn Loader) -> u64 {
     let is_plain = Codec::of_name(&file.path) == Codec::Plain && !loader.is_compact();
     if is_plain { file.size } else { file.size * COMPRESSION_RATIO }
+}
+
+/// Takes all of the files to be like the largest. One that cannot be read gives no hint, and the job will say why.
+fn likely_rows(files: &[InputFile], loader: &dyn Loader) -> Option<u64> {
+    let largest = files.iter().max_by_key(|file| file.size).filter(|file| file.size > 0)?;
+    let total_bytes: u64 = files.iter().map(|file| file.size).sum();
+
+    let rows_per_byte = match loader.row_count(largest).ok()? {
+        Some(rows) => rows as f64 / largest.size as f64,
+        None => lines_per_byte(largest)?,
+    };
+    Some((rows_per_byte * total_bytes as f64) as u64)
+}
+
+/// `None` for a file that is compressed.
+fn lines_per_byte(file: &InputFile) -> Option<f64> {
+    let mut start = vec![0; file.size.min(SAMPLE_BYTES) as usize];
+    file.open().ok()?.read_at(&mut start, 0).ok()?;
+
+    let is_plain = Codec::of_content(&file.path, &start).ok()? == Codec::Plain;
+    is_plain.then(|| memchr::memchr_iter(b'\n', &start).count().max(1) as f64 / start.len() as f64)
 }
 
 /// Whether all of the plan's input comes to no more than one split.

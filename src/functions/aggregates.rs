@@ -202,6 +202,7 @@ pub fn pick_floating<T: Into<f64> + Copy, const IS_MAX: bool>(best: T, value: T)
     let order = value.into().total_cmp(&best.into());
     let is_better = if IS_MAX { order.is_gt() } else { order.is_lt() };
 
-    let wins = value.into().is_nan() || (!best.into().is_nan() && is_better);
-    if wins { value } else { best }
+    let wins = value.into().is_nan() | (!best.into().is_nan() & is_better);
+    // Where groups are small, a branch would be missed for many of their rows.
+    std::hint::select_unpredictable(wins, value, best)
 }

@@ -20,6 +20,7 @@ mod decimal_fold;
 mod exact;
 pub mod hive;
 mod java;
+mod key_filter;
 mod long_sum;
 mod maps;
 mod math;

@@ -21,6 +21,8 @@ pub struct Load {
     pub request: Request,
     /// Filled in just before the plan runs.
     pub splits: Vec<Split>,
+    /// Filled in with them, if the plan has a join and the files give a hint.
+    pub likely_rows: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

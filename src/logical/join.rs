@@ -26,6 +26,8 @@ pub struct Join {
     pub is_replicated: bool,
     /// The script expects a few keys to have most of the rows.
     pub is_skewed: bool,
+    /// Only its first few rows are read.
+    pub is_limited: bool,
 }
 
 /// What a null does to a key.
@@ -88,7 +90,17 @@ impl Join {
     /// A join that Pig Latin could say.
     pub fn on_keys(kind: JoinKind, keys: [Vec<usize>; 2], widths: [usize; 2]) -> Join {
         let equalities = vec![KeyEquality::Pig; keys[LEFT].len()];
-        Join { kind, keys, equalities, residual: None, widths, build: RIGHT, is_replicated: false, is_skewed: false }
+        Join {
+            kind,
+            keys,
+            equalities,
+            residual: None,
+            widths,
+            build: RIGHT,
+            is_replicated: false,
+            is_skewed: false,
+            is_limited: false,
+        }
     }
 
     pub fn has_keys(&self) -> bool {

@@ -61,6 +61,8 @@ pub struct AggregateInput {
     /// Each aggregate, and what it is given for each row.
     pub aggregates: Vec<(Function, Expr)>,
     pub phase: Phase,
+    /// For a DISTINCT before a LIMIT: the input need not be read on once it has had this many keys.
+    pub enough_keys: Option<usize>,
 }
 
 /// Two nodes can share the work of an aggregate, and pass on its accumulators' states.
@@ -168,7 +170,7 @@ impl Operator {
 impl AggregateInput {
     /// An input that has no aggregates yet.
     pub fn by(keys: Vec<Expr>, side: Option<usize>) -> AggregateInput {
-        AggregateInput { keys, side, aggregates: Vec::new(), phase: Phase::Whole }
+        AggregateInput { keys, side, aggregates: Vec::new(), phase: Phase::Whole, enough_keys: None }
     }
 
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {

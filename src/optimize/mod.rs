@@ -2,11 +2,16 @@
 
 mod combine;
 mod equal_keys;
+mod estimates;
+mod join_keys;
+mod join_order;
 mod join_sides;
+mod key_filters;
 mod partitions;
 mod prune;
 mod push_filters;
 mod pushdown;
+mod semi_joins;
 mod share;
 mod sort_small;
 mod subtotals;
@@ -23,26 +28,60 @@ pub struct Rule {
     /// What EXPLAIN says when the rule has changed something.
     pub effect: &'static str,
     /// It is given a plan in which every node comes after those that it reads, and may add nodes at the end.
-    apply: fn(&mut Plan),
+    apply: fn(&mut Plan, &Options),
 }
 
-pub const PRUNE: Rule =
-    Rule { name: "ColumnMapKeyPrune", effect: "leaves out the fields that nothing reads", apply: prune::apply };
+pub const PRUNE: Rule = Rule {
+    name: "ColumnMapKeyPrune",
+    effect: "leaves out the fields that nothing reads",
+    apply: |plan, _| prune::apply(plan),
+};
 
 /// In the order in which they run.
-const RULES: [Rule; 6] = [
-    Rule { name: "PushUpFilter", effect: "moved conditions toward the loads", apply: push_filters::apply },
-    Rule { name: "Combiner", effect: "aggregates before the shuffle, and builds no bags", apply: combine::apply },
-    Rule { name: "LimitOptimizer", effect: "drops rows that cannot be among the first", apply: top_n::apply },
-    Rule { name: "JoinSides", effect: "reads the likely smaller input first", apply: join_sides::apply },
+const RULES: [Rule; 9] = [
+    Rule {
+        name: "PushUpFilter",
+        effect: "moved conditions toward the loads",
+        apply: |plan, _| push_filters::apply(plan),
+    },
+    Rule {
+        name: "SemiJoin",
+        effect: "tests for a match with a join, and builds no bags",
+        apply: |plan, _| semi_joins::apply(plan),
+    },
+    Rule {
+        name: "Combiner",
+        effect: "aggregates before the shuffle, and builds no bags",
+        apply: |plan, _| combine::apply(plan),
+    },
+    Rule { name: "JoinOrder", effect: "joins first what is likely to give the fewest rows", apply: join_order::apply },
+    Rule {
+        name: "LimitOptimizer",
+        effect: "drops rows that cannot be among the first",
+        apply: |plan, _| top_n::apply(plan),
+    },
+    Rule {
+        name: "JoinSides",
+        effect: "reads the likely smaller input first",
+        apply: |plan, _| join_sides::apply(plan),
+    },
+    Rule {
+        name: "JoinKeyFilter",
+        effect: "drops rows early that the smaller input has no key for",
+        apply: key_filters::apply,
+    },
     PRUNE,
-    Rule { name: "ConstantCalculator", effect: "computes constants and repeats once", apply: share::apply },
+    Rule {
+        name: "ConstantCalculator",
+        effect: "computes constants and repeats once",
+        apply: |plan, _| share::apply(plan),
+    },
 ];
 
 pub struct Options {
     /// Names from `RULES`, or `all`.
     pub disabled_rules: Vec<String>,
-    /// With less input than this, results come out sorted by key.
+    /// With less input than this, results come out sorted by key, and joins mostly run as they are written.
     pub small_input_bytes: u64,
 }
 
@@ -66,7 +105,7 @@ pub fn optimize(mut plan: Plan, options: &Options, mut watch: impl FnMut(Option<
 
     for rule in RULES.iter().filter(|rule| options.allows(rule)) {
         let node_count = plan.nodes.len();
-        (rule.apply)(&mut plan);
+        (rule.apply)(&mut plan, options);
         if plan.nodes.len() > node_count {
             plan = plan.tidied();
         }

@@ -61,7 +61,7 @@ fn substituted(term: &Expr, source: impl Fn(usize) -> Option<Expr>) -> Option<Pu
 }
 
 /// Whether an expression costs so little that computing it for a filter, and again for the rows that pass, pays.
-fn is_light(expr: &Expr) -> bool {
+pub fn is_light(expr: &Expr) -> bool {
     !expr.any(&|expr| match &expr.op {
         Op::Cast(to, _) => to.is_complex(),
         op => !matches!(op, Op::Field(_) | Op::Constant(_) | Op::Member(_) | Op::Tuple),
@@ -83,7 +83,9 @@ fn below_join(plan: &Plan, node: &Node, join: &Join, side: usize, term: &Expr) -
 
         // What holds of the other side's key holds of this one's, in every pair.
         let key = join.keys[owner].iter().position(|&key| key == field)?;
-        let is_same_value = cannot_tell_equal_keys_apart(term, plan.nodes[node.inputs[owner]].type_of(field));
+        let key_type = plan.nodes[node.inputs[owner]].type_of(field);
+        let is_same_value =
+            key_type == input.type_of(join.keys[side][key]) && cannot_tell_equal_keys_apart(term, key_type);
         let is_in_pairs_only = !join.kind.keeps_unmatched(side);
         (is_same_value && is_in_pairs_only).then(|| input.field(join.keys[side][key]))
     })?;

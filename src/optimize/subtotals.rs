@@ -57,7 +57,7 @@ impl Cube {
             totals.aggregates.iter().map(|(function, value)| Some((function.clone(), value.over(&source_of)?)));
         let aggregates = aggregates.collect::<Option<_>>()?;
 
-        let finest = AggregateInput { keys: dimensions, side: None, aggregates, phase: Phase::ToStates };
+        let finest = AggregateInput { aggregates, phase: Phase::ToStates, ..AggregateInput::by(dimensions, None) };
         Some(Cube { source: copies.inputs[0], copiers: copiers.to_vec(), totals: totals.clone(), finest })
     }
 

@@ -6,6 +6,8 @@
 //!     Load                TopN 10 by bid
 //!                           Load
 //! ```
+//!
+//! Before a LIMIT, a DISTINCT is told how many rows are enough, and a JOIN is to stream, so that both can stop reading.
 
 use super::combine::readers;
 use crate::expr::{Expr, Item, Nested, Op, SortKey};
@@ -30,6 +32,22 @@ pub fn apply(plan: &mut Plan) {
             plan.insert_before(id, 0, Operator::TopN { keys: Vec::new(), order: order.clone(), count }, id);
         }
         limit_groups(plan, id, &consumers);
+        stop_early(plan, id, &consumers);
+    }
+}
+
+fn stop_early(plan: &mut Plan, id: NodeId, consumers: &[Vec<NodeId>]) {
+    if !matches!(plan.nodes[id].operator, Operator::Aggregate { .. } | Operator::Join(_)) {
+        return;
+    }
+    let count = limit_after(plan, id, consumers);
+
+    match &mut plan.nodes[id].operator {
+        Operator::Aggregate { inputs, is_sorted: false } if inputs.len() == 1 && inputs[0].aggregates.is_empty() => {
+            inputs[0].enough_keys = count;
+        }
+        Operator::Join(join) => join.is_limited = count.is_some(),
+        _ => {}
     }
 }
 

@@ -69,7 +69,8 @@ impl Planner<'_> {
             ..Request::default()
         };
 
-        let load = Load { location, loader, java, table: table.map(Box::new), request, splits: Vec::new() };
+        let load =
+            Load { location, loader, java, table: table.map(Box::new), request, splits: Vec::new(), likely_rows: None };
         let raw = self.derive(Operator::Load(load.into()), &[], schema.as_ref().map(untyped), written.span);
         Ok(self.cast_raw_fields(raw.losing_schema(span, "LOAD has no AS"), schema.as_ref(), declared, span))
     }

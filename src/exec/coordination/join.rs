@@ -18,7 +18,8 @@ pub fn broadcast_bytes(join: &Join, rows: usize, bytes: usize) -> Option<usize> 
     if join.kind.gives_lone_rows(join.build) {
         return None;
     }
-    if rows > MAX_BROADCAST_ROWS && !insists_on_broadcast(join) {
+    // A shuffle would read all of the other input before it gave the few rows that a LIMIT wants.
+    if rows > MAX_BROADCAST_ROWS && !insists_on_broadcast(join) && !join.is_limited {
         return None;
     }
 

@@ -4,7 +4,9 @@
 //! repeat, it shuffles the rows as they are. Where equal keys come together, it keeps the table small.
 //!
 //! Which tasks meet in one table is a matter of timing, so doubles are added exactly. A small job adds them as they
-//! come, and so empties its table after each task.
+//! come, and so empties its table after each task. So does a DISTINCT before a LIMIT, which counts each task's keys.
+
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -23,6 +25,7 @@ use crate::exec::shuffle::hash::{
 use crate::exec::stage::{Stage, Step};
 use crate::expr::Evaluator;
 use crate::functions::Warnings;
+use crate::locking::lock;
 use crate::logical::{AggregateInput, Phase};
 use crate::physical::Node;
 use crate::syntax::Span;
@@ -51,6 +54,8 @@ pub struct AggregateStage<'a> {
     /// The number of columns in a shuffled row's key. COGROUP's has one more than the script gives it, for nulls.
     key_width: usize,
     shuffled: HashShuffle,
+    /// The first task that has had `enough_keys` by itself. Later ones do not count, even if they have run beside it.
+    last_task: Mutex<Position>,
 }
 
 impl<'a> AggregateStage<'a> {
@@ -69,7 +74,15 @@ impl<'a> AggregateStage<'a> {
             shuffled.keep_whole();
         }
 
-        AggregateStage { context, inputs, is_sorted, span: node.span, key_width, shuffled }
+        AggregateStage {
+            context,
+            inputs,
+            is_sorted,
+            span: node.span,
+            key_width,
+            shuffled,
+            last_task: Mutex::new(Position::LAST),
+        }
     }
 
     fn reduce(&self, task: ReduceTask, warnings: &mut Warnings) -> Result<Vec<Batch>> {
@@ -147,6 +160,9 @@ impl Stage for AggregateStage<'_> {
     }
 
     fn prepare(&mut self, _context: &Context) -> Result<usize> {
+        let last_task = *lock(&self.last_task);
+        self.shuffled.shuffles.iter().for_each(|shuffle| shuffle.drop_runs_after(last_task));
+
         Ok(self.shuffled.make_bundles())
     }
 
@@ -243,7 +259,7 @@ impl Step for Combiner<'_> {
     fn start_task(&mut self, position: Position) -> bool {
         self.states.position = position;
         self.values.position = position;
-        true
+        position <= *lock(&self.stage.last_task)
     }
 
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
@@ -259,11 +275,17 @@ impl Step for Combiner<'_> {
         } else {
             self.combine(Batch::new(len, keys), &arguments, &mut evaluator.task.warnings)?;
         }
-        Ok(true)
+
+        let has_enough = self.input.enough_keys.is_some_and(|enough| self.table.key_count() >= enough);
+        if has_enough {
+            let mut last_task = lock(&self.stage.last_task);
+            *last_task = last_task.min(self.states.position);
+        }
+        Ok(!has_enough)
     }
 
     fn end_task(&mut self) -> Result<()> {
-        if self.stage.context.is_small_job {
+        if self.stage.context.is_small_job || self.input.enough_keys.is_some() {
             self.flush_table()?;
             self.bypass_rows = 0;
         }

@@ -59,6 +59,11 @@ impl Shuffle {
         runs
     }
 
+    /// Drops the runs of the tasks after this one. Nothing may have been read yet.
+    pub fn drop_runs_after(&self, last: Position) {
+        lock(&self.arriving).retain(|run| run.position <= last);
+    }
+
     /// The size of the runs so far, for a reader that is about to take them.
     pub fn arrived_bytes(&self) -> usize {
         lock(&self.arriving).iter().map(|run| run.bytes).sum()
