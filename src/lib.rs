@@ -34,6 +34,7 @@ mod teach;
 mod types;
 mod udf;
 mod unparse;
+mod vectors;
 
 /// The Arrow crates whose types [`ResultSet::record_batches`] gives.
 #[cfg(feature = "arrow")]

@@ -6,9 +6,11 @@
 use bigdecimal::ToPrimitive;
 
 use super::column::gather;
+use super::key_words::Lane;
 use super::sort_keys::SortKeys;
-use super::{Column, Data, Slot, rows_where, sort_keys};
+use super::{Column, Data, Slot, Strings, rows_where, sort_keys, word_at};
 use crate::types::{DateTime, Value, number};
+use crate::vectors::with_vectors;
 
 pub type Cell = [u64; 2];
 
@@ -29,9 +31,13 @@ enum Kind {
 }
 
 #[inline(always)]
-fn cell(kind: Kind, word: i64) -> Cell {
+const fn cell(kind: Kind, word: i64) -> Cell {
     [word as u64, (kind as u64) << 56]
 }
+
+pub(super) const NULL_CELL: Cell = cell(Kind::Null, 0);
+/// The second word of any int or long.
+pub(super) const INTEGER_MARK: u64 = cell(Kind::Integer, 0)[1];
 
 /// For each length, the bits of that many bytes.
 pub const MASKS: [u128; 16] = {
@@ -63,67 +69,105 @@ pub fn cell_pair(data: &[u8], slot: Slot) -> [Cell; 2] {
     [short_cell(data, slot), short_cell(data, Slot::new(slot.start() + first, slot.len() - first))]
 }
 
-/// Writes the cells of `columns`, row after row.
+/// The cells of a column, as `fill` writes them.
+pub fn of(column: &Column, numbers_for: impl FnMut(&[u8], &[Slot]) -> Vec<u64>) -> Vec<Cell> {
+    let mut cells = vec![Cell::default(); column.len()];
+    fill(column, Lane { words: cells.as_flattened_mut(), stride: 2, offset: 0 }, numbers_for);
+    cells
+}
+
+/// Writes a column's cells.
 ///
 /// `numbers_for` is given the values that do not fit in a cell, as slots in some bytes, and gives a number for each.
-pub fn fill(
-    len: usize,
-    columns: &[Column],
-    cells: &mut Vec<Cell>,
-    mut numbers_for: impl FnMut(&[u8], &[Slot]) -> Vec<u64>,
-) {
-    let width = columns.len();
-    cells.resize(len * width, Cell::default());
+#[inline]
+pub(super) fn fill(column: &Column, mut lane: Lane, mut numbers_for: impl FnMut(&[u8], &[Slot]) -> Vec<u64>) {
+    match &column.data {
+        Data::Null(_) => lane.rows().for_each(|out| *out = NULL_CELL),
+        Data::Int(values) => lane.rows().zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value.into())),
+        Data::Long(values) => lane.rows().zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value)),
+        Data::Double(values) => {
+            lane.rows().zip(values).for_each(|(out, &value)| *out = cell(Kind::Double, number::ordered_bits(value)));
+        }
+        Data::DateTime(values) => {
+            lane.rows()
+                .zip(values)
+                .for_each(|(out, &value)| *out = cell(Kind::DateTime, DateTime::unpack(value).millis));
+        }
+        Data::Bytearray(strings) | Data::Chararray(strings) => {
+            let data = strings.data();
+            let slots = strings.slots();
 
-    for (at, column) in columns.iter().enumerate() {
-        let place_of = |row: usize| row * width + at;
-        let out = cells.chunks_exact_mut(width).map(|row| &mut row[at]);
-
-        match &column.data {
-            Data::Null(_) => out.for_each(|out| *out = cell(Kind::Null, 0)),
-            Data::Int(values) => out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value.into())),
-            Data::Long(values) => out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Integer, value)),
-            Data::Double(values) => {
-                out.zip(values).for_each(|(out, &value)| *out = cell(Kind::Double, number::ordered_bits(value)));
-            }
-            Data::DateTime(values) => {
-                out.zip(values).for_each(|(out, &value)| *out = cell(Kind::DateTime, DateTime::unpack(value).millis));
-            }
-            Data::Bytearray(strings) | Data::Chararray(strings) => {
-                let data = strings.data();
-                let slots = strings.slots();
-
-                // `SHORT_BYTES` is all ones, so the lengths' bits together pass it only if some length does.
-                let mut length_bits = 0;
-                for (out, &slot) in out.zip(slots) {
-                    *out = short_cell(data, slot);
-                    length_bits |= slot.len();
-                }
-
-                if length_bits > SHORT_BYTES {
-                    let long_rows = rows_where(slots, |slot| slot.len() > SHORT_BYTES);
-                    for (&row, number) in long_rows.iter().zip(numbers_for(data, &gather(slots, &long_rows))) {
-                        cells[place_of(row as usize)] = cell(Kind::LongString, number as i64);
-                    }
-                }
-            }
-            // Rows without a schema are keyed so, and are encoded a column at a time.
-            Data::Tuple(fields) if !fields.is_ragged() => {
-                let (bytes, slots) = SortKeys::of_tuples(fields);
-                out.zip(numbers_for(&bytes, &slots)).for_each(|(out, number)| *out = cell(Kind::Tuple, number as i64));
-            }
-            _ => {
-                let long = fill_rare_cells(column, out);
-                for (&row, number) in long.rows.iter().zip(numbers_for(&long.bytes, &long.slots)) {
-                    cells[place_of(row as usize)][0] = number;
+            if !fill_short_strings::<2>(strings, &mut lane) {
+                let long_rows = rows_where(slots, |slot| slot.len() > SHORT_BYTES);
+                for (&row, number) in long_rows.iter().zip(numbers_for(data, &gather(slots, &long_rows))) {
+                    *lane.row(row as usize) = cell(Kind::LongString, number as i64);
                 }
             }
         }
-
-        if let Some(nulls) = &column.nulls {
-            (!nulls.inner()).set_indices().for_each(|row| cells[place_of(row)] = cell(Kind::Null, 0));
+        // Rows without a schema are keyed so, and are encoded a column at a time.
+        Data::Tuple(fields) if !fields.is_ragged() => {
+            let (bytes, slots) = SortKeys::of_tuples(fields);
+            lane.rows()
+                .zip(numbers_for(&bytes, &slots))
+                .for_each(|(out, number)| *out = cell(Kind::Tuple, number as i64));
+        }
+        _ => {
+            let long = fill_rare_cells(column, lane.rows());
+            for (&row, number) in long.rows.iter().zip(numbers_for(&long.bytes, &long.slots)) {
+                *lane.row(row as usize) = [number];
+            }
         }
     }
+
+    if let Some(nulls) = &column.nulls {
+        (!nulls.inner()).set_indices().for_each(|row| *lane.row(row) = NULL_CELL);
+    }
+}
+
+/// Writes each string in `N` words, of which the last byte is its length. Returns false if any is too long for that.
+pub(super) fn fill_short_strings<const N: usize>(strings: &Strings, lane: &mut Lane) -> bool {
+    const BLOCK_ROWS: usize = 128;
+
+    let data = strings.data();
+    // It is all ones, so the lengths' bits together pass it only if some length does.
+    let most_bytes = 8 * N - 1;
+    let mut length_bits = 0;
+    let mut words = [[0; BLOCK_ROWS]; N];
+    let Lane { stride, offset, .. } = *lane;
+    let blocks = strings.slots().chunks(BLOCK_ROWS).zip(lane.words.chunks_mut(BLOCK_ROWS * stride));
+
+    // Each word is found for a whole block at a time, by loops that are compiled to vector instructions.
+    with_vectors!(_vectors => for (slots, rows) in blocks {
+        length_bits = slots.iter().fold(length_bits, |bits, slot| bits | slot.len());
+        let is_near_end = slots.iter().fold(false, |any, slot| any | (slot.start() + 8 * N > data.len()));
+
+        for (words, skipped) in words.iter_mut().zip((0..).step_by(8)) {
+            let starts = words.iter_mut().zip(slots.iter().map(|slot| slot.start() + skipped));
+            if is_near_end {
+                starts.for_each(|(word, start)| *word = padded_word(data, start));
+            } else {
+                starts.for_each(|(word, start)| *word = word_at(data, start).unwrap_or(0));
+            }
+
+            let is_last = skipped + 8 > most_bytes;
+            for (word, slot) in words.iter_mut().zip(slots) {
+                let len = (slot.len() & most_bytes) as u64;
+                let own_bits = 8 * len.saturating_sub(skipped as u64);
+                let mask = if own_bits < 64 { !(u64::MAX << own_bits) } else { u64::MAX };
+                *word = *word & mask | if is_last { len << 56 } else { 0 };
+            }
+        }
+
+        let mut own_lane = Lane { words: rows, stride, offset };
+        own_lane.rows::<N>().zip(0..BLOCK_ROWS).for_each(|(out, row)| *out = std::array::from_fn(|at| words[at][row]));
+    });
+    length_bits <= most_bytes
+}
+
+/// As `word_at`, with zeros past the end of the data.
+fn padded_word(data: &[u8], at: usize) -> u64 {
+    let bytes_left = || data.get(at..).unwrap_or_default().iter().rev();
+    word_at(data, at).unwrap_or_else(|| bytes_left().fold(0, |word, &byte| word << 8 | u64::from(byte)))
 }
 
 /// The values whose cells still need a number, as bytes that are equal when the values are.
@@ -160,7 +204,7 @@ fn rare_cell(column: &Column, row: usize, encoded: &mut Vec<u8>) -> Cell {
 
     if !matches!(column.data, Data::Tuple(_) | Data::Bag(_) | Data::Map(_)) {
         match column.value(row) {
-            Value::Null => return cell(Kind::Null, 0),
+            Value::Null => return NULL_CELL,
             Value::Boolean(truth) => return cell(Kind::Boolean, truth.into()),
             Value::Int(number) => return cell(Kind::Integer, number.into()),
             Value::Long(number) => return cell(Kind::Integer, number),
@@ -225,7 +269,15 @@ fn mix(hash: u64, cell: Cell) -> u64 {
 /// The high bits are the well-mixed ones.
 #[inline(always)]
 pub fn hash_cells(seed: u64, cells: &[Cell]) -> u64 {
-    cells.iter().fold(seed, |hash, &cell| mix(hash, cell)).wrapping_mul(MIXERS[2])
+    hash_words(seed, cells.as_flattened())
+}
+
+/// As `hash_cells`, for any number of words.
+#[inline(always)]
+pub fn hash_words(seed: u64, words: &[u64]) -> u64 {
+    let (pairs, last) = words.as_chunks();
+    let hash = pairs.iter().fold(seed, |hash, &pair| mix(hash, pair));
+    last.iter().fold(hash, |hash, &word| mix(hash, [word, 0])).wrapping_mul(MIXERS[2])
 }
 
 #[inline]
@@ -261,9 +313,9 @@ pub fn hashes(len: usize, columns: &[Column], round: u32) -> Vec<u32> {
 
     // A column at a time, so that no row's products wait for one another.
     let mut hashes = vec![seed; len];
-    let mut cells = Vec::new();
+    let mut cells = vec![Cell::default(); len];
     for column in columns {
-        fill(len, std::slice::from_ref(column), &mut cells, hash_all);
+        fill(column, Lane { words: cells.as_flattened_mut(), stride: 2, offset: 0 }, hash_all);
         hashes.iter_mut().zip(&cells).for_each(|(hash, &cell)| *hash = mix(*hash, cell));
     }
     hashes.iter().map(|&hash| finish(hash)).collect()

@@ -9,10 +9,12 @@ mod decimals;
 pub mod key_cells;
 mod key_index;
 mod key_table;
+mod key_words;
 pub mod limits;
 mod need;
 mod origin;
 mod packed;
+mod partition;
 mod repeats;
 mod rows;
 pub mod sort_keys;
@@ -29,9 +31,10 @@ pub use key_table::KeyTable;
 pub use need::Need;
 pub use origin::{Origin, SourceChunk};
 pub use packed::Packed;
+pub use partition::Partitioning;
 pub use rows::Batch;
 pub use strings::{
-    COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes, head, order_against,
+    COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes, head, order_against, word_at,
 };
 
 /// In a list of row numbers, stands for a row of nulls.

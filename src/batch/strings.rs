@@ -93,6 +93,12 @@ impl Layout {
     }
 }
 
+/// Eight bytes, with the first in the lowest place.
+#[inline(always)]
+pub fn word_at(data: &[u8], at: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*data.get(at..at + 8)?.first_chunk()?))
+}
+
 /// Appends `data[slot]`. A short string is copied at a fixed size and cut back, which beats a call to memcpy.
 #[inline(always)]
 pub fn append_bytes(data: &[u8], slot: Slot, out: &mut Vec<u8>) {
@@ -151,6 +157,11 @@ pub fn head(data: &[u8], slot: Slot) -> Option<u128> {
 impl Strings {
     pub fn new(data: Buffer, slots: Vec<Slot>) -> Strings {
         Strings { data, slots: Slot::share(slots), is_end_to_end: false }
+    }
+
+    /// Each slot must start where the one before it ends.
+    pub(super) fn end_to_end(data: Vec<u8>, slots: Vec<Slot>) -> Strings {
+        Strings { is_end_to_end: true, ..Strings::new(Buffer::from_vec(data), slots) }
     }
 
     /// Strings of these lengths that follow one another from `start`, in the same bytes.
@@ -366,6 +377,6 @@ impl StringsBuilder {
     pub fn finish(mut self) -> Strings {
         // Short strings are read at a fixed size where the buffer goes on for long enough.
         self.data.extend([0; COPY_BYTES]);
-        Strings { is_end_to_end: true, ..Strings::new(Buffer::from_vec(self.data), self.slots) }
+        Strings::end_to_end(self.data, self.slots)
     }
 }

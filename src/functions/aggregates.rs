@@ -174,7 +174,7 @@ fn whole_extreme<T: Primitive + Ord, const IS_MAX: bool>(least: T, greatest: T) 
 }
 
 /// As `whole_extreme`, for floats or doubles.
-fn floating_extreme<T: Primitive + Into<f64>, const IS_MAX: bool>(least: T, greatest: T) -> Box<dyn Accumulator> {
+fn floating_extreme<T: Floating, const IS_MAX: bool>(least: T, greatest: T) -> Box<dyn Accumulator> {
     let worst = if IS_MAX { least } else { greatest };
     Fold::<T, T, _>::boxed(worst, pick_floating::<T, IS_MAX>)
 }
@@ -197,12 +197,29 @@ pub fn pick<T: Ord, const IS_MAX: bool>(best: T, value: T) -> T {
     if wins { value } else { best }
 }
 
-/// As `pick`, for floats or doubles. As in Java, NaN wins either way.
-pub fn pick_floating<T: Into<f64> + Copy, const IS_MAX: bool>(best: T, value: T) -> T {
-    let order = value.into().total_cmp(&best.into());
-    let is_better = if IS_MAX { order.is_gt() } else { order.is_lt() };
-
-    let wins = value.into().is_nan() | (!best.into().is_nan() & is_better);
-    // Where groups are small, a branch would be missed for many of their rows.
-    std::hint::select_unpredictable(wins, value, best)
+/// As `pick`, for floats or doubles. As in Java, NaN wins either way, and -0.0 is less than 0.0.
+pub fn pick_floating<T: Floating, const IS_MAX: bool>(best: T, value: T) -> T {
+    if IS_MAX { -(-best).lesser(-value) } else { best.lesser(value) }
 }
+
+pub trait Floating: Primitive + std::ops::Neg<Output = Self> {
+    fn lesser(self, other: Self) -> Self;
+}
+
+macro_rules! floating {
+    ($float:ty) => {
+        impl Floating for $float {
+            /// Takes no branch, which small groups would often miss. Where neither is less, the two choices differ, and
+            /// their bits together are a NaN if either is, and -0.0 if either is.
+            #[inline(always)]
+            fn lesser(self, other: $float) -> $float {
+                let or_other = if self < other { self } else { other };
+                let or_self = if other < self { other } else { self };
+                <$float>::from_bits(or_other.to_bits() | or_self.to_bits())
+            }
+        }
+    };
+}
+
+floating!(f32);
+floating!(f64);

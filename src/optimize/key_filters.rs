@@ -9,7 +9,7 @@
 //!                                Load users
 //! ```
 //!
-//! The least and the greatest key are tested too, since a file's statistics can be asked about those.
+//! Where the files have statistics, the least and the greatest key are tested too, since those can be asked about them.
 
 use anyhow::Result;
 
@@ -18,7 +18,8 @@ use super::estimates::{Estimate, estimates};
 use super::push_filters::Mover;
 use crate::bind::native_call;
 use crate::expr::{Expr, Op};
-use crate::logical::{AggregateInput, Join, KeyEquality, NodeId, Operator, Plan};
+use crate::logical::{AggregateInput, Join, KeyEquality, Load, NodeId, Operator, Plan};
+use crate::storage;
 use crate::syntax::pig::ast::Comparison;
 use crate::types::{Field, Type};
 
@@ -84,9 +85,12 @@ fn conditions_on_large_side(plan: &mut Plan, id: NodeId, join: &Join) -> Result<
     let mut gathered = AggregateInput::by(Vec::new(), None);
     add_aggregate(&mut gathered, "JoinKeys", Expr::tuple(small_keys.clone()))?;
 
+    let loads = plan.loads_behind([plan.nodes[id].inputs[1 - join.build]]);
+    let may_skip = loads.into_iter().filter_map(|load| plan.load(load)).any(has_statistics);
+
     let mut bounds = Vec::new();
     for (small, large) in small_keys.into_iter().zip(&large_keys) {
-        if small.ty == large.ty && matches!(small.ty, Type::Int | Type::Long | Type::DateTime) {
+        if may_skip && small.ty == large.ty && matches!(small.ty, Type::Int | Type::Long | Type::DateTime) {
             bounds.push((large, Comparison::GreaterOrEqual, add_aggregate(&mut gathered, "MIN", small.clone())?));
             bounds.push((large, Comparison::LessOrEqual, add_aggregate(&mut gathered, "MAX", small)?));
         }
@@ -104,6 +108,10 @@ fn conditions_on_large_side(plan: &mut Plan, id: NodeId, join: &Join) -> Result<
         .collect();
     terms.push(native_call("MayJoin", Vec::new(), vec![result(0), Expr::tuple(large_keys)])?);
     Ok(terms)
+}
+
+fn has_statistics(load: &Load) -> bool {
+    load.java.is_none() && storage::loader(&load.loader).is_ok_and(|loader| loader.is_compact())
 }
 
 /// Returns the field that has the result.

@@ -18,6 +18,7 @@ mod header_types;
 mod hive;
 mod identity;
 mod input;
+mod joins;
 mod json_keys;
 mod lakes;
 mod large;

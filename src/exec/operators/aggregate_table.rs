@@ -59,7 +59,7 @@ impl AggregateTable {
         let (groups, new_rows) = self.groups.insert(keys.len(), keys.columns());
 
         if !new_rows.is_empty() {
-            let new_keys = keep(&keys.take(&new_rows));
+            let new_keys = if new_rows.len() == keys.len() { keep(keys) } else { keep(&keys.take(&new_rows)) };
             self.key_bytes += new_keys.memory_size();
             self.keys.push(new_keys);
         }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 
 use super::run::{Run, Stored};
-use crate::batch::{Batch, Packed, Pieces, codec, rows_by_group};
+use crate::batch::{Batch, Packed, Partitioning, Pieces, codec};
 use crate::exec::memory::{Memory, SpillFile};
 use crate::exec::position::Position;
 use crate::locking::lock;
@@ -218,9 +218,10 @@ impl ShuffleWriter {
             return (rows, starts);
         }
 
-        let (starts, order) = rows_by_group(&self.partitions, self.partition_count());
+        let partitioning = Partitioning::new(&self.partitions, self.partition_count());
+        let run = (partitioning.apply(&rows), partitioning.starts);
         self.partitions.clear();
-        (rows.take(&order).compact(), starts)
+        run
     }
 
     fn spill(&self, rows: &Batch, starts: &[u32], size: usize) -> Result<Stored> {

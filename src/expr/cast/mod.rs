@@ -7,7 +7,7 @@ use std::mem::discriminant;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use self::plain_numbers::{decline, parse, parse_decimals, plain_double, plain_int, plain_long};
+use self::plain_numbers::{parse_decimals, parse_each, parse_plain};
 use super::cast_losses::WholeNumberCast;
 use super::evaluate::merge;
 use super::{CastCause, CastNote, nested_text};
@@ -179,13 +179,13 @@ fn simple_values(column: &Column, to: &Type, zone: Zone, fractions: &FractionWat
         (Data::Long(values), Type::BigDecimal) => whole_decimals(values),
         (Data::Decimal(numbers), Type::Double) if let Some(doubles) = as_doubles(numbers) => doubles.into(),
 
-        (Data::Bytearray(text), Type::Long) => parse(text, plain_long, fractions.watch(cast::raw_to_long)),
-        (Data::Chararray(text), Type::Long) => parse(text, plain_long, fractions.watch(number::parse_long)),
+        (Data::Bytearray(text), Type::Long) => parse_plain(text, fractions.watch(cast::raw_to_long)),
+        (Data::Chararray(text), Type::Long) => parse_plain(text, fractions.watch(number::parse_long)),
         (Data::Bytearray(text) | Data::Chararray(text), _) => match to {
-            Type::Int => parse(text, plain_int, fractions.watch(number::parse_int)),
-            Type::Double => parse(text, plain_double, number::parse_double),
-            Type::Float => parse(text, decline, number::parse_float),
-            Type::DateTime => parse(text, decline, |text| iso8601::parse(text, zone).map(DateTime::pack)),
+            Type::Int => parse_plain(text, fractions.watch(number::parse_int)),
+            Type::Double => parse_plain(text, number::parse_double),
+            Type::Float => parse_each(text, number::parse_float),
+            Type::DateTime => parse_each(text, |text| iso8601::parse(text, zone).map(DateTime::pack)),
             Type::BigDecimal if let Some(numbers) = parse_decimals(text) => numbers,
             _ => value_by_value(column, to, zone),
         },

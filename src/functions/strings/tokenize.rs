@@ -10,6 +10,7 @@ use crate::functions::java::utf16;
 use crate::functions::registry::Builtins;
 use crate::functions::typed::{BagOfSlices, Pieces, Text};
 use crate::types::{Field, Type};
+use crate::vectors::{Vectors, padded_blocks, with_vectors};
 
 const DEFAULT_DELIMITERS: &[u8] = b" \",()*";
 
@@ -49,17 +50,16 @@ fn describe_tokens(signature: &Signature) -> Result<Field> {
 struct Delimiters {
     letters: Vec<u8>,
     is_ascii: bool,
-    /// For each byte, whether it is in `letters`.
-    is_delimiter: [bool; 256],
+    /// The bytes of `letters`, each once.
+    bytes: Vec<u8>,
 }
 
 impl Delimiters {
     fn new(letters: &[u8]) -> Delimiters {
-        let mut is_delimiter = [false; 256];
-        for &byte in letters {
-            is_delimiter[usize::from(byte)] = true;
-        }
-        Delimiters { letters: letters.to_vec(), is_ascii: letters.is_ascii(), is_delimiter }
+        let mut bytes = letters.to_vec();
+        bytes.sort_unstable();
+        bytes.dedup();
+        Delimiters { letters: letters.to_vec(), is_ascii: letters.is_ascii(), bytes }
     }
 
     /// Adds the words of a text to `out`. No word is empty.
@@ -85,16 +85,17 @@ impl Delimiters {
     fn find_bytes(&self, text: &[u8], mut found: impl FnMut(usize)) {
         const BLOCK_BYTES: usize = u64::BITS as usize;
 
-        // A mask for each block leaves one branch for each word, where a plain loop would mispredict each end.
-        for (block, bytes) in text.chunks(BLOCK_BYTES).enumerate() {
-            let bit = |byte: u8| u64::from(self.is_delimiter[usize::from(byte)]);
-            let mut mask = bytes.iter().rev().fold(0, |mask, &byte| (mask << 1) | bit(byte));
+        const NOT_ASCII: u8 = 0xFF;
+        let (blocks, last) = padded_blocks(text, NOT_ASCII);
 
+        // A mask for each block leaves one branch for each word, where a plain loop would mispredict each end.
+        with_vectors!(vectors => for (start, block) in (0..).step_by(BLOCK_BYTES).zip(blocks.iter().chain([&last])) {
+            let mut mask = self.bytes.iter().fold(0, |mask, &delimiter| mask | vectors.mask(block, delimiter));
             while mask != 0 {
-                found(block * BLOCK_BYTES + mask.trailing_zeros() as usize);
+                found(start + mask.trailing_zeros() as usize);
                 mask &= mask - 1;
             }
-        }
+        });
     }
 
     /// Gives `found` the offset and the length of each delimiter.

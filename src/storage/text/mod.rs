@@ -7,8 +7,8 @@ pub mod json;
 pub mod other;
 pub mod scan;
 
+pub use crate::vectors::for_each_place;
 pub use advice::casts::fix_for_cast;
 pub use delimited::delimiter::parse_delimiter;
 pub use scan::chunks::line_number;
 pub use scan::lines::encoding_named;
-pub use scan::vectors::for_each_place;

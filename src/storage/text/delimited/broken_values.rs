@@ -8,8 +8,8 @@ use super::delimiter::written;
 use crate::batch::{Batch, text};
 use crate::storage::PartWriter;
 use crate::storage::text::advice::FIX_MARK;
-use crate::storage::text::scan::vectors::{Vectors, padded_blocks, with_vectors};
 use crate::types::Schema;
+use crate::vectors::{Vectors, padded_blocks, with_vectors};
 
 /// The words of a storer's warnings.
 pub struct BrokenValues {

@@ -9,10 +9,10 @@ use arrow_buffer::Buffer;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::lines::{Chunk, Lines, Records, encoding_of};
-use super::vectors::with_vectors;
 use crate::batch::{Origin, SourceChunk};
 use crate::storage::places::OpenFile;
 use crate::storage::{Entry, InputFile, Request, decoded, is_remote};
+use crate::vectors::with_vectors;
 
 /// With the index of its separators, a chunk fits in the second-level cache.
 pub const CHUNK_BYTES: usize = 256 << 10;

@@ -5,4 +5,3 @@ pub mod lines;
 pub mod quotes;
 pub mod sample;
 pub mod separators;
-pub mod vectors;

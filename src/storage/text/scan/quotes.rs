@@ -3,7 +3,7 @@
 //! Counting quotes tells that only while each stands at a field's edge or is doubled. Other text is irregular, and is
 //! left to `csv::records`.
 
-use super::vectors::{Vectors, padded_blocks, with_vectors};
+use crate::vectors::{Vectors, padded_blocks, with_vectors};
 
 /// The state of a scan. Its flags are `u64`s, so that they combine with a block's masks without a branch.
 pub struct Quotes {

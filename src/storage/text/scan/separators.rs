@@ -1,16 +1,19 @@
 //! Marks every field and line end in a chunk with a bit, 64 bytes at a time. Only the fields that a job reads are
-//! then found, by counting bits from the start of each line.
+//! then found, by counting bits from the start of each line. A processor that can list a block's bits at once does that
+//! instead.
 
 use std::ops::Range;
 
 use super::quotes::Quotes;
-use super::vectors::{Vectors, padded_blocks, with_vectors};
 use crate::batch::Slot;
+use crate::vectors::{Portable, Vectors, padded_blocks, with_vectors};
 
 /// The bits that one read at any byte is sure to give.
 const WINDOW_BITS: usize = 56;
 /// Room for line ends is made for this many blocks at a time, as if each of their bytes were one.
 const BLOCKS_AT_A_TIME: usize = 64;
+/// Of lines with more fields than this, a job seldom reads enough to pay for listing them all.
+const MAX_GRID_WIDTH: usize = 32;
 
 /// Where a chunk's fields and lines end. Its buffers are used again for the next chunk.
 #[derive(Default)]
@@ -37,9 +40,16 @@ pub struct OddLine {
 pub struct Fields<'a> {
     separators: &'a Separators,
     ends: &'a [u32],
-    /// Where field number `next` starts in each line. It is past the end of a line that has no such field.
+    grid: Option<Grid>,
+    /// Without a grid, where field number `next` starts in each line. It is past the end of a line that lacks it.
     starts: Vec<u32>,
     next: usize,
+}
+
+/// The place of every separator in some lines that all have one width, after that of the end before them.
+struct Grid {
+    places: Vec<u32>,
+    width: usize,
 }
 
 impl Separators {
@@ -117,9 +127,10 @@ impl Separators {
                 let (field_ends, line_ends) = masks(block);
                 *marks = (field_ends | line_ends).to_le_bytes();
 
+                // A block has few line ends, and those are written sooner one by one.
                 let at = end_count;
                 end_count += line_ends.count_ones() as usize;
-                write_places(line_ends, block_start, ends, at);
+                write_places(line_ends, block_start, ends, at, Portable);
             }
             first_block += blocks.len();
         }
@@ -202,8 +213,47 @@ impl Separators {
     }
 
     pub fn fields(&self, lines: Range<usize>) -> Fields<'_> {
-        let starts = self.lines(lines.clone()).map(|line| line.start() as u32).collect();
-        Fields { separators: self, ends: &self.ends[lines.start + 1..=lines.end], starts, next: 0 }
+        let grid = with_vectors!(vectors => self.grid(lines.clone(), vectors));
+        self.fields_by(lines, grid)
+    }
+
+    fn fields_by(&self, lines: Range<usize>, grid: Option<Grid>) -> Fields<'_> {
+        let ends = &self.ends[lines.start + 1..=lines.end];
+        let starts =
+            if grid.is_some() { Vec::new() } else { self.lines(lines).map(|line| line.start() as u32).collect() };
+        Fields { separators: self, ends, grid, starts, next: 0 }
+    }
+
+    /// `None` if the lines differ in width, or if it is quicker to find only the fields that are read.
+    #[inline(always)]
+    fn grid(&self, lines: Range<usize>, vectors: impl Vectors) -> Option<Grid> {
+        if !vectors.lists_places_at_once() || lines.is_empty() || self.field_gap != self.line_gap {
+            return None;
+        }
+        let first = self.ends[lines.start].wrapping_add(self.line_gap) as usize;
+        let last = self.ends[lines.end] as usize;
+        let width = self.count_marks(lines.start..lines.start + 1);
+        if width > MAX_GRID_WIDTH || self.count_marks(lines.clone()) != width * lines.len() {
+            return None;
+        }
+
+        // There is room for the marks past the last line in its block, and for what is written past those.
+        let mut places = vec![0; 1 + width * lines.len() + 64];
+        places[0] = self.ends[lines.start];
+        let mut count = 1;
+        let mut wanted = u64::MAX << (first % 64);
+        for (marks, block) in self.marks[first / 64..=last / 64].iter().zip(first as u32 / 64..) {
+            let marks = u64::from_le_bytes(*marks) & wanted;
+            write_places(marks, block * 64, &mut places, count, vectors);
+            count += marks.count_ones() as usize;
+            wanted = u64::MAX;
+        }
+        places.truncate(1 + width * lines.len());
+
+        let last_places = places[1..].chunks_exact(width).map(|line| line[width - 1]);
+        let differences =
+            last_places.zip(&self.ends[lines.start + 1..]).fold(0, |bits, (place, end)| bits | (place ^ end));
+        (differences == 0).then_some(Grid { places, width })
     }
 }
 
@@ -212,21 +262,10 @@ fn other_than(line_end: u8) -> u8 {
     line_end ^ 1
 }
 
-/// Writes the place of each set bit, counted from `base`, into `places` from `at` on.
-///
-/// Two are written whether or not they are there, so that the usual block takes no branch. `places` must have room.
+/// Writes the place of each set bit, counted from `base`, into `places` from `at` on. It must have room for 64.
 #[inline(always)]
-fn write_places(mut bits: u64, base: u32, places: &mut [u32], mut at: usize) {
-    loop {
-        let after_first = bits & bits.wrapping_sub(1);
-        places[at..at + 2].copy_from_slice(&[base + bits.trailing_zeros(), base + after_first.trailing_zeros()]);
-
-        at += 2;
-        bits = after_first & after_first.wrapping_sub(1);
-        if bits == 0 {
-            return;
-        }
-    }
+fn write_places(bits: u64, base: u32, places: &mut [u32], at: usize, vectors: impl Vectors) {
+    vectors.write_places(bits, base, places[at..].first_chunk_mut().expect("the caller has made room"));
 }
 
 /// The marks from `at` on, of which at least `WINDOW_BITS` are there.
@@ -253,9 +292,37 @@ fn separator(marks: &[u8], mut at: u32, mut rank: u32, end: u32, vectors: impl V
     }
 }
 
+impl Grid {
+    /// `gap` is the length of a separator.
+    fn field(&self, index: usize, gap: u32) -> Vec<Slot> {
+        if index >= self.width {
+            return vec![Slot::default(); (self.places.len() - 1) / self.width];
+        }
+
+        // The places before and after each field are copied as one, and then all are made slots by vector instructions.
+        let pair_of = |places: &[u32]| bytemuck::cast::<[u32; 2], Slot>([places[0], places[1]]);
+        let mut slots = vec![Slot::default(); (self.places.len() - 1) / self.width];
+        for (slot, line) in slots.iter_mut().zip(0..) {
+            let before = line * self.width + index;
+            *slot = pair_of(&self.places[before..before + 2]);
+        }
+
+        with_vectors!(_vectors => for slot in &mut slots {
+            let [before, end]: [u32; 2] = bytemuck::cast(*slot);
+            let start = before.wrapping_add(gap);
+            *slot = Slot::new(start as usize, (end - start) as usize);
+        });
+        slots
+    }
+}
+
 impl Fields<'_> {
     /// Field `index` of each line; empty where a line has none. Each call must ask for a later field.
     pub fn take(&mut self, index: usize) -> Vec<Slot> {
+        if let Some(grid) = &self.grid {
+            return grid.field(index, self.separators.field_gap);
+        }
+
         let skipped = u32::try_from(index - self.next).unwrap_or(u32::MAX);
         self.next = index + 1;
         with_vectors!(vectors => self.take_after(skipped, vectors))
@@ -291,8 +358,36 @@ impl Fields<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::vectors::Portable;
     use super::*;
+
+    #[test]
+    fn lines_of_one_width_give_their_fields_and_so_do_those_whose_widths_only_add_up() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            let width = random.usize(1..40);
+            let longest = random.choice([1, 3, 90]).unwrap();
+            let line_count = random.usize(1..30);
+            let mut field = |_| vec![b'a'; random.usize(..longest)];
+            let mut lines: Vec<Vec<Vec<u8>>> = (0..line_count).map(|_| (0..width).map(&mut field).collect()).collect();
+            if line_count > 3 && width > 1 && random.u32(..4) == 0 {
+                let moved = lines[2].remove(0);
+                lines[3].push(moved);
+            }
+
+            let text: Vec<u8> = lines.iter().flat_map(|line| [line.join(&b'\t'), vec![b'\n']].concat()).collect();
+            let mut found = Separators::default();
+            found.find(&text, b"\t", b"\n");
+
+            let first = random.usize(..line_count.min(3));
+            let wanted_lines = first..random.usize(first + 1..=line_count);
+            let mut fields = found.fields(wanted_lines.clone());
+            for index in (0..width + 2).step_by(random.usize(1..4)) {
+                let wanted =
+                    lines[wanted_lines.clone()].iter().map(|line| line.get(index).map_or(&[][..], Vec::as_slice));
+                assert!(fields.take(index).into_iter().map(|slot| &text[slot.range()]).eq(wanted));
+            }
+        }
+    }
 
     #[test]
     fn every_way_of_searching_finds_what_split_does() {
@@ -321,7 +416,9 @@ mod tests {
                     found.other_widths(0..lines.len(), 0).iter().map(|odd| odd.width).eq(lines.iter().map(Vec::len))
                 );
 
-                let (mut fields, mut index) = (found.fields(0..lines.len()), 0);
+                let mut fields =
+                    if way == 0 { found.fields(0..lines.len()) } else { found.fields_by(0..lines.len(), None) };
+                let mut index = 0;
                 while index < 30 {
                     let skipped = random.usize(..1 << (index % 5));
                     index += skipped;

@@ -1,4 +1,5 @@
-//! The few operations on blocks of 64 bytes that the scanners need, with the instructions that the processor has.
+//! The few operations on blocks of 64 bytes that the scanners need, and a way to compile any loop for the
+//! instructions that the processor has.
 
 pub trait Vectors: Copy {
     /// A bit for each of the block's bytes that is `byte`.
@@ -9,6 +10,26 @@ pub trait Vectors: Copy {
 
     /// Clears the bits below the one that has `rank` set bits below it.
     fn select(self, bits: u64, rank: u32) -> u64;
+
+    /// Whether `write_places` takes about as long for many bits as for few.
+    fn lists_places_at_once(self) -> bool {
+        false
+    }
+
+    /// Writes the place of each set bit, counted from `base`. It may write over the rest of `places` too.
+    #[inline(always)]
+    fn write_places(self, mut bits: u64, base: u32, places: &mut [u32; 64]) {
+        // Two are written whether or not they are there, so that a block with few takes no branch.
+        for pair in places.as_chunks_mut().0 {
+            let after_first = bits & bits.wrapping_sub(1);
+            *pair = [base + bits.trailing_zeros(), base + after_first.trailing_zeros()];
+
+            bits = after_first & after_first.wrapping_sub(1);
+            if bits == 0 {
+                return;
+            }
+        }
+    }
 }
 
 /// Evaluates `body`, compiled for the best `Vectors` that the processor has. What it calls must be inlined to gain.
@@ -16,18 +37,23 @@ macro_rules! with_vectors {
     ($vectors:ident => $body:expr) => {
         match () {
             #[cfg(target_arch = "x86_64")]
-            () if let Some($vectors) = $crate::storage::text::scan::vectors::Avx2::detect() => $vectors.run(
+            () if let Some($vectors) = $crate::vectors::Avx512::detect() => $vectors.run(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            () if let Some($vectors) = $crate::vectors::Avx2::detect() => $vectors.run(
                 #[inline(always)]
                 || $body,
             ),
             () => {
-                let $vectors = $crate::storage::text::scan::vectors::Portable;
+                let $vectors = $crate::vectors::Portable;
                 $body
             }
         }
     };
 }
-pub(in crate::storage::text) use with_vectors;
+pub(crate) use with_vectors;
 
 /// The whole blocks of `bytes`, and one more with the rest and then `padding`.
 #[inline(always)]
@@ -83,7 +109,7 @@ impl Vectors for Portable {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub use avx2::Avx2;
+pub use {avx2::Avx2, avx512::Avx512};
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
@@ -141,6 +167,79 @@ mod avx2 {
         fn select(self, bits: u64, rank: u32) -> u64 {
             // SAFETY: `self` shows that the processor has BMI2.
             unsafe { _pdep_u64(1 << rank, bits) }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use super::Avx2;
+
+    /// Only `detect` makes one, so having one shows that the processor has the features below.
+    #[derive(Clone, Copy)]
+    pub struct Avx512(Avx2);
+
+    impl Avx512 {
+        /// The first processors with AVX-512 slow down when they use it. They lack VBMI2.
+        pub fn detect() -> Option<Avx512> {
+            let has_all = is_x86_feature_detected!("avx512vbmi2")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512vl");
+            Avx2::detect().filter(|_| has_all).map(Avx512)
+        }
+
+        #[inline(always)]
+        pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+            #[target_feature(enable = "avx512vbmi2,avx512bw,avx512dq,avx512vl,avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+            fn with_features<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: `self` shows that the processor has the features.
+            unsafe { with_features(work) }
+        }
+    }
+
+    impl super::Vectors for Avx512 {
+        #[inline(always)]
+        fn mask(self, block: &[u8; 64], byte: u8) -> u64 {
+            // SAFETY: `self` shows that the processor has AVX-512.
+            unsafe { _mm512_cmpeq_epi8_mask(bytemuck::cast(*block), _mm512_set1_epi8(byte as i8)) }
+        }
+
+        #[inline(always)]
+        fn running_parity(self, bits: u64) -> u64 {
+            self.0.running_parity(bits)
+        }
+
+        #[inline(always)]
+        fn select(self, bits: u64, rank: u32) -> u64 {
+            self.0.select(bits, rank)
+        }
+
+        #[inline(always)]
+        fn lists_places_at_once(self) -> bool {
+            true
+        }
+
+        #[inline(always)]
+        fn write_places(self, bits: u64, base: u32, places: &mut [u32; 64]) {
+            let all_places: [u8; 64] = std::array::from_fn(|place| place as u8);
+
+            // SAFETY: `self` shows that the processor has AVX-512 with VBMI2.
+            unsafe {
+                let mut left = _mm512_maskz_compress_epi8(bits, bytemuck::cast(all_places));
+                for (sixteen, written) in places.as_chunks_mut::<16>().0.iter_mut().zip([16, 32, 48, 64]) {
+                    let widened = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(left));
+                    *sixteen = bytemuck::cast(_mm512_add_epi32(widened, _mm512_set1_epi32(base as i32)));
+                    if bits.count_ones() <= written {
+                        return;
+                    }
+                    left = _mm512_alignr_epi32::<4>(left, left);
+                }
+            }
         }
     }
 }
