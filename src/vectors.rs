@@ -55,6 +55,14 @@ macro_rules! with_vectors {
 }
 pub(crate) use with_vectors;
 
+/// A whole double of under 2^51 as an integer. Unlike `as`, which saturates, it is compiled to vector instructions.
+#[inline(always)]
+pub fn whole_double_as_integer(whole: f64) -> i64 {
+    // Beside this number, a double's lowest bit stands for 1.
+    const SHIFT: f64 = (3u64 << 51) as f64;
+    ((whole + SHIFT).to_bits() as i64).wrapping_sub(SHIFT.to_bits() as i64)
+}
+
 /// The whole blocks of `bytes`, and one more with the rest and then `padding`.
 #[inline(always)]
 pub fn padded_blocks(bytes: &[u8], padding: u8) -> (&[[u8; 64]], [u8; 64]) {
@@ -186,6 +194,7 @@ mod avx512 {
         pub fn detect() -> Option<Avx512> {
             let has_all = is_x86_feature_detected!("avx512vbmi2")
                 && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512cd")
                 && is_x86_feature_detected!("avx512dq")
                 && is_x86_feature_detected!("avx512vl");
             Avx2::detect().filter(|_| has_all).map(Avx512)
@@ -193,7 +202,8 @@ mod avx512 {
 
         #[inline(always)]
         pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
-            #[target_feature(enable = "avx512vbmi2,avx512bw,avx512dq,avx512vl,avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+            #[target_feature(enable = "avx512vbmi2,avx512bw,avx512cd,avx512dq,avx512vl")]
+            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
             fn with_features<T>(work: impl FnOnce() -> T) -> T {
                 work()
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, NullBufferBuilder, ScalarBuffer};
 
-use super::{Bags, Batch, Decimals, LargeBag, NO_ROW, Slot, Strings};
+use super::{Bags, Batch, Decimals, LargeBag, NO_ROW, Slot, Strings, number_text};
 use crate::types::{DateTime, Value};
 
 /// A column's kind follows its values, not the schema: a `bytearray` field may be of any kind at run time.
@@ -203,6 +203,9 @@ impl Column {
         match &self.data {
             Data::Bytearray(strings) | Data::Chararray(strings) => strings.clone(),
             Data::Null(len) => Strings::build(*len, |_, _| ()),
+            Data::Int(numbers) if self.nulls.is_none() => number_text::of_whole(numbers),
+            Data::Long(numbers) if self.nulls.is_none() => number_text::of_whole(numbers),
+            Data::Double(numbers) if self.nulls.is_none() => number_text::of_doubles(numbers),
             _ => {
                 let cells = super::text::Cells::of(self);
                 Strings::build(self.len(), |row, out| _ = cells.write(row, out))

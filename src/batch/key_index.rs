@@ -243,18 +243,12 @@ impl Index {
         self.buckets = vec![Bucket::default(); bucket_count];
         for number in 0..self.len {
             let hash = hash_words(self.seed, &self.keys[number * width..][..width]);
-            let mut at = self.home(hash);
+            let mut at = home_among(self.buckets.len(), hash);
             while self.buckets[at].is_full() {
                 at = (at + 1) & (bucket_count - 1);
             }
             self.buckets[at].add(hash, number as u32);
         }
-    }
-
-    /// The first bucket that a key with this hash tries.
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (hash >> (32 - TAG_BITS)) as usize & (self.buckets.len() - 1)
     }
 
     /// Looks for each key in its home. Unless `inserts`, a home with room and without the key's tag settles a row as
@@ -264,6 +258,7 @@ impl Index {
         let keys = &self.keys[..];
         let buckets = &self.buckets[..];
         assert!(!buckets.is_empty());
+        let home = |hash: u64| &buckets[home_among(buckets.len(), hash)];
         let hashes = &mut block.hashes[..numbers.len()];
 
         for (hash, key) in hashes.iter_mut().zip(words.chunks_exact(width)) {
@@ -271,18 +266,18 @@ impl Index {
         }
 
         if buckets.len() > CACHED_BUCKETS {
-            hashes.iter().for_each(|&hash| prefetch(&raw const buckets[self.home(hash)]));
+            hashes.iter().for_each(|&hash| prefetch(home(hash)));
         }
         if size_of_val(keys) > CACHED_KEY_BYTES {
             for &hash in &*hashes {
-                let bucket = &buckets[self.home(hash)];
+                let bucket = home(hash);
                 prefetch(keys.as_ptr().wrapping_add(bucket.first_number(bucket.matches(hash)) as usize * width));
             }
         }
 
         let rows = words.chunks_exact(width).zip(&*hashes).zip(numbers).zip(&mut block.is_unsettled);
         for (((key, &hash), number), is_unsettled) in rows {
-            let bucket = &buckets[self.home(hash)];
+            let bucket = home(hash);
             let matches = bucket.matches(hash);
             let candidate = bucket.first_number(matches);
 
@@ -300,7 +295,7 @@ impl Index {
 
     #[inline(always)]
     fn probe(&self, key: &[u64], hash: u64) -> Probe {
-        let mut at = self.home(hash);
+        let mut at = home_among(self.buckets.len(), hash);
         loop {
             let bucket = &self.buckets[at];
 
@@ -319,6 +314,12 @@ impl Index {
             at = (at + 1) & (self.buckets.len() - 1);
         }
     }
+}
+
+/// The first bucket that a key with this hash tries, out of `count`.
+#[inline(always)]
+fn home_among(count: usize, hash: u64) -> usize {
+    (hash >> (32 - TAG_BITS)) as usize & (count - 1)
 }
 
 fn buckets_for(keys: usize) -> usize {

@@ -12,6 +12,7 @@ mod key_table;
 mod key_words;
 pub mod limits;
 mod need;
+mod number_text;
 mod origin;
 mod packed;
 mod partition;
@@ -22,7 +23,7 @@ mod strings;
 pub mod text;
 mod values;
 
-use arrow_buffer::{NullBuffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 pub use bags::{Bags, LargeBag, Pieces, groups_of_rows};
 pub use column::{Column, Data, Primitive};
 pub use decimals::Decimals;
@@ -36,6 +37,8 @@ pub use rows::Batch;
 pub use strings::{
     COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes, head, order_against, word_at,
 };
+
+use crate::vectors::{Vectors, with_vectors};
 
 /// In a list of row numbers, stands for a row of nulls.
 pub const NO_ROW: u32 = u32::MAX;
@@ -70,6 +73,20 @@ pub fn rows_where<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Vec<u32> {
         count += usize::from(test(value));
     }
 
+    rows.truncate(count);
+    rows
+}
+
+/// The numbers of the rows whose bits are set.
+pub fn set_rows(bits: &BooleanBuffer) -> Vec<u32> {
+    let count = bits.count_set_bits();
+    let mut rows = vec![0; count + 64];
+    let mut written = 0;
+
+    with_vectors!(vectors => for (word, first_row) in bits.bit_chunks().iter_padded().zip((0..).step_by(64)) {
+        vectors.write_places(word, first_row, rows[written..].first_chunk_mut().expect("there is room for a word's"));
+        written += word.count_ones() as usize;
+    });
     rows.truncate(count);
     rows
 }

@@ -126,14 +126,7 @@ impl Batch {
     }
 
     pub fn filter(&self, keep: &BooleanBuffer) -> Batch {
-        let count = keep.count_set_bits();
-        if count == self.len {
-            return self.clone();
-        }
-
-        let mut rows = Vec::with_capacity(count);
-        rows.extend(keep.set_indices_u32());
-        self.take(&rows)
+        if keep.count_set_bits() == self.len { self.clone() } else { self.take(&super::set_rows(keep)) }
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Batch {

@@ -1,9 +1,16 @@
 //! The text form of columns, as DUMP and PigStorage write it.
 
+use std::ops::Range;
+
 use arrow_buffer::NullBuffer;
 
-use super::{Batch, Column, Data, Slot, append_bytes};
+use super::{Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes, copy_bytes};
 use crate::types::{DateTime, iso8601, number, write_separated};
+
+/// Lines are written this many cells at a time, so that their text stays in the cache.
+const BLOCK_CELLS: usize = 4096;
+/// Lines that come to more than this are written one by one, so that the writer can be emptied between them.
+const MOST_BLOCK_BYTES: usize = 1 << 20;
 
 /// A column whose kind has been looked up once, for writing many of its cells.
 pub struct Cells<'a> {
@@ -61,9 +68,88 @@ pub fn write_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
 
 /// Writes a line for each row from `first` on, until `out` holds `enough` bytes. Returns the row that comes next.
 pub fn write_lines(rows: &Batch, first: usize, separator: u8, null: &[u8], enough: usize, out: &mut Vec<u8>) -> usize {
+    let is_simple = |column: &Column| !matches!(Cells::of(column).values, Values::Other(_));
+    if rows.is_ragged() || rows.columns().is_empty() || !rows.columns().iter().all(is_simple) {
+        return write_each_line(rows, first..rows.len(), separator, null, enough, out);
+    }
+
+    let block_rows = (BLOCK_CELLS / rows.columns().len()).max(1);
+    let mut next = first;
+    while next < rows.len() {
+        let block = next..rows.len().min(next + block_rows);
+        let texts: Vec<Texts> = rows.columns().iter().map(|column| Texts::of(&column.slice(block.clone()))).collect();
+
+        let most_bytes: usize = texts.iter().map(|texts| texts.most_bytes(null)).sum();
+        if most_bytes <= MOST_BLOCK_BYTES {
+            write_block(&texts, block.len(), most_bytes, separator, null, out);
+            next = block.end;
+        } else {
+            next = write_each_line(rows, block, separator, null, enough, out);
+        }
+
+        if out.len() >= enough {
+            break;
+        }
+    }
+    next
+}
+
+/// A column's cells as text.
+struct Texts {
+    strings: Strings,
+    nulls: Option<NullBuffer>,
+}
+
+impl Texts {
+    fn of(column: &Column) -> Texts {
+        // Numbers are spelt out quickly only where there are no nulls to mind.
+        Texts { strings: Column::from(column.data.clone()).strings(), nulls: column.validity() }
+    }
+
+    /// With a separator after each.
+    fn most_bytes(&self, null: &[u8]) -> usize {
+        let null_count = self.nulls.as_ref().map_or(0, NullBuffer::null_count);
+        self.strings.byte_count() + self.strings.len() + null_count * null.len()
+    }
+}
+
+/// Room is made first, so that no cell has to ask for it.
+fn write_block(columns: &[Texts], len: usize, most_bytes: usize, separator: u8, null: &[u8], out: &mut Vec<u8>) {
+    let columns: Vec<_> =
+        columns.iter().map(|own| (own.strings.data(), own.strings.slots(), own.nulls.as_ref())).collect();
+    let mut end = out.len();
+    out.resize(end + most_bytes + COPY_BYTES, 0);
+
+    let room = &mut out[..];
+    for row in 0..len {
+        for &(data, slots, nulls) in &columns {
+            if nulls.is_some_and(|nulls| nulls.is_null(row)) {
+                room[end..end + null.len()].copy_from_slice(null);
+                end += null.len();
+            } else {
+                copy_bytes(data, slots[row], room, end);
+                end += slots[row].len();
+            }
+            room[end] = separator;
+            end += 1;
+        }
+        room[end - 1] = b'\n';
+    }
+    out.truncate(end);
+}
+
+/// As `write_lines`, for any kinds and widths.
+fn write_each_line(
+    rows: &Batch,
+    range: Range<usize>,
+    separator: u8,
+    null: &[u8],
+    enough: usize,
+    out: &mut Vec<u8>,
+) -> usize {
     let columns: Vec<Cells> = rows.columns().iter().map(Cells::of).collect();
 
-    for row in first..rows.len() {
+    for row in range.clone() {
         let columns = &columns[..rows.width_of(row)];
         for column in columns {
             if !column.write(row, out) {
@@ -79,7 +165,7 @@ pub fn write_lines(rows: &Batch, first: usize, separator: u8, null: &[u8], enoug
             return row + 1;
         }
     }
-    rows.len()
+    range.end
 }
 
 /// Writes a line for each row if no value holds the separator, a line end or `special`, and otherwise nothing.

@@ -8,6 +8,7 @@ use crate::functions::{FIX_MARK, Task};
 use crate::syntax::Span;
 use crate::syntax::pig::ast::Arithmetic::{self, Add, Divide, Multiply, Remainder, Subtract};
 use crate::types::{BigDecimal, BigInt, Decimal, Value, number};
+use crate::vectors::{whole_double_as_integer, with_vectors};
 
 /// A quotient of bigdecimals has at least this many decimals.
 const LEAST_QUOTIENT_SCALE: i64 = 6;
@@ -30,19 +31,35 @@ fn zip_watching<T: Primitive>(
 ) -> (Column, bool) {
     let right = right.primitives::<T>();
     let mut results = vec![T::default(); left.len()];
-    let mut may_have_overflowed = false;
 
-    for (result, (&a, &b)) in results.iter_mut().zip(left.iter().zip(&right)) {
-        *result = operate(a, b);
-        may_have_overflowed |= overflows(a, b, *result);
-    }
+    let rows = results.iter_mut().zip(left.iter().zip(&right[..]));
+    let may_have_overflowed = with_vectors!(_vectors => {
+        let mut any = false;
+        for (result, (&a, &b)) in rows {
+            *result = operate(a, b);
+            any |= overflows(a, b, *result);
+        }
+        any
+    });
     (results.into(), may_have_overflowed)
+}
+
+/// Vectors can divide doubles, and the quotient of two ints is never rounded across a whole number. A divisor of zero
+/// gives a result that means nothing.
+#[inline(always)]
+fn int_quotient(dividend: i32, divisor: i32) -> i32 {
+    whole_double_as_integer((f64::from(dividend) / f64::from(divisor)).trunc()) as i32
+}
+
+#[inline(always)]
+fn long_quotient(dividend: i64, divisor: i64) -> i64 {
+    if divisor == 0 { 0 } else { dividend.wrapping_div(divisor) }
 }
 
 /// Operates on ints or longs, and says whether any row may have overflowed. The tests of signs, unlike `checked_add`,
 /// can be made for several rows at once.
 macro_rules! integers {
-    ($operator:expr, $left:expr, $right:expr) => {
+    ($operator:expr, $left:expr, $right:expr, $quotient:ident) => {
         match $operator {
             // A sum has overflowed if its sign is that of neither operand.
             Add => zip_watching($left, $right, |a, b| a.wrapping_add(b), |a, b, sum| (a ^ sum) & (b ^ sum) < 0),
@@ -50,10 +67,10 @@ macro_rules! integers {
             Subtract => zip_watching($left, $right, |a, b| a.wrapping_sub(b), |a, b, rest| (a ^ b) & (a ^ rest) < 0),
             Multiply => zip_watching($left, $right, |a, b| a.wrapping_mul(b), |a, b, _| a.checked_mul(b).is_none()),
             // Only the least number over -1 overflows, and only then are all three negative.
-            Divide => {
-                zip_watching($left, $right, |a, b| if b == 0 { 0 } else { a.wrapping_div(b) }, |a, b, q| a & b & q < 0)
+            Divide => zip_watching($left, $right, $quotient, |a, b, quotient| a & b & quotient < 0),
+            Remainder => {
+                zip_watching($left, $right, |a, b| a.wrapping_sub($quotient(a, b).wrapping_mul(b)), |_, _, _| false)
             }
-            Remainder => (zip($left, $right, |a, b| if b == 0 { 0 } else { a.wrapping_rem(b) }), false),
         }
     };
 }
@@ -84,8 +101,8 @@ pub fn apply(operator: Arithmetic, left: &Column, right: &Column, span: Span, ta
     }
 
     let (values, may_have_overflowed) = match &left.data {
-        Data::Int(left) => integers!(operator, left, right),
-        Data::Long(left) => integers!(operator, left, right),
+        Data::Int(left) => integers!(operator, left, right, int_quotient),
+        Data::Long(left) => integers!(operator, left, right, long_quotient),
         Data::Float(left) => (floats!(operator, left, right), false),
         Data::Double(left) => (floats!(operator, left, right), false),
         Data::Decimal(left) if let Some(results) = on_small_decimals(operator, left, right) => (results.into(), false),
@@ -139,6 +156,10 @@ pub fn overflow_problem(results: &Column) -> String {
 
 fn not_zero(column: &Column) -> BooleanBuffer {
     fn test<T: Primitive>(values: &[T]) -> BooleanBuffer {
+        let has_zero = values.iter().fold(false, |any, &value| any | (value == T::default()));
+        if !has_zero {
+            return BooleanBuffer::new_set(values.len());
+        }
         BooleanBuffer::collect_bool(values.len(), |row| values[row] != T::default())
     }
 

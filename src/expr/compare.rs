@@ -7,6 +7,7 @@ use arrow_buffer::{BooleanBuffer, Buffer};
 use crate::batch::{Column, Data, Strings, compare_bytes, order_against};
 use crate::syntax::pig::ast::Comparison;
 use crate::types::{DateTime, compare_doubles};
+use crate::vectors::{Vectors, with_vectors};
 
 /// A buffer up to this long is checked for ASCII whole, rather than row by row.
 const SHORT_BUFFER_BYTES: usize = 256;
@@ -93,23 +94,17 @@ fn in_pairs<T: Copy>(operator: Comparison, left: &[T], right: &[T], order: impl 
 /// A bit for each pair, which is set if it passes the test, or with `is_inverted` if it fails.
 #[inline(always)]
 fn test_pairs<T: Copy>(left: &[T], right: &[T], is_inverted: bool, test: impl Fn(T, T) -> bool) -> BooleanBuffer {
+    let mut words = vec![0u64; left.len().div_ceil(64)];
+
     // A byte for each row lets the compiler test many at once.
-    let mut bytes = vec![0u8; left.len().next_multiple_of(8)];
-    for (byte, (&left, &right)) in bytes.iter_mut().zip(left.iter().zip(right)) {
-        *byte = u8::from(test(left, right) != is_inverted);
-    }
-
-    let (words, _) = bytes.as_chunks();
-    let bits: Vec<u8> = words.iter().map(pack_bits).collect();
-    BooleanBuffer::new(Buffer::from_vec(bits), 0, left.len())
-}
-
-/// Makes a bit of each of eight bytes that are 0 or 1, the first lowest.
-#[inline(always)]
-fn pack_bits(bytes: &[u8; 8]) -> u8 {
-    // The product has a shifted copy of each byte, and the copies meet in its highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    (u64::from_le_bytes(*bytes).wrapping_mul(GATHER) >> 56) as u8
+    let mut bytes = [0; 64];
+    with_vectors!(vectors => for (word, (left, right)) in words.iter_mut().zip(left.chunks(64).zip(right.chunks(64))) {
+        for (byte, (&left, &right)) in bytes.iter_mut().zip(left.iter().zip(right)) {
+            *byte = u8::from(test(left, right) != is_inverted);
+        }
+        *word = vectors.mask(&bytes, 1).to_le();
+    });
+    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
 }
 
 /// As `in_pairs`, where `order` compares the two sides of the row whose number it is given.

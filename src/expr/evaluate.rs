@@ -6,7 +6,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use super::cast::cast_in_script;
 use super::{Cached, CastCause, Constant, Expr, Function, Op, SortKey, arithmetic, compare};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, rows_by_group};
+use crate::batch::{Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, rows_by_group, set_rows};
 use crate::functions::{Call, Kernel, Ordered, Registry, Task, Warning};
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::{Diagnostic, Located};
@@ -276,7 +276,7 @@ impl Evaluator<'_> {
             let value = if open == len || open > len / TRIVIAL_TERM_SHARE && is_trivial(term) {
                 self.column(term, selection, memos)?
             } else {
-                let places: Vec<u32> = (!&decided).set_indices_u32().collect();
+                let places = set_rows(&!&decided);
                 let value = self.column_at(term, &places, selection, memos)?;
                 merge(len, vec![(places, value)])
             };
@@ -297,7 +297,8 @@ impl Evaluator<'_> {
 
         for [condition, value] in branches {
             let truths = self.column_at(condition, &open, selection, memos)?;
-            let places_that_are = |truth: bool| truths.rows_that_are(truth).set_indices().map(|at| open[at]).collect();
+            let places_that_are =
+                |truth: bool| set_rows(&truths.rows_that_are(truth)).into_iter().map(|at| open[at as usize]).collect();
             let taken: Vec<u32> = places_that_are(true);
             open = places_that_are(false);
 

@@ -9,10 +9,13 @@
 //! It sees through the operators of a FOREACH block. A FILTER becomes a null for the rows that it drops, since
 //! aggregates skip nulls. A DISTINCT becomes a combining node of its own, keyed by the group and the tuple.
 
+use std::collections::BTreeSet;
+
+use super::push_filters::is_plain_test;
 use crate::expr::{Expr, Function, Nested, Op, Shape};
 use crate::functions::Effect;
 use crate::logical::{AggregateInput, NodeId, Operator, Plan};
-use crate::types::Schema;
+use crate::types::{Schema, Value};
 
 pub fn apply(plan: &mut Plan) {
     let consumers = plan.consumers();
@@ -202,6 +205,28 @@ impl Combiner {
         self.distincts.len() - 1
     }
 
+    /// A DISTINCT of all of an input's rows brings each of its groups. The input itself is then needed only for the rows
+    /// that its own aggregates count.
+    fn drop_uncounted_rows(&mut self, plan: &mut Plan) {
+        let brings_all_groups = |bag: &&BagRows| bag.distinct.is_none() && bag.conditions.is_empty();
+        let sides: BTreeSet<usize> = self.distincts.iter().filter(brings_all_groups).map(|bag| bag.side).collect();
+
+        for side in sides {
+            let condition_of = |(_, value): &(Function, Expr)| match (&value.op, &value.args[..]) {
+                (Op::Case, [condition, _]) if is_plain_test(condition) => Some(condition.clone().copied()),
+                _ => None,
+            };
+            let Some(conditions) = self.inputs[side].aggregates.iter().map(condition_of).collect::<Option<Vec<_>>>()
+            else {
+                continue;
+            };
+
+            let counts =
+                if conditions.is_empty() { Expr::constant(Value::Boolean(false)) } else { Expr::or(conditions) };
+            self.nodes[side] = plan.derive_for(self.group, Operator::Filter(counts), vec![self.nodes[side]]);
+        }
+    }
+
     /// The field of the Aggregate's rows that has each of `added`.
     fn fields_of_aggregates(&self) -> Vec<usize> {
         let key_count = self.inputs[0].keys.len();
@@ -228,6 +253,10 @@ fn rewrite(plan: &mut Plan, group: NodeId, readers: &[NodeId]) {
     let mut combiner = Combiner { group, nodes, inputs, distincts: Vec::new(), added: Vec::new() };
     for &reader in readers {
         take_aggregates(plan, reader, &mut combiner, 1 + side_count);
+    }
+
+    if !is_sorted && keys.iter().flatten().all(Expr::is_pure) {
+        combiner.drop_uncounted_rows(plan);
     }
 
     let aggregate_fields = combiner.fields_of_aggregates();

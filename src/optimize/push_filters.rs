@@ -139,7 +139,7 @@ impl<'a> Mover<'a> {
 }
 
 /// Whether a condition only compares fields, so that testing it on more rows costs little and warns of nothing new.
-fn is_plain_test(condition: &Expr) -> bool {
+pub(super) fn is_plain_test(condition: &Expr) -> bool {
     match &condition.op {
         Op::Field(_) => true,
         Op::Compare(_) | Op::IsAmong(..) | Op::IsNull | Op::Not | Op::And | Op::Or | Op::Cast(..) => {

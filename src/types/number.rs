@@ -12,8 +12,9 @@ use super::{BigDecimal, BigInt};
 pub const MAX_DECIMAL_SCALE: i64 = 100_000;
 /// Eight of the character `0`. It turns a word of digits into their values, and back.
 pub const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub const EIGHT_DIGITS: u64 = 100_000_000;
 /// Java writes floats and doubles of this size as plain digits, and others as in `1.0E7`.
-const PLAIN: Range<f64> = 1e-3..1e7;
+pub const PLAIN: Range<f64> = 1e-3..1e7;
 /// Java writes a bigdecimal as plain digits down to this power of ten.
 const LEAST_PLAIN_EXPONENT: i64 = -6;
 
@@ -165,8 +166,9 @@ pub fn ordered_bits(number: f64) -> i64 {
 
 /// The eight digits of a number below 10^8, as bytes from 0 to 9 with the first in the lowest.
 #[inline(always)]
-fn spread_digits(number: u64) -> u64 {
-    let quads = (number / 10_000) | (number % 10_000) << 32;
+pub fn spread_digits(number: u64) -> u64 {
+    let high = u64::from(number as u32 / 10_000);
+    let quads = high | number.wrapping_sub(high * 10_000) << 32;
 
     // A product and a shift divide each part at once: here by 100, and below by 10.
     let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
@@ -186,7 +188,6 @@ fn append_digits(digits: u64, len: u32, out: &mut Vec<u8>) {
 
 #[inline(always)]
 pub fn write_long(number: i64, out: &mut Vec<u8>) {
-    const EIGHT_DIGITS: u64 = 100_000_000;
     let magnitude = number.unsigned_abs();
     if magnitude >= EIGHT_DIGITS * EIGHT_DIGITS {
         return out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
