@@ -29,12 +29,7 @@ pub fn of_whole<T: Copy + Into<i64>>(numbers: &[T]) -> Strings {
 }
 
 pub fn of_doubles(numbers: &[f64]) -> Strings {
-    strings_of(
-        numbers,
-        #[inline(always)]
-        |number| spell_double(number),
-        number::write_double,
-    )
+    strings_of(numbers, spell_double, number::write_double)
 }
 
 #[inline(always)]

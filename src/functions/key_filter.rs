@@ -2,6 +2,8 @@
 //!
 //! Its size cannot be known ahead, so the keys' hashes are gathered, and the filter is made from all of them.
 
+use std::sync::LazyLock;
+
 use arrow_buffer::BooleanBuffer;
 
 use super::accumulators::for_each_present;
@@ -23,13 +25,17 @@ const TOO_MANY: &[u8] = b"+";
 const TRIAL_ROWS: usize = 128;
 const MOST_PASSING_IN_TRIAL: usize = TRIAL_ROWS * 9 / 10;
 
-pub fn register(builtins: &mut Builtins) {
-    let join_keys = over_bag(Reads::FirstField, Type::Bytearray, |_| Ok(Box::<JoinKeys>::default()));
-    builtins.add("JoinKeys", "", [join_keys]);
+pub const PREFIX: &str = "join.";
 
-    let parameters = vec![("filter", ANY), ("keys", ANY)];
-    builtins.add("MayJoin", "", [Overload::scalar(parameters, Type::Boolean, |call| Ok(may_join(call)))]);
-}
+pub static FUNCTIONS: LazyLock<Builtins> = LazyLock::new(|| {
+    let keys = over_bag(Reads::FirstField, Type::Bytearray, |_| Ok(Box::<JoinKeys>::default()));
+    let may_match = Overload::scalar(vec![("filter", ANY), ("keys", ANY)], Type::Boolean, |call| Ok(may_match(call)));
+
+    let mut functions = Builtins::default();
+    functions.add("join.keys", "A filter of the tuples.", [keys]);
+    functions.add("join.may_match", "Whether the filter may have the tuple.", [may_match]);
+    functions
+});
 
 /// A hash of each tuple's fields, which is equal for keys that a join takes for equal.
 fn hashes_of(keys: &Column) -> Vec<u32> {
@@ -95,7 +101,7 @@ impl Accumulator for JoinKeys {
 }
 
 /// False only for keys that the filter surely lacks. All rows have the same filter, which is null if there were no keys.
-fn may_join(call: &Call) -> Column {
+fn may_match(call: &Call) -> Column {
     let [filter, keys] = call.arguments else { unreachable!("the binder has counted the arguments") };
     if filter.is_all_null() {
         return Data::Boolean(BooleanBuffer::new_unset(call.len)).into();

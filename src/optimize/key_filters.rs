@@ -3,9 +3,9 @@
 //! ```text
 //! Join by id                 Join by id
 //!   Foreach casts              Foreach casts
-//!     Load clicks        =>      Filter MayJoin(keys, id)
+//!     Load clicks        =>      Filter join.may_match(keys, id)
 //!   Filter age > 90                Load clicks
-//!     Load users               Filter age > 90  ──►  Aggregate JoinKeys(id)  ──►  Scalar keys
+//!     Load users               Filter age > 90  ──►  Aggregate join.keys(id)  ──►  Scalar keys
 //!                                Load users
 //! ```
 //!
@@ -83,7 +83,7 @@ fn conditions_on_large_side(plan: &mut Plan, id: NodeId, join: &Join) -> Result<
     }
 
     let mut gathered = AggregateInput::by(Vec::new(), None);
-    add_aggregate(&mut gathered, "JoinKeys", Expr::tuple(small_keys.clone()))?;
+    add_aggregate(&mut gathered, "join.keys", Expr::tuple(small_keys.clone()))?;
 
     let loads = plan.loads_behind([plan.nodes[id].inputs[1 - join.build]]);
     let may_skip = loads.into_iter().filter_map(|load| plan.load(load)).any(has_statistics);
@@ -106,7 +106,7 @@ fn conditions_on_large_side(plan: &mut Plan, id: NodeId, join: &Join) -> Result<
         .into_iter()
         .map(|(key, comparison, bound)| Expr::compare(key.clone(), comparison, result(bound)))
         .collect();
-    terms.push(native_call("MayJoin", Vec::new(), vec![result(0), Expr::tuple(large_keys)])?);
+    terms.push(native_call("join.may_match", Vec::new(), vec![result(0), Expr::tuple(large_keys)])?);
     Ok(terms)
 }
 

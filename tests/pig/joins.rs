@@ -136,7 +136,7 @@ fn tables_that_have_no_keys_between_them_are_not_joined_first() {
 fn no_keys_on_the_small_side_leave_only_the_rows_that_need_no_match() {
     for kind in ["", "LEFT", "RIGHT"] {
         let plan = plan_of(&format!("none = FILTER b BY bl == 99; x = JOIN a BY ai {kind}, none BY bi;"));
-        assert_eq!(plan.contains("MayJoin"), kind != "LEFT", "{plan}");
+        assert_eq!(plan.contains("join.may_match"), kind != "LEFT", "{plan}");
     }
 }
 

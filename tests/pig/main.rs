@@ -5,6 +5,7 @@ mod bugs;
 mod cases;
 mod command_line;
 mod conformance;
+mod decimals;
 mod delimited;
 mod docs;
 mod doubles;

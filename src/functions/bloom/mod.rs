@@ -28,8 +28,6 @@ const VERSION: i32 = -1;
 const HEADER_BYTES: usize = 13;
 
 pub fn register(builtins: &mut Builtins) {
-    super::key_filter::register(builtins);
-
     let build = over_bag(Reads::WholeTuple, Type::Bytearray, |signature| {
         Ok(Box::new(Filters { shape: Shape::from_options(signature)?, bytes: Vec::new() }))
     });

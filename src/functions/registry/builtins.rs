@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 
 use super::Definition;
 use crate::functions::{
-    Overload, aggregates, bloom, collections, datafu, datetime, hive, math, patterns, piggybank, statistics, strings,
+    Overload, aggregates, bloom, collections, datafu, datetime, hive, key_filter, math, patterns, piggybank,
+    statistics, strings,
 };
 
 /// What the full name of each of Pig's builtins starts with.
@@ -70,6 +71,9 @@ pub fn native(class: &str) -> Option<Arc<Definition>> {
     }
     if class.starts_with(hive::PREFIX) {
         return hive::FUNCTIONS.by_name.get(class).cloned();
+    }
+    if class.starts_with(key_filter::PREFIX) {
+        return key_filter::FUNCTIONS.by_name.get(class).cloned();
     }
 
     let library = LIBRARIES.iter().find(|library| class.starts_with(library.package))?;

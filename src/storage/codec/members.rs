@@ -65,7 +65,9 @@ impl<R: BufRead> Members<R> {
 
         let name = if self.format == Format::Gzip { "gzip" } else { "deflate" };
         match error.kind() {
-            io::ErrorKind::UnexpectedEof => io::Error::other(format!("the {name} data is cut short")),
+            io::ErrorKind::UnexpectedEof => {
+                io::Error::other(format!("the {name} data is incomplete, as in a file that was cut short"))
+            }
             _ => io::Error::other(format!("the {name} data is damaged: {fault}")),
         }
     }

@@ -54,14 +54,15 @@ fn first_lengths(symbols: &[u16], alphabet: usize, table_count: usize) -> Vec<Le
     symbols.iter().for_each(|&symbol| counts[usize::from(symbol)] += 1);
 
     let mut lengths = vec![[1; 8]; alphabet];
-    let mut next_symbol = 0;
+    let mut unclaimed = lengths.iter_mut().zip(counts);
     let mut left = symbols.len();
     for table in 0..table_count {
         let left_for_others = left - left / (table_count - table);
-        while left > left_for_others {
-            lengths[next_symbol][table] = 0;
-            left -= counts[next_symbol];
-            next_symbol += 1;
+        while left > left_for_others
+            && let Some((own_lengths, count)) = unclaimed.next()
+        {
+            own_lengths[table] = 0;
+            left -= count;
         }
     }
     lengths
