@@ -30,7 +30,8 @@ impl<'a> Stores<'a> {
             if let Some(storage) = &store.java {
                 stores.java.insert(id, JavaOutput::new(store, storage, udfs).at(node.span)?);
             } else {
-                let mut stage = StoreStage::new(store).at(node.span)?;
+                // The driver writes no rows, so it needs no memory for them.
+                let mut stage = StoreStage::new(store, 0).at(node.span)?;
                 stores.attempts_folders.insert(id, stage.attempts_folder().at(node.span)?);
                 stores.native.insert(id, stage);
             }

@@ -26,12 +26,14 @@ pub struct Rule {
     apply: fn(&mut Plan),
 }
 
+pub const PUSH_FILTERS: Rule =
+    Rule { name: "PushUpFilter", effect: "moved conditions toward the loads", apply: push_filters::apply };
 pub const PRUNE: Rule =
     Rule { name: "ColumnMapKeyPrune", effect: "leaves out the fields that nothing reads", apply: prune::apply };
 
 /// In the order in which they run.
 const RULES: [Rule; 6] = [
-    Rule { name: "PushUpFilter", effect: "moved conditions toward the loads", apply: push_filters::apply },
+    PUSH_FILTERS,
     Rule { name: "Combiner", effect: "aggregates before the shuffle, and builds no bags", apply: combine::apply },
     Rule { name: "LimitOptimizer", effect: "drops rows that cannot be among the first", apply: top_n::apply },
     Rule { name: "JoinSides", effect: "reads the likely smaller input first", apply: join_sides::apply },

@@ -2,16 +2,19 @@
 
 mod describe;
 mod explain;
+mod load_conditions;
 mod materialize;
 mod passes;
 
 pub use explain::{Explanation, Measure};
+use load_conditions::load_conditions;
 pub use passes::{Edge, Pass, Schedule};
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Need;
+use crate::expr::Expr;
 use crate::logical::{self, NodeId, Operator, Store};
-use crate::optimize::{Needs, Options, PRUNE, optimize, prune};
+use crate::optimize::{Needs, Options, PRUNE, PUSH_FILTERS, optimize, prune};
 use crate::syntax::Span;
 
 /// Every node comes after those that it reads. It is plain data, so it can be sent to another process.
@@ -34,6 +37,8 @@ pub struct Node {
     pub need: Need,
     /// What this node reads of each input's rows.
     pub input_needs: Vec<Need>,
+    /// For a LOAD that can skip, a condition that is true for all of its rows that matter.
+    pub condition: Option<Expr>,
 }
 
 impl Plan {
@@ -45,11 +50,17 @@ impl Plan {
     }
 
     /// The nodes keep their numbers.
-    fn lowered(mut plan: logical::Plan, options: &Options) -> Plan {
-        if !options.allows(&PRUNE) {
-            return Plan::as_written(plan);
-        }
+    fn lowered(plan: logical::Plan, options: &Options) -> Plan {
+        let conditions = if options.allows(&PUSH_FILTERS) { load_conditions(&plan) } else { Vec::new() };
+        let mut plan = if options.allows(&PRUNE) { Plan::pruned(plan) } else { Plan::as_written(plan) };
 
+        for (node, condition) in plan.nodes.iter_mut().zip(conditions) {
+            node.condition = condition;
+        }
+        plan
+    }
+
+    fn pruned(mut plan: logical::Plan) -> Plan {
         let needs = prune(&mut plan);
         Plan { nodes: plan.nodes.into_iter().zip(needs).map(|(node, needs)| Node::new(node, needs)).collect() }
     }
@@ -80,6 +91,7 @@ impl Node {
     fn new(node: logical::Node, needs: Needs) -> Node {
         let width = node.width();
         let logical::Node { operator, inputs, span, alias, input_bytes, .. } = node;
-        Node { operator, inputs, width, span, alias, input_bytes, need: needs.output, input_needs: needs.inputs }
+        let Needs { output: need, inputs: input_needs } = needs;
+        Node { operator, inputs, width, span, alias, input_bytes, need, input_needs, condition: None }
     }
 }

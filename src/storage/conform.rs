@@ -156,7 +156,7 @@ pub fn unscaled(column: &Column, row: usize, precision: u32, scale: u32) -> Resu
 }
 
 /// Gives `None` if the number has more places than `scale`, or too many digits for 128 bits.
-fn exact_digits(number: &BigDecimal, scale: u32) -> Option<i128> {
+pub fn exact_digits(number: &BigDecimal, scale: u32) -> Option<i128> {
     if number.fractional_digit_count().abs() >= MAX_SCALE {
         return None;
     }

@@ -55,7 +55,7 @@ const LOADERS: &[(&str, NewLoader)] = &[
     #[cfg(feature = "parquet")]
     ("ParquetLoader", |arguments| Ok(Arc::new(ParquetLoader::new(arguments)?))),
     #[cfg(feature = "orc")]
-    ("OrcStorage", |_| Ok(Arc::new(OrcLoader { schema: None }))),
+    ("OrcStorage", |_| Ok(Arc::new(OrcLoader::new(None)))),
     ("SequenceFileLoader", |_| Ok(Arc::new(SequenceFileLoader))),
     ("HiveColumnarLoader", hive::columnar_loader),
     ("HiveFiles", hive::loader),

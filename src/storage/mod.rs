@@ -8,6 +8,7 @@ mod formats;
 mod hive;
 mod output;
 mod places;
+mod predicate;
 mod schema_file;
 mod splits;
 mod text;
@@ -31,6 +32,7 @@ pub use places::{
     Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, are_on_one_file_system, core_count, is_hidden,
     is_remote, is_root, overlap, read_site_file, shown, transfer, url_of,
 };
+pub use predicate::{Operand, Predicate, Test};
 use serde::{Deserialize, Serialize};
 pub use text::{advice::FIX_MARK, encoding_named, fix_for_cast, for_each_place, line_number, parse_delimiter};
 
@@ -69,6 +71,10 @@ pub struct Request {
     pub declared: Option<Schema>,
     /// The fields that the plan uses. A loader may leave the others null.
     pub need: Need,
+    /// The rows that the plan uses. It is set as a pass starts, for a loader that `can_skip`.
+    pub predicate: Predicate,
+    /// The most input that a worker should take into memory at once. It is set as a pass starts.
+    pub working_bytes: usize,
     /// The bytes that end a record, in place of a line end.
     pub record_delimiter: Option<Vec<u8>>,
     /// About how much input makes one split.
@@ -96,6 +102,11 @@ pub trait Loader: Send + Sync {
         false
     }
 
+    /// Whether it can pass over rows that `Request::predicate` rules out.
+    fn can_skip(&self) -> bool {
+        false
+    }
+
     /// The number of rows in a file, if its footer tells. The optimizer orders joins by it.
     fn row_count(&self, _file: &InputFile) -> Result<Option<u64>> {
         Ok(None)
@@ -115,6 +126,8 @@ pub struct Target<'a> {
     /// What the folder's name or the settings ask for.
     pub codec: Codec,
     pub zone: Zone,
+    /// The most input that a worker should take into memory at once.
+    pub working_bytes: usize,
 }
 
 impl Target<'_> {

@@ -33,6 +33,7 @@ mod random_scripts;
 mod replaced_input;
 mod sandbox;
 mod settings;
+mod skipping;
 mod spellings;
 mod syntax_errors;
 mod teach;

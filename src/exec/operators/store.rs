@@ -33,13 +33,14 @@ struct Written {
 }
 
 impl<'a> StoreStage<'a> {
-    pub fn new(store: &'a Store) -> Result<StoreStage<'a>> {
-        StoreStage::at(store, &store.path)
+    pub fn new(store: &'a Store, working_bytes: usize) -> Result<StoreStage<'a>> {
+        StoreStage::at(store, &store.path, working_bytes)
     }
 
-    fn at(store: &'a Store, path: &Path) -> Result<StoreStage<'a>> {
+    fn at(store: &'a Store, path: &Path, working_bytes: usize) -> Result<StoreStage<'a>> {
         let storer = storage::storer(&store.storer, store.schema.as_ref())?;
-        let target = Target { places: &store.places, codec: store.codec, zone: store.places.config.zone() };
+        let zone = store.places.config.zone();
+        let target = Target { places: &store.places, codec: store.codec, zone, working_bytes };
         let output = Output::create(path, storer, &target, store.overwrites)?;
 
         Ok(StoreStage { store, output, written: Mutex::default() })
@@ -85,8 +86,8 @@ impl<'a> StoreStage<'a> {
         self.output.attempts_folder().with_context(|| self.cannot_write())
     }
 
-    pub fn for_attempt(store: &'a Store, attempts_folder: &Path) -> Result<StoreStage<'a>> {
-        StoreStage::at(store, &attempts_folder.join(storage::unique_name()))
+    pub fn for_attempt(store: &'a Store, attempts_folder: &Path, working_bytes: usize) -> Result<StoreStage<'a>> {
+        StoreStage::at(store, &attempts_folder.join(storage::unique_name()), working_bytes)
     }
 
     /// A task calls this in place of `prepare` and `publish`.

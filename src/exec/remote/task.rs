@@ -173,7 +173,7 @@ impl<'a> Runner<'a, '_> {
             bail!(Diagnostic::new(Span::default(), message).help(help));
         }
 
-        Ok(State::Store(Box::new(StoreStage::for_attempt(store, folder)?)))
+        Ok(State::Store(Box::new(StoreStage::for_attempt(store, folder, self.context.memory.working_bytes)?)))
     }
 
     /// Starts the nodes that rows stream through, and builds the table of each that is a JOIN.

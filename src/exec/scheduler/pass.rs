@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
+use super::load_predicate::predicate_of;
 use super::pipeline::Pipeline;
 use super::state::State;
 use crate::batch::{Batch, SourceChunk, limits};
@@ -19,7 +20,7 @@ use crate::locking::lock;
 use crate::logical::{Load, NodeId, Operator};
 use crate::physical::Node;
 use crate::physical::Pass;
-use crate::storage::{Loader, Part, Parts, Split};
+use crate::storage::{Loader, Part, Parts, Request, Split};
 use crate::syntax::Located;
 
 /// A pass with more edges than this may not fit on the stack of the thread that runs the plan.
@@ -46,14 +47,30 @@ impl Numbering {
 
 /// What a pass reads.
 enum Source<'a> {
-    Load { load: &'a Load, loader: Arc<dyn Loader> },
+    Load(Box<Scan<'a>>),
     Stage { task_count: usize },
+}
+
+/// A LOAD, as one pass reads it.
+struct Scan<'a> {
+    splits: &'a [Split],
+    loader: Arc<dyn Loader>,
+    request: Request,
+}
+
+impl<'a> Scan<'a> {
+    fn new(node: &Node, load: &'a Load, context: &Context) -> Result<Scan<'a>> {
+        let predicate = node.condition.as_ref().map(|condition| predicate_of(condition, context)).unwrap_or_default();
+        let request = Request { predicate, working_bytes: context.memory.working_bytes, ..load.request.clone() };
+
+        Ok(Scan { splits: &load.splits, loader: java_storage::loader(load, context.registry())?, request })
+    }
 }
 
 impl Source<'_> {
     fn task_count(&self) -> usize {
         match self {
-            Source::Load { load, .. } => load.splits.len(),
+            Source::Load(scan) => scan.splits.len(),
             Source::Stage { task_count } => *task_count,
         }
     }
@@ -61,7 +78,7 @@ impl Source<'_> {
     /// Any number of workers can share a split that is a stream.
     fn useful_threads(&self) -> usize {
         match self {
-            Source::Load { load, .. } if load.splits.iter().any(is_stream) => usize::MAX,
+            Source::Load(scan) if scan.splits.iter().any(is_stream) => usize::MAX,
             _ => self.task_count(),
         }
     }
@@ -73,8 +90,9 @@ fn is_stream(split: &Split) -> bool {
 
 /// `task_count` is that of the source, if it is a stage. A LOAD has a task for each split.
 pub fn run(context: &Context, states: &[State], pass: &Pass, numbering: Numbering, task_count: usize) -> Result<Tally> {
-    let source = match &context.plan.nodes[pass.source].operator {
-        Operator::Load(load) => Source::Load { load, loader: java_storage::loader(load, context.registry())? },
+    let node = &context.plan.nodes[pass.source];
+    let source = match &node.operator {
+        Operator::Load(load) => Source::Load(Box::new(Scan::new(node, load, context)?)),
         _ => Source::Stage { task_count },
     };
     context.settings.monitor.task_count.fetch_add(source.task_count() as u64, Ordering::Relaxed);
@@ -84,7 +102,7 @@ pub fn run(context: &Context, states: &[State], pass: &Pass, numbering: Numberin
     let work = |queue: &TaskQueue| {
         let mut worker = Worker::new(context, states, pass, numbering)?;
         match &source {
-            Source::Load { load, loader } => worker.read_load(load, &**loader, &streams, queue),
+            Source::Load(scan) => worker.read_load(scan, &streams, queue),
             Source::Stage { task_count } => worker.read_stage(&states[pass.source], *task_count, queue),
         }
 
@@ -143,8 +161,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn read_load<'s>(&mut self, load: &'s Load, loader: &'s dyn Loader, streams: &OpenStreams<'s>, queue: &TaskQueue) {
-        while let Some(split) = self.claim_split(load, loader, streams, queue) {
+    fn read_load<'s>(&mut self, scan: &'s Scan, streams: &OpenStreams<'s>, queue: &TaskQueue) {
+        while let Some(split) = self.claim_split(scan, streams, queue) {
             self.read_parts(&split, queue);
             self.count_task();
         }
@@ -157,18 +175,17 @@ impl<'a> Worker<'a> {
 
     fn claim_split<'s>(
         &self,
-        load: &'s Load,
-        loader: &'s dyn Loader,
+        scan: &'s Scan,
         streams: &OpenStreams<'s>,
         queue: &TaskQueue,
     ) -> Option<Arc<Mutex<OpenSplit<'s>>>> {
         // A split is claimed and listed under one lock, so that no worker leaves while a stream is about to be listed.
         let mut streams = lock(streams);
-        let task = queue.claim(load.splits.len())?;
-        let split = &load.splits[task];
+        let task = queue.claim(scan.splits.len())?;
+        let split = &scan.splits[task];
         let position = self.numbering.position(task);
 
-        let parts = match loader.open(split, &load.request).at(self.source.span) {
+        let parts = match scan.loader.open(split, &scan.request).at(self.source.span) {
             Ok(parts) => Some(parts),
             Err(error) => {
                 queue.report(position, Err(error));

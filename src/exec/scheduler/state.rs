@@ -56,7 +56,7 @@ impl<'a> State<'a> {
             Operator::Rank { keys, is_dense } => State::Rank(RankStage::new(node, keys, *is_dense, context)),
             Operator::Store(store) => match &store.java {
                 Some(storage) => State::of(JavaStoreStage::new(store, storage, context)?),
-                None => State::Store(Box::new(StoreStage::new(store)?)),
+                None => State::Store(Box::new(StoreStage::new(store, context.memory.working_bytes)?)),
             },
             Operator::Limit(_) | Operator::Materialize | Operator::Scalar { .. } | Operator::Collect => {
                 State::Limit(LimitStage::new(node, context))

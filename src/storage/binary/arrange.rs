@@ -140,10 +140,10 @@ impl Arrangement {
         own
     }
 
-    /// The wanted field that comes from this one of the file's.
+    /// For each wanted field, the one of the file's that it comes from.
     #[cfg(feature = "arrow")]
-    pub fn place_of(&self, own: usize) -> Option<usize> {
-        self.0.iter().position(|source| matches!(source, Source::Field(index, _) if *index == own))
+    pub fn sources(&self) -> impl Iterator<Item = Option<usize>> {
+        self.0.iter().map(|source| if let Source::Field(index, _) = source { Some(*index) } else { None })
     }
 
     /// Turns rows of the file's fields into rows of the wanted ones.

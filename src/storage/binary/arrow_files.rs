@@ -2,22 +2,28 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use arrow_array::{Array, RecordBatch};
-use arrow_schema::{DataType, FieldRef, Fields};
+use anyhow::{Result, anyhow};
+use arrow_schema::Fields;
 
 use super::arrange::{Arrangement, Matching};
 use super::container::DAMAGED;
+use super::pruner::Pruner;
 use super::{from_arrow, too_large};
 use crate::batch::{Batch, Column};
+use crate::locking::lock;
 use crate::storage::splits::pack_files;
 use crate::storage::{Emit, InputFile, Request, Split};
+use crate::types::{Schema, Zone};
 
 pub const BATCH_ROWS: usize = 8192;
-/// Rows that take this much memory make a row group or a stripe.
-pub const BLOCK_BYTES: usize = 64 << 20;
+/// A batch has fewer rows where they would take more than a worker's share of memory, which is held to this range.
+const MIN_BATCH_BYTES: usize = 256 << 10;
+const MAX_BATCH_BYTES: usize = 16 << 20;
+/// A worker fetches ahead up to this many times the input that it takes at once.
+const FETCHED_SHARES: usize = 4;
 
 thread_local! {
     /// Whether this thread is within `guarded`.
@@ -59,15 +65,36 @@ pub fn splits(
     })
 }
 
-/// The same type, with `change` applied to each simple type in it, from first to last.
-pub fn map_leaves(field: &FieldRef, change: &mut impl FnMut(&DataType) -> DataType) -> FieldRef {
-    let ty = match field.data_type() {
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| map_leaves(field, change)).collect()),
-        DataType::List(element) => DataType::List(map_leaves(element, change)),
-        DataType::Map(entries, is_sorted) => DataType::Map(map_leaves(entries, change), *is_sorted),
-        leaf => change(leaf),
-    };
-    Arc::new((**field).clone().with_data_type(ty))
+/// The footer that was read last. A file's splits come one after another, and its footer can be large.
+pub struct LastFooter<T>(Mutex<Option<(Arc<Path>, Arc<T>)>>);
+
+impl<T> Default for LastFooter<T> {
+    fn default() -> Self {
+        LastFooter(Mutex::default())
+    }
+}
+
+impl<T> LastFooter<T> {
+    pub fn get_or_read(&self, file: &InputFile, read: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        if let Some((path, footer)) = &*lock(&self.0)
+            && *path == file.path
+        {
+            return Ok(footer.clone());
+        }
+
+        let footer = Arc::new(read()?);
+        *lock(&self.0) = Some((file.path.clone(), footer.clone()));
+        Ok(footer)
+    }
+}
+
+/// The memory that one worker's reader may take.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// For one batch of rows, unless a single row needs more.
+    pub batch_bytes: usize,
+    /// For bytes of the file that are fetched before they are needed.
+    pub fetch_bytes: usize,
 }
 
 /// What a LOAD reads of one file.
@@ -77,64 +104,66 @@ pub struct Selection<'a> {
     arrangement: Arrangement,
     /// The numbers of the fields to read, in order.
     pub used: Vec<usize>,
+    pub pruner: Pruner<'a>,
+    pub budget: Budget,
 }
 
 impl<'a> Selection<'a> {
+    /// `declared` is the schema that the loader was given, in place of the files' own.
     pub fn new(
         file: &InputFile,
         fields: &'a Fields,
         request: &'a Request,
-        matching: Matching,
+        declared: Option<&Schema>,
+        by_position: bool,
     ) -> Result<Selection<'a>> {
         let own = from_arrow::pig_schema(fields);
+        let matching = Matching { is_declared: declared.is_some(), by_position };
         let arrangement = Arrangement::new(&file.path, &own, request, matching, &[])?;
 
         let need = arrangement.need_of_file(&request.need);
         let used = (0..fields.len()).filter(|&index| !need.field(index).is_nothing()).collect();
-        Ok(Selection { fields, request, arrangement, used })
+
+        // A table's further fields are its partition's values, even if the file has fields of their names.
+        let mut sources: Vec<Option<usize>> = arrangement.sources().collect();
+        if let Some(declared) = declared {
+            sources.truncate(declared.len());
+        }
+        let pruner = Pruner::new(&request.predicate, fields, sources, request.zone);
+
+        let share = request.working_bytes.max(MIN_BATCH_BYTES);
+        let budget = Budget { batch_bytes: share.min(MAX_BATCH_BYTES), fetch_bytes: share * FETCHED_SHARES };
+        Ok(Selection { fields, request, arrangement, used, pruner, budget })
     }
 
-    /// Emits the batches, which hold the used fields and must come to `row_count` rows. Returns false if `emit` wants
-    /// no more.
-    pub fn emit<E: Into<anyhow::Error>>(
-        &self,
-        mut batches: impl Iterator<Item = Result<RecordBatch, E>>,
-        row_count: u64,
-        emit: Emit,
-    ) -> Result<bool> {
-        let mut next_rows = || {
-            let Some(batch) = batches.next() else { return Ok(None) };
-            let batch = batch.map_err(Into::into).context(DAMAGED)?;
-            self.rows(&batch).map(Some)
-        };
+    pub fn zone(&self) -> Zone {
+        self.request.zone
+    }
 
-        let mut rows_read = 0;
-        while let Some(rows) = guarded(&mut next_rows)? {
-            rows_read += rows.len() as u64;
+    /// Says in which of the file's fields an error is.
+    pub fn in_field(&self, field: usize) -> String {
+        format!("in `{}`", self.fields[field].name())
+    }
+
+    /// Emits batches of the used fields until there are no more. Returns false if `emit` wants no more before that.
+    pub fn emit(&self, mut next_batch: impl FnMut() -> Result<Option<Batch>>, emit: Emit) -> Result<bool> {
+        while let Some(rows) = guarded(|| Ok(next_batch()?.map(|batch| self.rows(batch))))? {
             if !emit(rows, None)? {
                 return Ok(false);
             }
         }
-
-        ensure!(rows_read == row_count, DAMAGED);
         Ok(true)
     }
 
     /// Turns a batch of the file's used fields into rows of the LOAD's fields.
-    fn rows(&self, batch: &RecordBatch) -> Result<Batch> {
-        let mut columns = vec![Column::null(batch.num_rows()); self.fields.len()];
-        for (&index, array) in self.used.iter().zip(batch.columns()) {
-            columns[index] = self.column(index, array)?;
+    fn rows(&self, batch: Batch) -> Batch {
+        let len = batch.len();
+        let mut columns = vec![Column::null(len); self.fields.len()];
+        for (&index, column) in self.used.iter().zip(batch.into_columns()) {
+            columns[index] = column;
         }
 
-        let rows = self.arrangement.apply(&Batch::new(batch.num_rows(), columns));
-        Ok(too_large::as_text(&rows, self.request))
-    }
-
-    /// `array` holds the file's field of this number.
-    fn column(&self, index: usize, array: &dyn Array) -> Result<Column> {
-        let field = &self.fields[index];
-        from_arrow::column(array, field.data_type(), self.request.zone)
-            .with_context(|| format!("in `{}`", field.name()))
+        let rows = self.arrangement.apply(&Batch::new(len, columns));
+        too_large::as_text(&rows, self.request)
     }
 }

@@ -1,11 +1,11 @@
-//! From the Arrow arrays that the ORC and Parquet libraries give, to columns. Buffers are shared where they can be.
+//! From the Arrow arrays that the Parquet library gives, to columns. Buffers are shared where they can be.
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrowPrimitiveType, GenericByteArray, ListArray, MapArray, StructArray, UnionArray};
+use arrow_array::{Array, ArrowPrimitiveType, GenericByteArray, ListArray, MapArray, StructArray};
 use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer, ScalarBuffer};
-use arrow_schema::{DataType, Fields, TimeUnit, UnionFields};
+use arrow_schema::{DataType, Fields, TimeUnit};
 
 use crate::batch::{Bags, Batch, COPY_BYTES, Column, Data, Decimals, Primitive, Slot, Strings};
 use crate::storage::conform::{date, decimal, element_rows};
@@ -23,7 +23,7 @@ pub fn pig_schema(fields: &Fields) -> Schema {
     fields.iter().map(|field| Field::named(field.name(), pig_type(field.data_type()))).collect()
 }
 
-fn pig_type(ty: &DataType) -> Type {
+pub fn pig_type(ty: &DataType) -> Type {
     use DataType::*;
     match ty {
         Null => Type::Null,
@@ -107,7 +107,7 @@ fn by_value(array: &dyn Array, value: impl Fn(usize) -> Value) -> Column {
     Column::from_values((0..array.len()).map(value_or_null).collect())
 }
 
-/// `ty` is the file's type. The array may hold it in another way: as a dictionary, or as nanoseconds in a decimal.
+/// `ty` is the file's type. The array may hold it in another way: as a dictionary, or as bytes for text.
 pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
     use DataType::*;
 
@@ -134,7 +134,7 @@ pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
             let days = raw::<i32>(array);
             datetimes(array, |row| date(days[row].into(), zone))?
         }
-        (_, Timestamp(_, own_zone)) => timestamps(array, own_zone.is_some(), zone)?,
+        (Timestamp(unit, _), Timestamp(_, own_zone)) => timestamps(array, *unit, own_zone.is_some(), zone)?,
         (Decimal128(_, scale), _) if let Some(numbers) = Decimals::at_scale(raw(array), *scale) => {
             Data::Decimal(numbers)
         }
@@ -157,7 +157,6 @@ pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
         (Struct(_), _) => tuples(array.as_struct(), ty, zone)?,
         (List(_), List(element)) => bags(array.as_list(), element.data_type(), zone)?,
         (Map(..), Map(entries, _)) => maps(array.as_map(), entries.data_type(), zone)?,
-        (Union(..), Union(variants, _)) => return union_values(array.as_union(), variants, zone),
         _ => bail!("Pig has no type for {ty}"),
     };
     Ok(Column::new(data, array.nulls().cloned()))
@@ -182,15 +181,6 @@ fn maps(array: &MapArray, entry_type: &DataType, zone: Zone) -> Result<Data> {
     Ok(Data::Map(Bags::new(slots_between(array.offsets()), entries).dense().into_maps()))
 }
 
-/// Each value keeps the type of its own variant.
-fn union_values(array: &UnionArray, variants: &UnionFields, zone: Zone) -> Result<Column> {
-    let mut columns = Vec::new();
-    for (id, variant) in variants.iter() {
-        columns.push(column(array.child(id), variant.data_type(), zone)?);
-    }
-    Ok(by_value(array, |row| columns[array.type_id(row) as usize].value(array.value_offset(row))))
-}
-
 /// `datetime` gives a row's value, or `None` if that is out of range. It is not asked for the array's nulls.
 fn datetimes(array: &dyn Array, datetime: impl Fn(usize) -> Option<DateTime>) -> Result<Data> {
     let packed = |row| if array.is_null(row) { Some(0) } else { datetime(row).map(DateTime::pack) };
@@ -199,23 +189,14 @@ fn datetimes(array: &dyn Array, datetime: impl Fn(usize) -> Option<DateTime>) ->
 }
 
 /// Timestamps that are not instants are times on the clocks of `zone`.
-fn timestamps(array: &dyn Array, are_instants: bool, zone: Zone) -> Result<Data> {
+fn timestamps(array: &dyn Array, unit: TimeUnit, are_instants: bool, zone: Zone) -> Result<Data> {
     let from_millis = if are_instants { DateTime::new } else { DateTime::from_local };
 
-    if let DataType::Timestamp(unit, _) = array.data_type() {
-        let counts = raw::<i64>(array);
-        return datetimes(array, |row| from_millis(to_millis(counts[row], *unit)?, zone));
-    }
-
-    // ORC's timestamps are read as decimals.
-    let nanos = raw::<i128>(array);
-    datetimes(array, |row| {
-        let millis = nanos[row].div_euclid(NANOS_PER_MILLI.into());
-        from_millis(millis.try_into().ok()?, zone)
-    })
+    let counts = raw::<i64>(array);
+    datetimes(array, |row| from_millis(to_millis(counts[row], unit)?, zone))
 }
 
-fn to_millis(count: i64, unit: TimeUnit) -> Option<i64> {
+pub fn to_millis(count: i64, unit: TimeUnit) -> Option<i64> {
     match unit {
         TimeUnit::Second => count.checked_mul(1000),
         TimeUnit::Millisecond => Some(count),

@@ -10,16 +10,22 @@ pub mod cursor;
 #[cfg(feature = "arrow")]
 mod from_arrow;
 mod hadoop_header;
+#[cfg(feature = "arrow")]
+pub mod layout;
 mod merge;
 #[cfg(feature = "orc")]
 pub mod orc;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 #[cfg(feature = "arrow")]
+mod pruner;
+#[cfg(feature = "arrow")]
 mod random_access;
 pub mod rc_file;
 pub mod sequence_file;
 pub mod sequence_loader;
+#[cfg(feature = "arrow")]
+mod string_bounds;
 #[cfg(feature = "arrow")]
 pub mod to_arrow;
 pub mod too_large;

@@ -84,6 +84,11 @@ impl<'a> Table<'a> {
     fn codec(&self, key: &str) -> Result<Option<super::Codec>> {
         self.parameters.get(key).map(|name| super::Codec::named(name)).transpose()
     }
+
+    #[cfg(feature = "arrow")]
+    fn properties(&self) -> super::binary::layout::TableProperties {
+        self.parameters.iter().map(|(&key, &value)| (key.to_owned(), value.to_owned())).collect()
+    }
 }
 
 pub fn loader(arguments: &[String]) -> Result<Arc<dyn Loader>> {
@@ -92,7 +97,7 @@ pub fn loader(arguments: &[String]) -> Result<Arc<dyn Loader>> {
 
     let files: Box<dyn Loader> = match table.format.as_str() {
         #[cfg(feature = "orc")]
-        "orc" => Box::new(OrcLoader { schema: Some(schema.clone()) }),
+        "orc" => Box::new(OrcLoader::new(Some(schema.clone()))),
         #[cfg(feature = "parquet")]
         "parquet" => Box::new(ParquetLoader::of_schema(schema.clone())),
         "avro" => Box::new(AvroLoader::new(table.avro_options())),
@@ -113,9 +118,15 @@ pub fn storer(arguments: &[String], relation: Option<&Schema>) -> Result<Box<dyn
 
     let files: Box<dyn Storer> = match table.format.as_str() {
         #[cfg(feature = "orc")]
-        "orc" => Box::new(OrcStorer::of_columns(table.columns.clone(), table.codec("orc.compress")?)),
+        "orc" => {
+            Box::new(OrcStorer::of_columns(table.columns.clone(), table.codec("orc.compress")?, table.properties()))
+        }
         #[cfg(feature = "parquet")]
-        "parquet" => Box::new(ParquetStorer::of_columns(table.columns.clone(), table.codec("parquet.compression")?)),
+        "parquet" => Box::new(ParquetStorer::of_columns(
+            table.columns.clone(),
+            table.codec("parquet.compression")?,
+            table.properties(),
+        )),
         "avro" => Box::new(AvroStorer::new(table.avro_options(), None)?),
         _ => Box::new(table.rows()?),
     };

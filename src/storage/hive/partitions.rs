@@ -122,6 +122,10 @@ impl Loader for PartitionedLoader {
         self.files.is_compact()
     }
 
+    fn can_skip(&self) -> bool {
+        self.files.can_skip()
+    }
+
     fn row_count(&self, file: &InputFile) -> Result<Option<u64>> {
         self.files.row_count(file)
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use arrow_schema::{DataType, Fields, TimeUnit};
+use arrow_schema::{DataType, FieldRef, Fields, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::Type as PhysicalType;
@@ -12,7 +12,7 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMe
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
-use crate::storage::binary::arrow_files::{guarded, map_leaves};
+use crate::storage::binary::arrow_files::guarded;
 use crate::storage::binary::random_access::RandomAccess;
 
 const MAGIC: &[u8] = b"PAR1";
@@ -54,6 +54,17 @@ fn fields_of(schema: &SchemaDescriptor) -> Result<Fields> {
 
     let arrow_schema = parquet_to_arrow_schema(schema, None)?;
     Ok(arrow_schema.fields().iter().map(|field| map_leaves(field, &mut int96_as_millis)).collect())
+}
+
+/// The same type, with `change` applied to each simple type in it, from first to last.
+pub fn map_leaves(field: &FieldRef, change: &mut impl FnMut(&DataType) -> DataType) -> FieldRef {
+    let ty = match field.data_type() {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| map_leaves(field, change)).collect()),
+        DataType::List(element) => DataType::List(map_leaves(element, change)),
+        DataType::Map(entries, is_sorted) => DataType::Map(map_leaves(entries, change), *is_sorted),
+        leaf => change(leaf),
+    };
+    Arc::new((**field).clone().with_data_type(ty))
 }
 
 /// The offset of a row group's first page. The split that has this byte reads the group.

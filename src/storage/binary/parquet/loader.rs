@@ -1,22 +1,18 @@
 //! Reading Parquet files.
 
 use std::ops::Range;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use arrow_schema::{DataType, Fields};
+use anyhow::{Context, Result, ensure};
+use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Encoding;
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
+use super::bounds::Leaf;
 use super::footer::{Footer, start_of};
-use crate::locking::lock;
-use crate::storage::binary::arrange::Matching;
-use crate::storage::binary::arrow_files::{self, BATCH_ROWS, Selection, guarded, map_leaves};
+use super::row_group::{RowGroup, Rows, TestedLeaves};
+use crate::batch::Batch;
+use crate::storage::binary::arrow_files::{self, LastFooter, Selection, guarded};
+use crate::storage::binary::container::DAMAGED;
 use crate::storage::binary::from_arrow;
 use crate::storage::binary::merge::Merging;
 use crate::storage::binary::random_access::RandomAccess;
@@ -33,8 +29,7 @@ pub struct ParquetLoader {
     schema: Option<Schema>,
     /// Whether fields are found by their position, and not by their name.
     by_position: bool,
-    /// A file's splits come one after another, and its footer can be large.
-    last_footer: Mutex<Option<(Arc<Path>, Arc<Footer>)>>,
+    last_footer: LastFooter<Footer>,
 }
 
 impl ParquetLoader {
@@ -58,15 +53,7 @@ impl ParquetLoader {
     }
 
     fn cached_footer(&self, file: &InputFile, access: &RandomAccess) -> Result<Arc<Footer>> {
-        if let Some((path, footer)) = &*lock(&self.last_footer)
-            && *path == file.path
-        {
-            return Ok(footer.clone());
-        }
-
-        let footer = Arc::new(Footer::read(access)?);
-        *lock(&self.last_footer) = Some((file.path.clone(), footer.clone()));
-        Ok(footer)
+        self.last_footer.get_or_read(file, || Footer::read(access))
     }
 
     /// Emits the row groups that start in the range. Returns false if `emit` wants no more.
@@ -75,18 +62,15 @@ impl ParquetLoader {
         let footer = self.cached_footer(file, &access)?;
 
         let by_position = self.is_by_position(&request.config);
-        let matching = Matching { is_declared: self.schema.is_some(), by_position };
-        let selection = Selection::new(file, &footer.fields, request, matching)?;
-        let schema = footer.metadata.file_metadata().schema_descr();
-        let mask = ProjectionMask::roots(schema, selection.used.iter().copied());
+        let selection = Selection::new(file, &footer.fields, request, self.schema.as_ref(), by_position)?;
+        let leaf_of = |field| Some((field, Leaf::of_field(footer.metadata.file_metadata(), field)?));
+        let leaves: TestedLeaves = selection.pruner.tested_fields().into_iter().filter_map(leaf_of).collect();
 
-        for (index, group) in footer.metadata.row_groups().iter().enumerate() {
-            if !range.contains(&start_of(group)) {
-                continue;
-            }
+        for metadata in footer.metadata.row_groups().iter().filter(|group| range.contains(&start_of(group))) {
+            let group = RowGroup { access: &access, footer: &footer, metadata };
+            let rows = guarded(|| group.matching_rows(&selection.pruner, &leaves))?;
 
-            let batches = guarded(|| open_row_group(&access, &footer, index, &mask))?;
-            if !selection.emit(batches, group.num_rows() as u64, emit)? {
+            if !emit_rows(&group, rows, &selection, emit)? {
                 return Ok(false);
             }
         }
@@ -94,54 +78,35 @@ impl ParquetLoader {
     }
 }
 
-/// Fetches the group's column chunks that `mask` includes, and gives a reader that decodes them.
-fn open_row_group(
-    access: &RandomAccess,
-    footer: &Footer,
-    index: usize,
-    mask: &ProjectionMask,
-) -> Result<ParquetRecordBatchReader> {
-    let group = footer.metadata.row_group(index);
-
-    let mut ranges = Vec::new();
-    for (leaf, chunk) in group.columns().iter().enumerate() {
-        if mask.leaf_included(leaf) {
-            let (start, len) = chunk.byte_range();
-            ranges.push(start..start + len);
-        }
-    }
-    let held = access.holding(ranges)?;
-
-    let schema = arrow_schema::Schema::new(with_dictionaries(&footer.fields, group));
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
-    let metadata = ArrowReaderMetadata::try_new(footer.metadata.clone(), options)?;
-
-    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(held, metadata)
-        .with_row_groups(vec![index])
-        .with_projection(mask.clone())
-        .with_batch_size(BATCH_ROWS);
-    Ok(builder.build()?)
-}
-
-/// Asks for strings that are all in a dictionary as its entries, so that they are not copied.
-fn with_dictionaries(fields: &Fields, group: &RowGroupMetaData) -> Fields {
-    let mut chunks = group.columns().iter();
-    let mut as_dictionary = |ty: &DataType| {
-        let is_in_dictionary = chunks.next().is_some_and(is_all_dictionary_encoded);
-        match ty {
-            DataType::Utf8 | DataType::Binary if is_in_dictionary => {
-                DataType::Dictionary(DataType::Int32.into(), ty.clone().into())
-            }
-            _ => ty.clone(),
-        }
+/// Returns false if `emit` wants no more.
+fn emit_rows(group: &RowGroup, rows: Rows, selection: &Selection, emit: Emit) -> Result<bool> {
+    let row_count = match &rows {
+        Rows::None => return Ok(true),
+        Rows::All => group.row_count(),
+        Rows::Some(rows, _) => rows.row_count(),
     };
+    let mask = ProjectionMask::roots(group.metadata.schema_descr(), selection.used.iter().copied());
+    let mut batches = guarded(|| group.open(&mask, rows, selection.budget))?;
 
-    fields.iter().map(|field| map_leaves(field, &mut as_dictionary)).collect()
+    let mut rows_read = 0;
+    let next_batch = || {
+        let Some(batch) = batches.next().transpose().context(DAMAGED)? else {
+            ensure!(rows_read == row_count, DAMAGED);
+            return Ok(None);
+        };
+        rows_read += batch.num_rows();
+        columns_of(&batch, group.footer, selection).map(Some)
+    };
+    selection.emit(next_batch, emit)
 }
 
-fn is_all_dictionary_encoded(chunk: &ColumnChunkMetaData) -> bool {
-    let Some(encodings) = chunk.page_encoding_stats_mask() else { return false };
-    encodings.is_only(Encoding::RLE_DICTIONARY) || encodings.is_only(Encoding::PLAIN_DICTIONARY)
+fn columns_of(batch: &RecordBatch, footer: &Footer, selection: &Selection) -> Result<Batch> {
+    let mut columns = Vec::with_capacity(batch.num_columns());
+    for (&field, array) in selection.used.iter().zip(batch.columns()) {
+        let column = from_arrow::column(array, footer.fields[field].data_type(), selection.zone());
+        columns.push(column.with_context(|| selection.in_field(field))?);
+    }
+    Ok(Batch::new(batch.num_rows(), columns))
 }
 
 impl Loader for ParquetLoader {
@@ -158,6 +123,10 @@ impl Loader for ParquetLoader {
     }
 
     fn is_compact(&self) -> bool {
+        true
+    }
+
+    fn can_skip(&self) -> bool {
         true
     }
 

@@ -1,7 +1,10 @@
 //! ParquetLoader and ParquetStorer, on the `parquet` library.
 
+mod bloom_filters;
+mod bounds;
 mod footer;
 mod loader;
+mod row_group;
 mod storer;
 
 pub use loader::ParquetLoader;

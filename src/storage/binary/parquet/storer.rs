@@ -4,21 +4,26 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
+use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
-use parquet::file::metadata::{ParquetMetaDataOptions, ParquetMetaDataReader, RowGroupMetaData};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader};
+use parquet::file::properties::{DEFAULT_DATA_PAGE_ROW_COUNT_LIMIT, DEFAULT_WRITE_BATCH_SIZE, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
+use super::bloom_filters::{self, BloomFilter};
 use crate::batch::{Batch, Column, KeyTable};
-use crate::storage::binary::arrow_files::{BATCH_ROWS, BLOCK_BYTES};
+use crate::storage::binary::arrow_files::BATCH_ROWS;
 use crate::storage::binary::container::DAMAGED;
+use crate::storage::binary::layout::{self, BLOCK_BYTES, Settings, TableProperties};
 use crate::storage::binary::to_arrow::Table;
 use crate::storage::column_type::{Columns, columns_of, parse_columns, plain_columns};
 use crate::storage::{Codec, Framing, PartWriter, Storer, Target};
 use crate::types::{Schema, Zone};
+
+const PAGE_ROWS_KEY: &str = "parquet.page.row.count.limit";
 
 /// A dictionary that outgrows this costs more time than it saves room.
 const MAX_DICTIONARY_BYTES: usize = 256 << 10;
@@ -31,7 +36,10 @@ pub struct ParquetStorer {
     table: Table,
     /// What a table asks for, over the session's settings.
     chosen_codec: Option<Codec>,
+    properties: TableProperties,
     compression: Compression,
+    page_rows: usize,
+    bloom_filters: Vec<BloomFilter>,
 }
 
 impl ParquetStorer {
@@ -44,22 +52,34 @@ impl ParquetStorer {
 
         let width = schema.map_or(columns.len(), |schema| schema.len());
         ensure!(width == columns.len(), "the relation has {width} fields, but the file is to have {}", columns.len());
-        Ok(ParquetStorer::of_columns(columns, None))
+        Ok(ParquetStorer::of_columns(columns, None, TableProperties::new()))
     }
 
-    pub fn of_columns(columns: Columns, chosen_codec: Option<Codec>) -> ParquetStorer {
+    pub fn of_columns(columns: Columns, chosen_codec: Option<Codec>, properties: TableProperties) -> ParquetStorer {
         let table = Table { columns, zone: Zone::UTC };
-        ParquetStorer { table, chosen_codec, compression: Compression::SNAPPY }
+        ParquetStorer {
+            table,
+            chosen_codec,
+            properties,
+            compression: Compression::SNAPPY,
+            page_rows: DEFAULT_DATA_PAGE_ROW_COUNT_LIMIT,
+            bloom_filters: Vec::new(),
+        }
     }
 
-    /// A writer whose encodings suit rows like those of `sample`.
-    fn writer<W: Write + Send>(&self, out: W, sample: &Batch) -> Result<ArrowWriter<W>> {
+    /// A writer whose encodings suit the rows.
+    fn writer<W: Write + Send>(&self, out: W, rows: &Batch) -> Result<ArrowWriter<W>> {
         let mut properties = WriterProperties::builder()
             .set_compression(self.compression)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
+            .set_data_page_row_count_limit(self.page_rows)
+            .set_write_batch_size(self.page_rows.min(DEFAULT_WRITE_BATCH_SIZE))
             .set_dictionary_page_size_limit(MAX_DICTIONARY_BYTES);
 
+        for filter in &self.bloom_filters {
+            properties = filter.add_to(properties, rows.len());
+        }
+
+        let sample = rows.slice(0..rows.len().min(SAMPLE_ROWS));
         for (column, (name, _)) in sample.columns().iter().zip(&self.table.columns) {
             if distinct_count(column) > MAX_DISTINCT_IN_SAMPLE {
                 properties = properties.set_column_dictionary_enabled(name.as_str().into(), false);
@@ -89,12 +109,17 @@ impl Storer for ParquetStorer {
         };
         self.table.zone = target.zone;
 
-        Ok(Framing { suffix: ".parquet", block_bytes: BLOCK_BYTES, writes_files: true, ..Framing::default() })
+        let settings = Settings { table: &self.properties, session: &target.places.config };
+        let schema = ArrowSchemaConverter::new().convert(&self.table.schema())?;
+        self.bloom_filters = bloom_filters::chosen(&schema, &settings)?;
+        self.page_rows = settings.count(PAGE_ROWS_KEY, 1)?.unwrap_or(self.page_rows);
+
+        let block_bytes = layout::block_bytes(BLOCK_BYTES, target);
+        Ok(Framing { suffix: ".parquet", block_bytes, writes_files: true, ..Framing::default() })
     }
 
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
-        let sample = rows.slice(0..rows.len().min(SAMPLE_ROWS));
-        let mut writer = self.writer(&mut out.buffer, &sample)?;
+        let mut writer = self.writer(&mut out.buffer, rows)?;
 
         for chunk in rows.chunks(BATCH_ROWS) {
             writer.write(&self.table.record_batch(&chunk)?)?;
@@ -104,18 +129,19 @@ impl Storer for ParquetStorer {
     }
 
     fn join(&self, files: &mut dyn Iterator<Item = Result<Bytes>>, out: &mut (dyn Write + Send)) -> Result<()> {
-        let no_sample = Batch::new(0, Vec::new());
-        let (mut writer, _) = self.writer(out, &no_sample)?.into_serialized_writer()?;
+        let no_rows = Batch::new(0, Vec::new());
+        let (mut writer, _) = self.writer(out, &no_rows)?.into_serialized_writer()?;
 
         for file in files {
             let file = file?;
             // The pages' encodings are read in full, so that the new footer has them too.
             let options = ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false);
             let reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
-            let metadata = reader.parse_and_finish(&file).context(DAMAGED)?;
+            let metadata =
+                reader.with_page_index_policy(PageIndexPolicy::Optional).parse_and_finish(&file).context(DAMAGED)?;
 
-            for group in metadata.row_groups() {
-                copy_row_group(&file, group, &mut writer)?;
+            for group in 0..metadata.num_row_groups() {
+                copy_row_group(&file, &metadata, group, &mut writer)?;
             }
         }
 
@@ -124,22 +150,24 @@ impl Storer for ParquetStorer {
     }
 }
 
-/// Copies the group's bytes without decoding them.
+/// Copies the group's bytes without decoding them, and its indexes and Bloom filters.
 fn copy_row_group<W: Write + Send>(
     file: &Bytes,
-    group: &RowGroupMetaData,
+    metadata: &ParquetMetaData,
+    number: usize,
     writer: &mut SerializedFileWriter<W>,
 ) -> Result<()> {
+    let group = metadata.row_group(number);
     let mut copy = writer.next_row_group()?;
 
-    for chunk in group.columns() {
+    for (leaf, chunk) in group.columns().iter().enumerate() {
         let written = ColumnCloseResult {
             bytes_written: chunk.compressed_size() as u64,
             rows_written: group.num_rows() as u64,
             metadata: chunk.clone(),
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
+            bloom_filter: Sbbf::read_from_column_chunk(chunk, file)?,
+            column_index: metadata.column_index().map(|groups| groups[number][leaf].clone()),
+            offset_index: metadata.offset_index().map(|groups| groups[number][leaf].clone()),
         };
         copy.append_column(file, written)?;
     }

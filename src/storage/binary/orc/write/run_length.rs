@@ -7,31 +7,30 @@
 use arrow_buffer::BooleanBuffer;
 
 use crate::storage::binary::cursor::{VARINT_CONTINUES, write_avro_long};
+use crate::storage::binary::orc::SHORTEST_RUN;
 
-const SHORTEST_RUN: usize = 3;
 const LONGEST_RUN: usize = 130;
 const MOST_LITERALS: usize = 128;
 
-pub fn bytes(values: &[u8]) -> Vec<u8> {
+pub fn bytes(values: &[u8], out: &mut Vec<u8>) {
     let no_delta = |from, to| (from == to).then_some([]);
-    encode(values, no_delta, |byte, out| out.push(byte))
+    encode(values, no_delta, |byte, out| out.push(byte), out)
 }
 
 /// Eight values make a byte, with the first in its highest bit.
-pub fn booleans(values: &BooleanBuffer) -> Vec<u8> {
+pub fn bits_as_bytes(values: &BooleanBuffer) -> Vec<u8> {
     let lowest_first = values.sliced();
     let lowest_first = &lowest_first[..values.len().div_ceil(8)];
-    let highest_first: Vec<u8> = lowest_first.iter().map(|byte| byte.reverse_bits()).collect();
-    bytes(&highest_first)
+    lowest_first.iter().map(|byte| byte.reverse_bits()).collect()
 }
 
 /// Each number is a zigzag varint, as Avro's are.
-pub fn signed(values: &[i64]) -> Vec<u8> {
-    encode(values, integer_delta, write_avro_long)
+pub fn signed(values: &[i64], out: &mut Vec<u8>) {
+    encode(values, integer_delta, write_avro_long, out)
 }
 
-pub fn unsigned(values: &[i64]) -> Vec<u8> {
-    encode(values, integer_delta, |number, out| write_varint(number as u128, out))
+pub fn unsigned(values: &[i64], out: &mut Vec<u8>) {
+    encode(values, integer_delta, |number, out| write_varint(number as u128, out), out)
 }
 
 fn integer_delta(from: i64, to: i64) -> Option<[u8; 1]> {
@@ -54,8 +53,8 @@ fn encode<T: Copy, const DELTA_BYTES: usize>(
     values: &[T],
     delta_of: impl Fn(T, T) -> Option<[u8; DELTA_BYTES]>,
     write: impl Fn(T, &mut Vec<u8>),
-) -> Vec<u8> {
-    let mut out = Vec::with_capacity(values.len() * 2);
+    out: &mut Vec<u8>,
+) {
     let mut first_literal = 0;
     let mut at = 0;
 
@@ -65,17 +64,16 @@ fn encode<T: Copy, const DELTA_BYTES: usize>(
             continue;
         };
 
-        write_literals(&values[first_literal..at], &write, &mut out);
+        write_literals(&values[first_literal..at], &write, out);
         out.push((len - SHORTEST_RUN) as u8);
         out.extend(delta);
-        write(values[at], &mut out);
+        write(values[at], out);
 
         at += len;
         first_literal = at;
     }
 
-    write_literals(&values[first_literal..], &write, &mut out);
-    out
+    write_literals(&values[first_literal..], &write, out);
 }
 
 /// The length and the delta of the run with which `values` start, if they do. There are at least two of them.
