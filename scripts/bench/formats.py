@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Time reading and writing each format, beside DuckDB and Polars where they have it.
 
-    formats.py PIG DATA [FORMAT ...]
+    formats.py PIG DATA [FORMAT | lookup | large_stripe ...]
 
 The input is four million of generate.py's bids. Reading groups them by two of their eight fields and sums a third, and
 all engines must agree. Writing turns tab-separated text into the format.
+
+`lookup` finds one id in a Parquet file and in an ORC file that are sorted by it. `large_stripe` gives the peak memory of
+reading an ORC file of one stripe under a limit of 64 MB. It needs pyarrow to write that file, and GNU time.
 """
 from __future__ import annotations
 
@@ -106,13 +109,24 @@ def polars_read(read: Callable[[Path], pl.LazyFrame], path: Path) -> Totals:
 def pig_read(pig: str, loader: str, path: Path) -> Totals:
     script = f"""A = LOAD '{path}' USING {loader};
         B = FOREACH (GROUP A BY (dsp, country)) GENERATE FLATTEN(group), COUNT_STAR(A), SUM(A.price); DUMP B;"""
-    lines = subprocess.run([pig, "-x", "local", "-e", script], capture_output=True, text=True, check=True).stdout
-    return [tuple(line[1:-1].split(",")) for line in lines.splitlines()]
+    return pig_lines(pig, script)
 
 
 def pig_write(pig: str, storer: str, text: Path, path: Path) -> None:
     script = f"A = LOAD '{text}' AS ({SCHEMA}); STORE A INTO '{path}' USING {storer};"
     subprocess.run([pig, "-x", "local", "-e", script], capture_output=True, check=True)
+
+
+def pig_lines(pig: str, script: str) -> Totals:
+    lines = subprocess.run([pig, "-x", "local", "-e", script], capture_output=True, text=True, check=True).stdout
+    return [tuple(line[1:-1].split(",")) for line in lines.splitlines()]
+
+
+def pig_write_one_file(pig: str, storer: str, text: Path, path: Path) -> None:
+    script = f"A = LOAD '{text}' AS ({SCHEMA}); B = ORDER A BY id PARALLEL 1; STORE B INTO '{path}.parts' USING {storer};"
+    pig_lines(pig, script)
+    [part] = Path(f"{path}.parts").glob("part*")
+    part.rename(path)
 
 
 def compare(title: str, jobs: dict[str, Callable[[], Any]], runs: int, out: Path) -> None:
@@ -156,11 +170,51 @@ def time_format(name: str, pig: str, text: Path, work: Path, runs: int) -> None:
         compare(f"write {name}", writes, runs, out)
 
 
+def time_lookups(pig: str, text: Path, work: Path, runs: int) -> None:
+    """Each engine gives the row's dsp, country, slot and price."""
+    with text.open() as lines:
+        wanted = int(next(itertools.islice(lines, ROWS * 2 // 3, None)).split("\t")[1])
+
+    def with_pig(name: str) -> Totals:
+        script = f"""A = LOAD '{work / name}' USING {FORMATS[name].loader};
+            B = FOREACH (FILTER A BY id == {wanted}L) GENERATE dsp, country, slot, price; DUMP B;"""
+        return pig_lines(pig, script)
+
+    def with_duckdb() -> Totals:
+        return duckdb.connect().execute(f"SELECT dsp, country, slot, price FROM read_parquet('{work}/parquet') WHERE id = {wanted}").fetchall()
+
+    def with_polars() -> Totals:
+        return pl.scan_parquet(work / "parquet").filter(pl.col("id") == wanted).select("dsp", "country", "slot", "price").collect().rows()
+
+    for name in ("parquet", "orc"):
+        pig_write_one_file(pig, FORMATS[name].storer, text, work / name)
+    compare("one id in parquet", {"pig": partial(with_pig, "parquet"), "duckdb": with_duckdb, "polars": with_polars}, runs, work / "out")
+    if with_pig("orc") != with_pig("parquet"):
+        sys.exit("results differ on one id in orc")
+    compare("one id in orc", {"pig": partial(with_pig, "orc")}, runs, work / "out")
+
+
+def measure_large_stripe(pig: str, text: Path, work: Path) -> None:
+    try:
+        from pyarrow import csv as arrow_csv  # type: ignore[import-untyped]
+        from pyarrow import orc
+    except ImportError:
+        print("large_stripe is left out, since it needs pyarrow")
+        return
+
+    names, tabs = arrow_csv.ReadOptions(column_names=list(FIELDS)), arrow_csv.ParseOptions(delimiter="\t", quote_char=False)
+    orc.write_table(arrow_csv.read_csv(text, names, tabs), work / "orc", stripe_size=1 << 40)
+    script = f"A = LOAD '{work}/orc' USING OrcStorage; STORE A INTO '{work}/out';"
+    command = ["time", "-f", "%M", pig, "-x", "local", "-Dpig.memory.limit=64MB", "-e", script]
+    peak_kilobytes = int(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()[-1])
+    print(f"one stripe of {(work / 'orc').stat().st_size / 1e6:.0f} MB, with a limit of 64 MB: {peak_kilobytes / 1024:.0f} MB at the peak")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pig")
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=list(FORMATS))
+    parser.add_argument("names", nargs="*", default=[*FORMATS, "lookup", "large_stripe"])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_intermixed_args()
     if not (options.data / "bids.tsv").exists():
@@ -171,7 +225,12 @@ def main() -> None:
         text.write_bytes(b"".join(itertools.islice(bids, ROWS)))
         for name in options.names:
             with tempfile.TemporaryDirectory() as work:
-                time_format(name, options.pig, text, Path(work), options.runs)
+                if name == "lookup":
+                    time_lookups(options.pig, text, Path(work), options.runs)
+                elif name == "large_stripe":
+                    measure_large_stripe(options.pig, text, Path(work))
+                else:
+                    time_format(name, options.pig, text, Path(work), options.runs)
 
 
 if __name__ == "__main__":

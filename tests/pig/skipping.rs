@@ -226,10 +226,13 @@ fn a_table_has_indexes_by_its_properties_and_a_query_uses_them() {
         ))
         .output();
 
-        for (condition, rows, most_read) in queries {
-            let run = hive(&format!("SELECT id FROM t WHERE {condition}"));
-            assert!(rows_read(&run) <= most_read, "{format}, {condition}: {}", run.stderr);
-            assert_eq!(run.stdout, rows);
+        for (condition, rows, read) in queries {
+            let query = format!("SELECT id FROM t WHERE {condition}");
+            assert_eq!(hive(&query).output(), rows);
+
+            let plan = hive(&format!("EXPLAIN ANALYZE {query}")).output();
+            let load = plan.lines().find(|line| line.trim_start().starts_with("read")).unwrap();
+            assert!(load.contains(&format!("[{read} rows")), "{format}: {plan}");
         }
     }
 }

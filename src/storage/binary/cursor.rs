@@ -107,6 +107,17 @@ pub fn avro_long(mut next_byte: impl FnMut() -> Option<u8>) -> Option<i64> {
     None
 }
 
+/// Writes seven bits to a byte, the lowest first.
+#[cfg(feature = "arrow")]
+#[inline]
+pub fn write_varint(mut bits: u128, out: &mut Vec<u8>) {
+    while bits >= u128::from(VARINT_CONTINUES) {
+        out.push(bits as u8 | VARINT_CONTINUES);
+        bits >>= 7;
+    }
+    out.push(bits as u8);
+}
+
 #[inline(always)]
 pub fn write_avro_long(number: i64, out: &mut Vec<u8>) {
     let mut zigzag = ((number << 1) ^ (number >> 63)) as u64;

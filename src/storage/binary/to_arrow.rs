@@ -82,7 +82,7 @@ impl Table {
     }
 
     /// `column` has been conformed to the type.
-    fn array(&self, column: &Column, ty: &HiveType) -> Result<ArrayRef> {
+    pub fn array(&self, column: &Column, ty: &HiveType) -> Result<ArrayRef> {
         let data_type = self.data_type(ty);
 
         Ok(match ty {

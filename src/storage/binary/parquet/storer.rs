@@ -3,24 +3,31 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
+use arrow_schema::Field;
 use bytes::Bytes;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader};
-use parquet::file::properties::{DEFAULT_DATA_PAGE_ROW_COUNT_LIMIT, DEFAULT_WRITE_BATCH_SIZE, WriterProperties};
-use parquet::file::writer::SerializedFileWriter;
+use parquet::file::properties::{
+    DEFAULT_DATA_PAGE_ROW_COUNT_LIMIT, DEFAULT_MAX_ROW_GROUP_ROW_COUNT, DEFAULT_WRITE_BATCH_SIZE, WriterProperties,
+};
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::bloom_filters::{self, BloomFilter};
+use super::text_chunk;
 use crate::batch::{Batch, Column, KeyTable};
 use crate::storage::binary::arrow_files::BATCH_ROWS;
 use crate::storage::binary::container::DAMAGED;
 use crate::storage::binary::layout::{self, BLOCK_BYTES, Settings, TableProperties};
 use crate::storage::binary::to_arrow::Table;
 use crate::storage::column_type::{Columns, columns_of, parse_columns, plain_columns};
+use crate::storage::conform::{conform_rows, in_field};
 use crate::storage::{Codec, Framing, PartWriter, Storer, Target};
+use crate::types::hive_type::HiveType;
 use crate::types::{Schema, Zone};
 
 const PAGE_ROWS_KEY: &str = "parquet.page.row.count.limit";
@@ -76,7 +83,7 @@ impl ParquetStorer {
             .set_dictionary_page_size_limit(MAX_DICTIONARY_BYTES);
 
         for filter in &self.bloom_filters {
-            properties = filter.add_to(properties, rows.len());
+            properties = filter.add_to(properties, rows.len().min(DEFAULT_MAX_ROW_GROUP_ROW_COUNT));
         }
 
         let sample = rows.slice(0..rows.len().min(SAMPLE_ROWS));
@@ -89,6 +96,44 @@ impl ParquetStorer {
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
         Ok(ArrowWriter::try_new_with_options(out, self.table.schema(), options)?)
     }
+
+    /// `leaves` has a writer for each simple type within the field.
+    fn write_with_library<W: Write + Send>(
+        &self,
+        column: &Column,
+        ty: &HiveType,
+        field: &Field,
+        mut leaves: Vec<ArrowColumnWriter>,
+        group: &mut SerializedRowGroupWriter<W>,
+    ) -> Result<()> {
+        for start in (0..column.len()).step_by(BATCH_ROWS) {
+            let array = self.table.array(&column.slice(start..column.len().min(start + BATCH_ROWS)), ty)?;
+            for (leaf, values) in leaves.iter_mut().zip(compute_leaves(field, &array)?) {
+                leaf.write(&values)?;
+            }
+        }
+
+        for leaf in leaves {
+            leaf.close()?.append_to_row_group(group)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a field is text without a Bloom filter, which `write_text` writes faster than the library.
+fn is_plain_text(ty: &HiveType, leaf: &ColumnDescriptor, properties: &WriterProperties) -> bool {
+    let is_text = matches!(ty, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_));
+    is_text && properties.bloom_filter_properties(leaf.path()).is_none()
+}
+
+fn write_text<W: Write + Send>(
+    column: &Column,
+    leaf: ColumnDescPtr,
+    properties: &WriterProperties,
+    group: &mut SerializedRowGroupWriter<W>,
+) -> Result<()> {
+    let (bytes, chunk) = text_chunk::encode(column, leaf, properties)?;
+    Ok(group.append_column(&bytes, chunk)?)
 }
 
 fn distinct_count(column: &Column) -> usize {
@@ -119,12 +164,32 @@ impl Storer for ParquetStorer {
     }
 
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
-        let mut writer = self.writer(&mut out.buffer, rows)?;
+        let rows = conform_rows(rows, &HiveType::schema_of(&self.table.columns), self.table.zone)?;
+        let (mut file, encoders) = self.writer(&mut out.buffer, &rows)?.into_serialized_writer()?;
+        let fields = self.table.schema();
+        let (schema, properties) = (file.schema_descr().clone(), file.properties().clone());
 
-        for chunk in rows.chunks(BATCH_ROWS) {
-            writer.write(&self.table.record_batch(&chunk)?)?;
+        for (number, rows) in rows.chunks(DEFAULT_MAX_ROW_GROUP_ROW_COUNT).enumerate() {
+            let mut leaves = encoders.create_column_writers(number)?.into_iter().enumerate().peekable();
+            let mut group = file.next_row_group()?;
+
+            for (index, (name, ty)) in self.table.columns.iter().enumerate() {
+                let is_own = |(leaf, _): &(usize, _)| schema.get_column_root_idx(*leaf) == index;
+                let (numbers, own): (Vec<usize>, Vec<_>) = std::iter::from_fn(|| leaves.next_if(is_own)).unzip();
+
+                let column = rows.field(index);
+                let outcome = match numbers[..] {
+                    [leaf] if is_plain_text(ty, &schema.column(leaf), &properties) => {
+                        write_text(&column, schema.column(leaf), &properties, &mut group)
+                    }
+                    _ => self.write_with_library(&column, ty, fields.field(index), own, &mut group),
+                };
+                outcome.with_context(|| in_field(name, index))?;
+            }
+            group.close()?;
         }
-        writer.close()?;
+
+        file.close()?;
         Ok(())
     }
 

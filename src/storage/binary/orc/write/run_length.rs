@@ -6,7 +6,7 @@
 
 use arrow_buffer::BooleanBuffer;
 
-use crate::storage::binary::cursor::{VARINT_CONTINUES, write_avro_long};
+use crate::storage::binary::cursor::{write_avro_long, write_varint};
 use crate::storage::binary::orc::SHORTEST_RUN;
 
 const LONGEST_RUN: usize = 130;
@@ -36,15 +36,6 @@ pub fn unsigned(values: &[i64], out: &mut Vec<u8>) {
 fn integer_delta(from: i64, to: i64) -> Option<[u8; 1]> {
     let delta = i8::try_from(to.checked_sub(from)?).ok()?;
     Some(delta.to_le_bytes())
-}
-
-/// Writes seven bits to a byte, the lowest first.
-pub fn write_varint(mut bits: u128, out: &mut Vec<u8>) {
-    while bits >= u128::from(VARINT_CONTINUES) {
-        out.push(bits as u8 | VARINT_CONTINUES);
-        bits >>= 7;
-    }
-    out.push(bits as u8);
 }
 
 /// `delta_of` gives the bytes that stand for the step from one value to the next, or `None` if no run can have that

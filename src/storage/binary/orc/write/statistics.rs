@@ -8,7 +8,7 @@ use orc_rust::proto::{
 };
 
 use crate::batch::Strings;
-use crate::storage::binary::string_bounds::min_and_max_of;
+use crate::storage::binary::string_bounds::{lower_bound, min_and_max_of, upper_bound};
 use crate::types::number::parse_big_decimal;
 use crate::types::{BigDecimal, compare_doubles};
 
@@ -70,30 +70,15 @@ pub fn of_binaries(strings: &Strings) -> ColumnStatistics {
 pub fn of_texts(strings: &Strings) -> ColumnStatistics {
     let mut own = StringStatistics { sum: Some(strings.byte_count() as i64), ..Default::default() };
 
-    if let Some(bounds) = min_and_max_of(strings.data(), strings.slots()) {
-        let [min, max] = bounds.map(String::from_utf8_lossy);
-        if min.len() <= MAX_BOUND_BYTES {
-            own.minimum = Some(min.into_owned());
-        } else {
-            own.lower_bound = Some(shortened(&min).to_owned());
-        }
+    if let Some([min, max]) = min_and_max_of(strings.data(), strings.slots()) {
+        let (min, max) = (lower_bound(min, MAX_BOUND_BYTES), upper_bound(max, MAX_BOUND_BYTES));
+        let place_of_min = if min.is_exact { &mut own.minimum } else { &mut own.lower_bound };
+        let place_of_max = if max.is_exact { &mut own.maximum } else { &mut own.upper_bound };
 
-        match above(shortened(&max)) {
-            Some(bound) if max.len() > MAX_BOUND_BYTES => own.upper_bound = Some(bound),
-            _ => own.maximum = Some(max.into_owned()),
-        }
+        *place_of_min = Some(min.text);
+        *place_of_max = Some(max.text);
     }
     ColumnStatistics { string_statistics: Some(own), ..Default::default() }
-}
-
-fn shortened(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_BOUND_BYTES)]
-}
-
-/// A string that is above all that start with `prefix`, if there is one.
-fn above(prefix: &str) -> Option<String> {
-    let (at, next) = prefix.char_indices().rev().find_map(|(at, letter)| Some((at, (letter..=char::MAX).nth(1)?)))?;
-    Some(format!("{}{next}", &prefix[..at]))
 }
 
 fn min_and_max<T: Ord + Copy>(values: &[T]) -> [Option<T>; 2] {

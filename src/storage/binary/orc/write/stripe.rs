@@ -12,6 +12,7 @@ use orc_rust::proto::{BloomFilter, ColumnStatistics};
 use super::{run_length, statistics};
 use crate::batch::{Bags, Column, append_bytes};
 use crate::storage::binary::NOT_UTF8;
+use crate::storage::binary::cursor::write_varint;
 use crate::storage::binary::orc::bloom_filter::{self, hash_bytes, hash_real, hash_whole};
 use crate::storage::binary::orc::{BASE_SECONDS, ZEROS_BITS};
 use crate::storage::column_type::Columns;
@@ -243,7 +244,7 @@ impl Encoder {
         let unscaled = |row| conform::unscaled(column, row, precision, scale);
         let digits = (0..column.len()).map(unscaled).collect::<Result<Vec<i128>>>()?;
 
-        self.add_plain(&digits, groups, |own, out| run_length::write_varint(((own << 1) ^ (own >> 127)) as u128, out));
+        self.add_plain(&digits, groups, |own, out| write_varint(((own << 1) ^ (own >> 127)) as u128, out));
         self.add_runs(Kind::Secondary, &vec![scale.into(); column.len()], groups, run_length::signed);
 
         self.add_statistics(groups, |group| statistics::of_decimals(&digits[group], scale));
