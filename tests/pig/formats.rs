@@ -221,6 +221,49 @@ fn binary_formats_give_each_row_once_wherever_splits_fall() {
 }
 
 #[test]
+fn parquet_text_is_read_back_through_dictionaries_runs_and_nulls() {
+    // The first column outgrows its dictionary, the second has long runs, and the third starts with pages of nulls.
+    let line = |row: usize| {
+        let late = if row < 2500 || row.is_multiple_of(5) { String::new() } else { format!("é{}", row % 300) };
+        format!("{:0400}\t{}\t{late}\t\n", row / 2, row / 999)
+    };
+    let text: String = (0..7003).map(line).collect();
+
+    for codec in ["uncompressed", "snappy", "gzip", "zstd", "lz4"] {
+        let sandbox = Sandbox::with("in", &text);
+        let script = format!(
+            "SET parquet.compression {codec}; SET parquet.page.row.count.limit 1001; SET pig.exec.split.size 10M;
+            A = LOAD 'in' AS (a:chararray, b:chararray, c:chararray, d:chararray); STORE A INTO 'out' USING ParquetStorer;
+            B = LOAD 'out' USING ParquetLoader; STORE B INTO 'back';"
+        );
+        sandbox.run(&script).output();
+        assert!(sandbox.stored("back") == text, "{codec}");
+    }
+}
+
+#[test]
+fn a_stripe_or_row_group_that_is_larger_than_the_memory_limit_is_read_in_pieces() {
+    const MOST_KILOBYTES: usize = (2 * 8 + 100) << 10;
+    let sandbox =
+        Sandbox::with("in", (0..240).map(|row| format!("{row:0500}").repeat(1000) + "\n").collect::<String>());
+    sandbox.write("peak.sh", "grep VmHWM /proc/$PPID/status");
+
+    for (storer, loader) in [("OrcStorage('-c none -s 200000000')", "OrcStorage"), ("ParquetStorer", "ParquetLoader")] {
+        let store = format!("A = LOAD 'in' AS (s:chararray); STORE A INTO '{loader}' USING {storer};");
+        let options = ["-Dpig.exec.split.size=1G", "-Dparquet.compression=none", "-Dpig.memory.limit=4G"];
+        sandbox.run_with(&[&options[..], &["-Dpig.exec.threads=1"]].concat(), &store).output();
+
+        let script = format!(
+            "A = LOAD '{loader}' USING {loader}; B = FILTER A BY ENDSWITH(s, '0239'); C = FOREACH B GENERATE SIZE(s);
+            DUMP C;\nsh bash peak.sh"
+        );
+        let printed = sandbox.run_with(&["-Dpig.memory.limit=8MB", "-Dpig.exec.threads=1"], &script).output();
+        let [size, _, peak, _] = printed.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{printed}") };
+        assert!(size == "(500000)" && peak.parse::<usize>().unwrap() < MOST_KILOBYTES, "{loader}: {printed}");
+    }
+}
+
+#[test]
 fn a_value_that_its_column_cannot_hold_is_refused() {
     for (value, column, cause) in [
         ("300", "tinyint", "300 does not fit in 8 bits"),

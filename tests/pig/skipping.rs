@@ -1,8 +1,10 @@
 //! The parts of Parquet and ORC files that a FILTER rules out are not read, and that changes no result.
+//!
+//! `SEEDS=100` tries more than the usual few.
 
 use fastrand::Rng;
 
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, files_under};
 
 const FORMATS: [&str; 2] = ["orc", "parquet"];
 const COLUMNS: &str = "id bigint, n int, x double, f float, s string, day date, at timestamp, price decimal(20,2), \
@@ -17,6 +19,10 @@ const PREFIXES: [&str; 6] = ["a", "b", "z", "é", "\u{FF21}", "😀"];
 const SMALL_PARTS: &[&str] =
     &["-Dpig.exec.split.size=30K", "-Dorc.row.index.stride=21", "-Dparquet.page.row.count.limit=21"];
 const BLOOM_FILTERS: &[&str] = &["-Dorc.bloom.filter.columns=*", "-Dparquet.bloom.filter.enabled=true"];
+
+fn seed_count() -> u64 {
+    std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap())
+}
 
 fn day_of(row: usize) -> String {
     format!("2020-{:02}-{:02}", 1 + row / 280, 1 + row / 10 % 28)
@@ -119,9 +125,7 @@ fn rows_read(run: &Run) -> usize {
 
 #[test]
 fn random_conditions_give_the_same_rows_with_and_without_skipping() {
-    let seeds = std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap());
-
-    for (seed, format) in (0..seeds).flat_map(|seed| FORMATS.map(|format| (seed, format))) {
+    for (seed, format) in (0..seed_count()).flat_map(|seed| FORMATS.map(|format| (seed, format))) {
         let codec = ["-Dorc.compress=none", "-Dorc.compress=zlib", "-Dorc.compress=snappy"][seed as usize % 3];
         let filters = if seed % 2 == 0 { BLOOM_FILTERS } else { &[] };
         let (sandbox, call) = stored(format, &[SMALL_PARTS, filters, &[codec]].concat());
@@ -270,6 +274,29 @@ fn orc_is_read_from_within_a_chunk_and_without_an_index() {
         let run = sandbox.run(script);
         assert_eq!(rows_read(&run), expected_rows);
         assert_eq!(run.stdout, sandbox.run_with(&["-optimizer_off", "all"], script).output());
+    }
+}
+
+#[test]
+fn damaged_indexes_and_streams_never_crash() {
+    let mut random = Rng::with_seed(2);
+
+    for format in FORMATS {
+        let plain = ["-Dorc.compress=none", "-Dparquet.compression=none", "-Dorc.bloom.filter.columns=id"];
+        let (sandbox, call) = stored(format, &[SMALL_PARTS, &plain].concat());
+        let whole = std::fs::read(&files_under(&sandbox.path("table"))[1]).unwrap();
+
+        for _ in 0..seed_count() * 8 {
+            let mut bytes = whole.clone();
+            for _ in 0..random.usize(1..30) {
+                bytes[random.usize(..whole.len())] = random.u8(..);
+            }
+            sandbox.write("damaged", bytes);
+
+            let run =
+                sandbox.run(&format!("A = LOAD 'damaged' USING {call}; B = FILTER A BY id == 8 OR n > 9; DUMP B;"));
+            assert!(matches!(run.code, Some(0 | 2..=7)) && !run.stderr.contains("panicked"), "{}", run.stderr);
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
     RowSelectionPolicy,
 };
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::{
     ColumnChunkMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataBuilder, ParquetMetaDataReader,
@@ -26,6 +26,9 @@ use crate::storage::binary::arrow_files::{BATCH_ROWS, Budget};
 use crate::storage::binary::container::DAMAGED;
 use crate::storage::binary::pruner::{Bounds, Pruner};
 use crate::storage::binary::random_access::RandomAccess;
+
+/// A batch has room for strings and lists of this many times their average size, since large ones may come together.
+const ALLOWED_SKEW: usize = 8;
 
 pub struct RowGroup<'a> {
     pub access: &'a RandomAccess,
@@ -186,13 +189,16 @@ impl RowGroup<'_> {
         ranges
     }
 
-    /// As many rows of the group's average size as a batch has room for.
+    /// As many rows as a batch has room for, by the sizes of the group's columns.
     fn batch_rows(&self, leaves: &[usize], budget: Budget) -> usize {
         let decoded_bytes = |chunk: &ColumnChunkMetaData| {
             // Strings that are read as a dictionary's entries are not copied.
             let strings = chunk.unencoded_byte_array_data_bytes().filter(|_| !is_all_dictionary_encoded(chunk));
             let values = chunk.num_values().saturating_mul(size_of::<i64>() as i64);
-            chunk.uncompressed_size().max(strings.unwrap_or(0)).max(values).max(0) as usize
+            let bytes = chunk.uncompressed_size().max(strings.unwrap_or(0)).max(values).max(0) as usize;
+
+            let can_vary = chunk.column_type() == Type::BYTE_ARRAY || chunk.column_descr().max_rep_level() > 0;
+            if can_vary { bytes.saturating_mul(ALLOWED_SKEW) } else { bytes }
         };
         let total = leaves.iter().map(|&leaf| decoded_bytes(self.metadata.column(leaf))).fold(0, usize::saturating_add);
 
