@@ -187,3 +187,25 @@ def test_with_the_java_libraries(pig: Pig, spark: SparkSession, name: str, loade
     stored = spark.read.format(name).load(str(pig.folder / "out"))
     assert stored.collect() == nested.collect()
     assert stored.where("n = 2").count() == 1
+
+
+def test_orc_unions_keep_the_type_of_each_value(pig: Pig) -> None:
+    tags = pa.array([0, 1, 1, 0], pa.int8())
+    either = pa.UnionArray.from_sparse(tags, [pa.array([7, None, None, None]), pa.array([None, "a", "b", None])])
+    orc.write_table(pa.table({"either": either}), pig.folder / "in", file_version="0.11")
+    assert pig.run("A = LOAD 'in' USING OrcStorage(); DUMP A;") == ["(7)", "(a)", "(b)", "()"]
+
+
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Kolkata", "GMT+08:00"])
+def test_orc_times_are_those_on_the_writers_clocks(pig: Pig, spark: SparkSession, zone: str) -> None:
+    """It also has the codec that only Java writes."""
+    times = ["2020-01-02T03:04:05.006", "2020-07-02T03:04:05.000", "1969-01-02T03:04:05.500"]
+    zones = spark._jvm.java.util.TimeZone  # type: ignore[union-attr]
+    usual_zone = zones.getDefault()
+    zones.setDefault(zones.getTimeZone(zone))
+    try:
+        rows = ", ".join(f"(TIMESTAMP '{time} {zone}', REPEAT('ab', 99))" for time in times)
+        spark.sql(f"VALUES {rows}").coalesce(1).write.option("compression", "lzo").orc(str(pig.folder / "in"))
+    finally:
+        zones.setDefault(usual_zone)
+    assert pig.run("A = LOAD 'in' USING OrcStorage(); DUMP A;") == [f"({time}Z,{'ab' * 99})" for time in times]
