@@ -172,8 +172,10 @@ def time_format(name: str, pig: str, text: Path, work: Path, runs: int) -> None:
 
 def time_lookups(pig: str, text: Path, work: Path, runs: int) -> None:
     """Each engine gives the row's dsp, country, slot and price."""
-    with text.open() as lines:
-        wanted = int(next(itertools.islice(lines, ROWS * 2 // 3, None)).split("\t")[1])
+    with text.open("rb") as lines:
+        lines.seek(text.stat().st_size * 2 // 3)
+        lines.readline()
+        wanted = int(lines.readline().split(b"\t")[1])
 
     def with_pig(name: str) -> Totals:
         script = f"""A = LOAD '{work / name}' USING {FORMATS[name].loader};

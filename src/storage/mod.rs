@@ -127,6 +127,7 @@ pub struct Target<'a> {
     pub codec: Codec,
     pub zone: Zone,
     /// The most input that a worker should take into memory at once.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     pub working_bytes: usize,
 }
 

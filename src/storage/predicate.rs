@@ -1,5 +1,8 @@
 //! A condition on a LOAD's rows, in a form that a file's statistics can answer.
 
+// Only the loaders of ORC and Parquet test predicates.
+#![cfg_attr(not(feature = "arrow"), allow(dead_code))]
+
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::pig::ast::Comparison;

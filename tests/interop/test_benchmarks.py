@@ -30,7 +30,7 @@ def data(tmp_path_factory: pytest.TempPathFactory) -> Path:
     ("script", "options", "last_job"),
     [
         ("bench/compare.py", "core tpch shapes --scale 0.01 --runs 1 --goal 0", "geometric mean"),
-        ("bench/formats.py", "--runs 1", "write rcbinary"),
+        ("bench/formats.py", "--runs 1", "at the peak"),
         ("bench/hiveql.py", "", "| order |"),
         ("spark/benchmark.py", "word_count --runs 1 --goal 0", "word_count"),
     ],

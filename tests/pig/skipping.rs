@@ -49,11 +49,11 @@ fn line(row: usize, random: &mut Rng) -> String {
         format!("{}", row as i64 / 3 - 200),
         real.clone(),
         real,
-        text_of(row) + &"x".repeat(if row % 97 == 0 { 1100 } else { 0 }),
+        text_of(row) + &"x".repeat(if row.is_multiple_of(97) { 1100 } else { 0 }),
         day_of(row),
         time_of(row),
         format!("{}.25", row as i64 - 600),
-        format!("{}", row / 100 % 2 == 0),
+        format!("{}", (row / 100).is_multiple_of(2)),
         format!("{{{}}}", vec![format!("({row},v{row})"); row % 3].join(",")),
         format!("[a#{row},b#]"),
     ];

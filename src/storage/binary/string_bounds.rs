@@ -1,17 +1,21 @@
 //! The least and the greatest of some strings, for a file's statistics.
 
-use crate::batch::{Slot, compare_bytes};
+use crate::batch::{Slot, order_against};
 
 /// Strings order by their bytes. `None` if there are none.
 pub fn min_and_max_of<'a>(data: &'a [u8], slots: &[Slot]) -> Option<[&'a [u8]; 2]> {
     let mut min = *slots.first()?;
     let mut max = min;
+    let mut against_min = order_against(data, min);
+    let mut against_max = order_against(data, max);
 
     for &slot in slots {
-        if compare_bytes(data, slot, data, min).is_lt() {
+        if against_min(data, slot).is_lt() {
             min = slot;
-        } else if compare_bytes(data, slot, data, max).is_gt() {
+            against_min = order_against(data, min);
+        } else if against_max(data, slot).is_gt() {
             max = slot;
+            against_max = order_against(data, max);
         }
     }
     Some([&data[min.range()], &data[max.range()]])

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
 
+use super::arrays;
 use super::bounds::Leaf;
 use super::footer::{Footer, start_of};
 use super::row_group::{RowGroup, Rows, TestedLeaves};
@@ -103,7 +104,7 @@ fn emit_rows(group: &RowGroup, rows: Rows, selection: &Selection, emit: Emit) ->
 fn columns_of(batch: &RecordBatch, footer: &Footer, selection: &Selection) -> Result<Batch> {
     let mut columns = Vec::with_capacity(batch.num_columns());
     for (&field, array) in selection.used.iter().zip(batch.columns()) {
-        let column = from_arrow::column(array, footer.fields[field].data_type(), selection.zone());
+        let column = arrays::column(array, footer.fields[field].data_type(), selection.zone());
         columns.push(column.with_context(|| selection.in_field(field))?);
     }
     Ok(Batch::new(batch.num_rows(), columns))

@@ -1,5 +1,6 @@
-//! ParquetLoader and ParquetStorer, on the `parquet` library.
+//! ParquetLoader and ParquetStorer, on the `parquet` library. Only the pages of text columns are encoded here.
 
+mod arrays;
 mod bloom_filters;
 mod bounds;
 mod footer;

@@ -15,7 +15,7 @@ use parquet::file::properties::{
     DEFAULT_DATA_PAGE_ROW_COUNT_LIMIT, DEFAULT_MAX_ROW_GROUP_ROW_COUNT, DEFAULT_WRITE_BATCH_SIZE, WriterProperties,
 };
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+use parquet::schema::types::ColumnDescPtr;
 
 use super::bloom_filters::{self, BloomFilter};
 use super::text_chunk;
@@ -32,7 +32,7 @@ use crate::types::{Schema, Zone};
 
 const PAGE_ROWS_KEY: &str = "parquet.page.row.count.limit";
 
-/// A dictionary that outgrows this costs more time than it saves room.
+/// A dictionary of the library's that outgrows this costs more time than it saves room.
 const MAX_DICTIONARY_BYTES: usize = 256 << 10;
 /// This many of a block's first rows decide which columns get a dictionary.
 const SAMPLE_ROWS: usize = 2048;
@@ -97,6 +97,39 @@ impl ParquetStorer {
         Ok(ArrowWriter::try_new_with_options(out, self.table.schema(), options)?)
     }
 
+    /// `leaves` has the library's writer for each simple type in the file. Text needs one only for a Bloom filter.
+    fn write_row_group<W: Write + Send>(
+        &self,
+        rows: &Batch,
+        mut leaves: Vec<ArrowColumnWriter>,
+        file: &mut SerializedFileWriter<W>,
+    ) -> Result<()> {
+        let arrow_schema = self.table.schema();
+        let schema = file.schema_descr().clone();
+        let properties = file.properties().clone();
+        let mut group = file.next_row_group()?;
+
+        let mut first_leaf = 0;
+        for (index, (name, ty)) in self.table.columns.iter().enumerate() {
+            let later_leaves = first_leaf..schema.num_columns();
+            let leaf_count = later_leaves.take_while(|&leaf| schema.get_column_root_idx(leaf) == index).count();
+            let own_leaves = leaves.drain(..leaf_count).collect();
+
+            let column = rows.field(index);
+            let outcome =
+                if is_text(ty) && properties.bloom_filter_properties(schema.column(first_leaf).path()).is_none() {
+                    write_text(&column, schema.column(first_leaf), &properties, &mut group)
+                } else {
+                    self.write_with_library(&column, ty, arrow_schema.field(index), own_leaves, &mut group)
+                };
+            outcome.with_context(|| in_field(name, index))?;
+            first_leaf += leaf_count;
+        }
+
+        group.close()?;
+        Ok(())
+    }
+
     /// `leaves` has a writer for each simple type within the field.
     fn write_with_library<W: Write + Send>(
         &self,
@@ -120,10 +153,8 @@ impl ParquetStorer {
     }
 }
 
-/// Whether a field is text without a Bloom filter, which `write_text` writes faster than the library.
-fn is_plain_text(ty: &HiveType, leaf: &ColumnDescriptor, properties: &WriterProperties) -> bool {
-    let is_text = matches!(ty, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_));
-    is_text && properties.bloom_filter_properties(leaf.path()).is_none()
+fn is_text(ty: &HiveType) -> bool {
+    matches!(ty, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_))
 }
 
 fn write_text<W: Write + Send>(
@@ -166,27 +197,9 @@ impl Storer for ParquetStorer {
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
         let rows = conform_rows(rows, &HiveType::schema_of(&self.table.columns), self.table.zone)?;
         let (mut file, encoders) = self.writer(&mut out.buffer, &rows)?.into_serialized_writer()?;
-        let fields = self.table.schema();
-        let (schema, properties) = (file.schema_descr().clone(), file.properties().clone());
 
         for (number, rows) in rows.chunks(DEFAULT_MAX_ROW_GROUP_ROW_COUNT).enumerate() {
-            let mut leaves = encoders.create_column_writers(number)?.into_iter().enumerate().peekable();
-            let mut group = file.next_row_group()?;
-
-            for (index, (name, ty)) in self.table.columns.iter().enumerate() {
-                let is_own = |(leaf, _): &(usize, _)| schema.get_column_root_idx(*leaf) == index;
-                let (numbers, own): (Vec<usize>, Vec<_>) = std::iter::from_fn(|| leaves.next_if(is_own)).unzip();
-
-                let column = rows.field(index);
-                let outcome = match numbers[..] {
-                    [leaf] if is_plain_text(ty, &schema.column(leaf), &properties) => {
-                        write_text(&column, schema.column(leaf), &properties, &mut group)
-                    }
-                    _ => self.write_with_library(&column, ty, fields.field(index), own, &mut group),
-                };
-                outcome.with_context(|| in_field(name, index))?;
-            }
-            group.close()?;
+            self.write_row_group(&rows, encoders.create_column_writers(number)?, &mut file)?;
         }
 
         file.close()?;

@@ -1,4 +1,4 @@
-//! Encodes a column of text as pages. The library would copy each string twice, and compare it by three calls.
+//! Encodes a column of text as pages. The library would copy each string twice, and call memcmp to compare it.
 
 use std::ops::Range;
 

@@ -3,6 +3,7 @@
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{self, ColumnStatistics, StringStatistics};
 
+use crate::storage::binary::from_arrow::NANOS_PER_MILLI;
 use crate::storage::binary::orc::footer::Footer;
 use crate::storage::binary::orc::{UNLISTED_WRITER, bloom_filter};
 use crate::storage::binary::pruner::{Bounds, Stored};
@@ -19,7 +20,6 @@ const FIRST_WITH_SOUND_DECIMALS: u32 = 7;
 /// The C++ writer hashed numbers in a way of its own in some earlier releases.
 const FIRST_CPP_WITH_SOUND_FILTERS: [u32; 2] = [1, 8];
 
-const NANOS_PER_MILLI: i128 = 1_000_000;
 /// Writers and readers differ by up to a second on times before 1970.
 const ROUNDING_MILLIS: i64 = 1000;
 
@@ -91,7 +91,7 @@ fn min_and_max(
             let own = statistics.timestamp_statistics.as_ref()?;
             let margin = if clocks == Clocks::Utc { ROUNDING_MILLIS } else { MILLIS_PER_DAY };
             let millis = [own.minimum_utc?.checked_sub(margin)?, own.maximum_utc?.checked_add(margin)?];
-            millis.map(|millis| Stored::Whole(i128::from(millis) * NANOS_PER_MILLI))
+            millis.map(|millis| Stored::Whole(i128::from(millis) * i128::from(NANOS_PER_MILLI)))
         }
         _ => return None,
     })

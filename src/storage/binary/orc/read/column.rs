@@ -11,12 +11,12 @@ use super::stream::{Seek, Stream};
 use super::stripe::Stripe;
 use crate::batch::{Batch, COPY_BYTES, Column, Data, Decimals, NO_ROW, Primitive, Slot, Strings};
 use crate::storage::binary::container::DAMAGED;
+use crate::storage::binary::from_arrow::NANOS_PER_MILLI;
 use crate::storage::binary::orc::{BASE_SECONDS, ZEROS_BITS};
 use crate::storage::conform;
 use crate::types::hive_type::MAX_PRECISION;
 use crate::types::{DateTime, Value, Zone};
 
-const NANOS_PER_MILLI: i64 = 1_000_000;
 /// About what a value takes in memory, apart from a string's bytes.
 const VALUE_BYTES: usize = 8;
 const MAX_VARINT_BYTES: usize = 19;
