@@ -31,6 +31,11 @@ pub struct Rule {
     apply: fn(&mut Plan, &Options),
 }
 
+pub const PUSH_FILTERS: Rule = Rule {
+    name: "PushUpFilter",
+    effect: "moved conditions toward the loads",
+    apply: |plan, _| push_filters::apply(plan),
+};
 pub const PRUNE: Rule = Rule {
     name: "ColumnMapKeyPrune",
     effect: "leaves out the fields that nothing reads",
@@ -39,11 +44,7 @@ pub const PRUNE: Rule = Rule {
 
 /// In the order in which they run.
 const RULES: [Rule; 9] = [
-    Rule {
-        name: "PushUpFilter",
-        effect: "moved conditions toward the loads",
-        apply: |plan, _| push_filters::apply(plan),
-    },
+    PUSH_FILTERS,
     Rule {
         name: "SemiJoin",
         effect: "tests for a match with a join, and builds no bags",
