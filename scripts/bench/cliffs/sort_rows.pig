@@ -1,0 +1,3 @@
+rows = LOAD '$IN' AS (id:long, key:int, word:chararray);
+result = ORDER rows BY id;
+STORE result INTO '$OUT';

@@ -1,0 +1,3 @@
+rows = LOAD '$IN' AS (id:long, key:int, word:chararray);
+result = FOREACH (GROUP rows ALL) GENERATE $CALL;
+STORE result INTO '$OUT';
