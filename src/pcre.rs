@@ -3,11 +3,20 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use pcre2_sys::*;
 
-/// The size that the stack of a pattern's machine code starts at, and the size that it may grow to.
+/// The size that the stack of a thread's machine code starts at, and the size that it may grow to.
 const JIT_STACK_BYTES: Range<usize> = 32 << 10..16 << 20;
+/// Making machine code takes about as long as interpreting a pattern this many times.
+const INTERPRETED_MATCHES: u32 = 32;
+/// Only a small match is interpreted, since the interpreter keeps all the memory that its largest has needed.
+const MOST_INTERPRETED_BYTES: usize = 256;
+const MOST_INTERPRETED_CHOICES: u32 = 1000;
+const MOST_INTERPRETED_GROUPS: usize = 32;
+/// About what the library holds for a program besides its code.
+const BOOKKEEPING_BYTES: usize = 256;
 /// Work is counted in bytes passed over. Trying one more choice takes about as long as this many.
 const CHOICE_WORK: u64 = 32;
 /// The start of a group that took no part in the match.
@@ -115,16 +124,60 @@ fn error_message(error: c_int) -> String {
     CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// The memory that matches work in. A thread's programs share it, since only one of them runs at a time.
+struct Workspace {
+    jit_stack: *mut pcre2_jit_stack_8,
+    /// The interpreter keeps its stack beside the groups that it finds.
+    interpreter_data: *mut pcre2_match_data_8,
+}
+
+thread_local! {
+    static WORKSPACE: Rc<Workspace> = Rc::new(Workspace::new());
+}
+
+impl Workspace {
+    fn new() -> Workspace {
+        // SAFETY: a null context stands for the default. Where the stack is null, machine code uses a small one.
+        unsafe {
+            let interpreter_data = pcre2_match_data_create_8(MOST_INTERPRETED_GROUPS as u32, null_mut());
+            assert!(!interpreter_data.is_null(), "out of memory");
+            let jit_stack = pcre2_jit_stack_create_8(JIT_STACK_BYTES.start, JIT_STACK_BYTES.end, null_mut());
+            Workspace { jit_stack, interpreter_data }
+        }
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        // SAFETY: every program that used these is gone. A null stack is ignored.
+        unsafe {
+            pcre2_jit_stack_free_8(self.jit_stack);
+            pcre2_match_data_free_8(self.interpreter_data);
+        }
+    }
+}
+
+/// How a program runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Tier {
+    /// It may be used only a few times, and is interpreted for this many more matches.
+    Cold(u32),
+    MachineCode,
+    /// The library could make no machine code of it.
+    Interpreted,
+}
+
 /// A compiled pattern, with the groups of its last match. It alone owns what its pointers point to.
 pub struct Program {
     code: *mut pcre2_code_8,
     data: *mut pcre2_match_data_8,
     context: *mut pcre2_match_context_8,
-    stack: *mut pcre2_jit_stack_8,
+    workspace: Rc<Workspace>,
     /// The start and the end of each group, within `data`.
-    groups: *const [[usize; 2]],
+    groups: *mut [[usize; 2]],
     is_unicode: bool,
-    is_machine_code: bool,
+    tier: Tier,
+    memory_size: usize,
 }
 
 impl Program {
@@ -132,6 +185,7 @@ impl Program {
     pub fn new(pattern: &str, is_unicode: bool) -> Result<Program, String> {
         let mut error = 0;
         let mut offset = 0;
+        let workspace = WORKSPACE.with(Rc::clone);
         let options = if is_unicode { PCRE2_UTF } else { PCRE2_NEVER_UTF };
 
         // SAFETY: each buffer goes with its length, and each pointer is checked before it is used.
@@ -140,23 +194,74 @@ impl Program {
             if code.is_null() {
                 return Err(error_message(error));
             }
-            // Where this fails, the library interprets the pattern.
-            let is_machine_code = pcre2_jit_compile_8(code, PCRE2_JIT_COMPLETE) == 0;
 
             let data = pcre2_match_data_create_from_pattern_8(code, null_mut());
             let context = pcre2_match_context_create_8(null_mut());
             assert!(!data.is_null() && !context.is_null(), "out of memory");
-            let stack = pcre2_jit_stack_create_8(JIT_STACK_BYTES.start, JIT_STACK_BYTES.end, null_mut());
-            pcre2_jit_stack_assign_8(context, None, stack.cast());
+            pcre2_jit_stack_assign_8(context, None, workspace.jit_stack.cast());
 
             // Until the first match, every group is `UNSET`.
             let first_group = pcre2_get_ovector_pointer_8(data).cast::<[usize; 2]>();
             let group_count = pcre2_get_ovector_count_8(data) as usize;
             std::ptr::write_bytes(first_group, 0xFF, group_count);
-            let groups = std::ptr::slice_from_raw_parts(first_group.cast_const(), group_count);
+            let groups = std::ptr::slice_from_raw_parts_mut(first_group, group_count);
 
-            Ok(Program { code, data, context, stack, groups, is_unicode, is_machine_code })
+            let tier = Tier::Cold(if group_count <= MOST_INTERPRETED_GROUPS { INTERPRETED_MATCHES } else { 0 });
+            let mut program = Program { code, data, context, workspace, groups, is_unicode, tier, memory_size: 0 };
+            program.memory_size = program.size_of(PCRE2_INFO_SIZE) + size_of_val(&*groups) + BOOKKEEPING_BYTES;
+            Ok(program)
         }
+    }
+
+    /// It grows when the program becomes machine code.
+    pub fn memory_size(&self) -> usize {
+        self.memory_size
+    }
+
+    fn size_of(&self, part: u32) -> usize {
+        assert!(matches!(part, PCRE2_INFO_SIZE | PCRE2_INFO_JITSIZE));
+        let mut size: usize = 0;
+        // SAFETY: both of these write a `size_t`.
+        unsafe { pcre2_pattern_info_8(self.code, part, std::ptr::from_mut(&mut size).cast()) };
+        size
+    }
+
+    fn make_machine_code(&mut self) {
+        // SAFETY: the code is this program's alone.
+        let is_made = unsafe { pcre2_jit_compile_8(self.code, PCRE2_JIT_COMPLETE) } == 0;
+
+        self.tier = if is_made { Tier::MachineCode } else { Tier::Interpreted };
+        self.memory_size += self.size_of(PCRE2_INFO_JITSIZE);
+    }
+
+    /// For a cold program: interprets a small match, or else makes machine code and gives `None`.
+    ///
+    /// # Safety
+    /// The `len` bytes at `first` must be valid for the program from `start` on.
+    #[inline(never)]
+    unsafe fn warm_up(&mut self, first: *const u8, len: usize, start: usize, limit: &Limit) -> Option<c_int> {
+        if let (Tier::Cold(matches_left @ 1..), &Limit::Choices(most)) = (self.tier, limit)
+            && len <= MOST_INTERPRETED_BYTES
+        {
+            self.tier = Tier::Cold(matches_left - 1);
+            let data = self.workspace.interpreter_data;
+
+            // SAFETY: the caller vouches for the text, and a program with more groups than `data` has no matches left.
+            unsafe {
+                pcre2_set_match_limit_8(self.context, most.min(MOST_INTERPRETED_CHOICES));
+                let outcome = pcre2_match_8(self.code, first, len, start, PCRE2_NO_UTF_CHECK, data, self.context);
+                if outcome > 0 {
+                    let found = pcre2_get_ovector_pointer_8(data).cast::<[usize; 2]>();
+                    std::ptr::copy_nonoverlapping(found, self.groups.cast(), self.groups.len());
+                }
+                if outcome > 0 || outcome == PCRE2_ERROR_NOMATCH {
+                    return Some(outcome);
+                }
+            }
+        }
+
+        self.make_machine_code();
+        None
     }
 
     /// The first match from `start` on.
@@ -170,7 +275,13 @@ impl Program {
 
         // An empty slice's address is not one that can be read.
         let first = if text.is_empty() { c"".as_ptr().cast() } else { text.as_ptr() };
-        let matcher = if self.is_machine_code { pcre2_jit_match_8 } else { pcre2_match_8 };
+        if matches!(self.tier, Tier::Cold(_))
+            // SAFETY: the text is valid for the program, as asserted.
+            && let Some(outcome) = unsafe { self.warm_up(first, text.len(), start, &limit) }
+        {
+            return self.found(outcome);
+        }
+        let matcher = if self.tier == Tier::MachineCode { pcre2_jit_match_8 } else { pcre2_match_8 };
 
         // SAFETY: the text is valid for the program, as asserted, and the meter is taken back after the match.
         let outcome = unsafe {
@@ -189,7 +300,12 @@ impl Program {
                 }
             }
         };
+        self.found(outcome)
+    }
 
+    /// What the library's code for the last match stands for.
+    #[inline(always)]
+    fn found(&self, outcome: c_int) -> Result<Option<Range<usize>>, Exhausted> {
         match outcome {
             PCRE2_ERROR_NOMATCH => Ok(None),
             ..0 => Err(Exhausted),
@@ -220,10 +336,9 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        // SAFETY: nothing else holds these. A null stack is ignored.
+        // SAFETY: nothing else holds these.
         unsafe {
             pcre2_match_context_free_8(self.context);
-            pcre2_jit_stack_free_8(self.stack);
             pcre2_match_data_free_8(self.data);
             pcre2_code_free_8(self.code);
         }

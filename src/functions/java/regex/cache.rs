@@ -1,25 +1,66 @@
-//! Keeps compiled patterns, so that a thread compiles each only once.
+//! Keeps compiled patterns, so that a thread seldom compiles one twice.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
 use anyhow::Result;
 
 use super::Pattern;
 
-/// A thread's cache is emptied when it has this many patterns.
-const MAX_CACHED: usize = 1000;
+/// The most memory that a thread's patterns take.
+const MAX_CACHED_BYTES: usize = 16 << 20;
+/// A full cache drops one pattern in this many.
+const EVICTED_ONE_IN: usize = 8;
+
+/// Patterns by their source.
+type Table = hashbrown::HashMap<Vec<u8>, Box<Pattern>, foldhash::fast::RandomState>;
 
 thread_local! {
-    /// The patterns that are not lent out, by their source and by whether a match must be the whole text.
-    static COMPILED: RefCell<HashMap<(Vec<u8>, bool), Pattern>> = RefCell::default();
+    static CACHE: RefCell<Cache> = RefCell::default();
+}
+
+/// The patterns that are not lent out.
+#[derive(Default)]
+struct Cache {
+    /// Those that may match any part of a text, and those that must match the whole.
+    tables: [Table; 2],
+    bytes: usize,
+}
+
+impl Cache {
+    fn take(&mut self, source: &[u8], is_whole: bool) -> Option<(Vec<u8>, Box<Pattern>)> {
+        let (source, pattern) = self.tables[usize::from(is_whole)].remove_entry(source)?;
+        self.bytes -= pattern.memory_size();
+        Some((source, pattern))
+    }
+
+    fn put(&mut self, source: Vec<u8>, pattern: Box<Pattern>) {
+        while self.bytes > MAX_CACHED_BYTES {
+            self.evict_some();
+        }
+
+        self.bytes += pattern.memory_size();
+        if let Some(twin) = self.tables[usize::from(pattern.is_whole)].insert(source, pattern) {
+            self.bytes -= twin.memory_size();
+        }
+    }
+
+    /// Drops patterns by their hashes, which is at random. If the least recently used went, patterns that come round
+    /// in turn would each be gone just before their next use.
+    fn evict_some(&mut self) {
+        for table in &mut self.tables {
+            let mut is_evicted = (0..EVICTED_ONE_IN).cycle().map(|place| place == 0);
+            for (_, pattern) in table.extract_if(|_, _| is_evicted.next() == Some(true)) {
+                self.bytes -= pattern.memory_size();
+            }
+        }
+    }
 }
 
 /// Borrows one pattern at a time from the thread's cache. The last one used is at hand without a lookup.
 pub struct Patterns {
     is_whole: bool,
     /// The borrowed pattern, after its source.
-    current: Option<(Vec<u8>, Pattern)>,
+    current: Option<(Vec<u8>, Box<Pattern>)>,
 }
 
 impl Patterns {
@@ -42,25 +83,18 @@ impl Patterns {
     fn switch_to(&mut self, source: &[u8]) -> Result<()> {
         self.give_back();
 
-        let key = (source.to_vec(), self.is_whole);
-        let pattern = match COMPILED.with_borrow_mut(|compiled| compiled.remove(&key)) {
-            Some(cached) => cached,
-            None => Pattern::compile(source, self.is_whole)?,
+        self.current = match CACHE.with_borrow_mut(|cache| cache.take(source, self.is_whole)) {
+            Some(cached) => Some(cached),
+            None => Some((source.to_vec(), Box::new(Pattern::compile(source, self.is_whole)?))),
         };
-        self.current = Some((key.0, pattern));
         Ok(())
     }
 
     /// Returns the borrowed pattern to the thread's cache.
     fn give_back(&mut self) {
-        let Some((source, pattern)) = self.current.take() else { return };
-
-        COMPILED.with_borrow_mut(|compiled| {
-            if compiled.len() >= MAX_CACHED {
-                compiled.clear();
-            }
-            compiled.insert((source, self.is_whole), pattern);
-        });
+        if let Some((source, pattern)) = self.current.take() {
+            CACHE.with_borrow_mut(|cache| cache.put(source, pattern));
+        }
     }
 }
 

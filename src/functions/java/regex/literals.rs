@@ -33,6 +33,10 @@ impl Wildcards {
         Some(Wildcards(finders))
     }
 
+    pub fn memory_size(&self) -> usize {
+        self.0.capacity() * size_of::<Finder>()
+    }
+
     /// Whether the whole text matches, or `None` if only the real pattern can tell.
     #[inline]
     pub fn matches(&self, text: &[u8]) -> Option<bool> {

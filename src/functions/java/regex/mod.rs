@@ -90,6 +90,17 @@ impl Pattern {
         Ok(Pattern { source, is_whole, unicode, ascii, uses_ascii: false, literal, wildcards })
     }
 
+    /// About what it takes in a cache, where its source is also its key.
+    fn memory_size(&self) -> usize {
+        let of_programs = |programs: &Programs| {
+            programs.plain.memory_size() + programs.metered.as_ref().map_or(0, Program::memory_size)
+        };
+        let programs = of_programs(&self.unicode) + self.ascii.as_ref().map_or(0, of_programs);
+        let wildcards = self.wildcards.as_ref().map_or(0, Wildcards::memory_size);
+
+        size_of::<Pattern>() + 3 * self.source.len() + programs + wildcards
+    }
+
     /// The program that holds the groups of the last match.
     #[inline]
     fn last_program(&self) -> &Program {
@@ -222,7 +233,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn metering_changes_no_match() {
+    fn neither_metering_nor_machine_code_changes_a_match() {
         const PIECES: &str =
             r"a|b|.|é|[ab]|\s|^|$|\b|\X|(|(|(?:|(?<n>|(?=|(?<!|(?>|(?i)|)|)|)|*|+|?|{2}|{1,3}|}|\1|\k<n>|1| |#*|\Q*\E";
         const LETTERS: [char; 7] = ['a', 'a', 'b', 'é', ' ', '1', '\n'];
@@ -238,6 +249,8 @@ mod tests {
             let program = |is_metered| compile(&source, Variant { is_whole, is_unicode: true, is_metered });
             let Ok(plain) = program(false) else { continue };
             let mut programs = [plain, program(true).unwrap()];
+            // With a limit on choices, a program's first matches are interpreted.
+            let mut cold = program(false).unwrap();
 
             for _ in 0..8 {
                 let text: String = (0..random.usize(..7)).filter_map(|_| random.choice(LETTERS)).collect();
@@ -245,6 +258,14 @@ mod tests {
                     program.find(Subject::Unicode(&text), 0, Limit::Work(&mut Meter::new(WORK))).ok().unwrap()
                 });
                 assert_eq!(plain, metered, "{source:?} on {text:?}");
+
+                let interpreted = cold.find(Subject::Unicode(&text), 0, Limit::Choices(u32::MAX)).ok().unwrap();
+                assert_eq!(plain, interpreted, "{source:?} on {text:?}");
+                if plain.is_some() {
+                    for group in 0..cold.group_count() {
+                        assert_eq!(programs[0].group(group), cold.group(group), "{source:?} on {text:?}");
+                    }
+                }
                 compared += usize::from(plain.is_some());
             }
         }
