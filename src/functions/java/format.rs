@@ -1,14 +1,13 @@
 //! Java's `String.format`. A specifier is `%[index$][flags][width][.precision]conversion`.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result, bail, ensure};
 use bigdecimal::{RoundingMode, Signed, Zero};
 
 use super::date_pattern::DatePattern;
 use super::utf16;
+use crate::batch::{Column, Data, text};
 use crate::types::iso8601::Cursor;
-use crate::types::{BigDecimal, Type, Value, Zone, cast, number};
+use crate::types::{BigDecimal, DateTime, Type, Value, Zone, cast, number};
 
 /// Widths and precisions past this are surely mistakes, and would fill memory.
 const MAX_WIDTH: usize = 1 << 20;
@@ -23,56 +22,99 @@ pub const MAX_SAFELY_SCALED: f64 = 1e11;
 /// A scaled double that is nearer than this to a whole number was not carried across a tie by the error of scaling.
 pub const CLEAR_OF_TIES: f64 = 0.499;
 
-/// Lays out the values as the template says. `%t` shows times in `zone`.
-pub fn format(template: &[u8], values: &[Value], zone: Zone) -> Result<Vec<u8>> {
-    let mut out = Vec::with_capacity(template.len() + 32);
-    let mut cursor = Cursor(template);
-    let mut arguments = Arguments { values, taken_in_turn: 0, last: None };
-
-    while let Some(&byte) = cursor.0.split_off_first() {
-        if byte != b'%' {
-            out.push(byte);
-            continue;
-        }
-
-        let specifier = Specifier::read(&mut cursor).context("the format ends in the middle of a `%`")?;
-        let widest = specifier.width.max(specifier.precision.unwrap_or(0));
-        ensure!(widest <= MAX_WIDTH, "the format has a width over {MAX_WIDTH}");
-
-        let mut text = match specifier.conversion {
-            b'%' => b"%".to_vec(),
-            b'n' => b"\n".to_vec(),
-            b't' | b'T' => time_text(cursor.0.split_off_first().copied(), arguments.take(&specifier)?, zone)?,
-            _ => specifier.convert(arguments.take(&specifier)?)?,
-        };
-        if specifier.conversion == b'T' {
-            text.make_ascii_uppercase();
-        }
-        specifier.write_padded(&text, &mut out);
-    }
-    Ok(out)
+/// A format, read once for any number of rows.
+pub struct Template<'a> {
+    parts: Vec<Part<'a>>,
+    /// The text after the last specifier.
+    end: &'a [u8],
 }
 
-/// Hands the values to the specifiers.
-struct Arguments<'a> {
-    values: &'a [Value],
+/// Some plain text, and the specifier after it.
+struct Part<'a> {
+    text: &'a [u8],
+    specifier: Specifier,
+    content: Content,
+}
+
+/// What a specifier writes. A value is given by its place among the arguments.
+enum Content {
+    Fixed(&'static [u8]),
+    Value(usize),
+    Time(usize, DatePattern),
+}
+
+impl<'a> Template<'a> {
+    pub fn parse(format: &'a [u8], argument_count: usize) -> Result<Template<'a>> {
+        let mut parts = Vec::new();
+        let mut cursor = Cursor(format);
+        let mut arguments = Arguments { count: argument_count, taken_in_turn: 0, last: None };
+
+        while let Some(sign) = memchr::memchr(b'%', cursor.0) {
+            let text = &cursor.0[..sign];
+            cursor.0 = &cursor.0[sign + 1..];
+
+            let specifier = Specifier::read(&mut cursor).context("the format ends in the middle of a `%`")?;
+            let widest = specifier.width.max(specifier.precision.unwrap_or(0));
+            ensure!(widest <= MAX_WIDTH, "the format has a width over {MAX_WIDTH}");
+
+            let content = match specifier.conversion {
+                b'%' => Content::Fixed(b"%"),
+                b'n' => Content::Fixed(b"\n"),
+                b't' | b'T' => {
+                    let argument = arguments.take(&specifier)?;
+                    let pattern = cursor.0.split_off_first().copied().and_then(time_pattern);
+                    let pattern = pattern.context("SPRINTF does not know this `%t` field")?;
+                    Content::Time(argument, DatePattern::compile(pattern.as_bytes())?)
+                }
+                _ => Content::Value(arguments.take(&specifier)?),
+            };
+            parts.push(Part { text, specifier, content });
+        }
+        Ok(Template { parts, end: cursor.0 })
+    }
+
+    /// Lays out one row of the arguments, none of which is null there. `%t` shows times in `zone`.
+    pub fn write(&self, arguments: &[Column], row: usize, zone: Zone, out: &mut Vec<u8>) -> Result<()> {
+        for Part { text, specifier, content } in &self.parts {
+            out.extend_from_slice(text);
+
+            let start = out.len();
+            match content {
+                Content::Fixed(text) => out.extend_from_slice(text),
+                Content::Value(at) => specifier.write_cell(&arguments[*at], row, out)?,
+                Content::Time(at, pattern) => pattern.write(as_moment(&arguments[*at].value(row), zone)?, out),
+            }
+            if specifier.conversion == b'T' {
+                out[start..].make_ascii_uppercase();
+            }
+            specifier.pad(start, out);
+        }
+
+        out.extend_from_slice(self.end);
+        Ok(())
+    }
+}
+
+/// Hands the arguments to the specifiers.
+struct Arguments {
+    count: usize,
     /// How many have gone to specifiers with no index.
     taken_in_turn: usize,
-    last: Option<&'a Value>,
+    last: Option<usize>,
 }
 
-impl<'a> Arguments<'a> {
+impl Arguments {
     /// The flag `<` takes the last value again, an index counts from 1, and any other specifier takes the next in turn.
-    fn take(&mut self, specifier: &Specifier) -> Result<&'a Value> {
+    fn take(&mut self, specifier: &Specifier) -> Result<usize> {
         self.last = match specifier.index {
             _ if specifier.has(b'<') => self.last,
-            Some(index) => index.checked_sub(1).and_then(|at| self.values.get(at)),
+            Some(index) => index.checked_sub(1),
             None => {
                 self.taken_in_turn += 1;
-                self.values.get(self.taken_in_turn - 1)
+                Some(self.taken_in_turn - 1)
             }
         };
-        self.last.context("the format needs more values than it is given")
+        self.last.filter(|&at| at < self.count).context("the format needs more values than it is given")
     }
 }
 
@@ -108,29 +150,30 @@ fn time_pattern(field: u8) -> Option<&'static str> {
     })
 }
 
-/// The text for `%t`, where `field` is the letter after it.
-fn time_text(field: Option<u8>, value: &Value, zone: Zone) -> Result<Vec<u8>> {
-    let pattern = field.and_then(time_pattern).context("SPRINTF does not know this `%t` field")?;
-    let Some(Value::DateTime(moment)) = cast::to_scalar(value, &Type::DateTime, zone) else {
-        bail!("`%t` takes milliseconds or a datetime, and {value} is neither");
-    };
-
-    let mut text = Vec::new();
-    DatePattern::compile(pattern.as_bytes())?.write(moment, &mut text);
-    Ok(text)
+fn as_moment(value: &Value, zone: Zone) -> Result<DateTime> {
+    match cast::to_scalar(value, &Type::DateTime, zone) {
+        Some(Value::DateTime(moment)) => Ok(moment),
+        _ => bail!("`%t` takes milliseconds or a datetime, and {value} is neither"),
+    }
 }
 
-struct Specifier<'a> {
+/// All the flags are signs whose codes are below 64.
+const fn flag_bit(flag: u8) -> u64 {
+    1 << flag
+}
+
+struct Specifier {
     index: Option<usize>,
-    flags: &'a [u8],
+    /// The `flag_bit` of each flag.
+    flags: u64,
     width: usize,
     precision: Option<usize>,
     conversion: u8,
 }
 
-impl<'a> Specifier<'a> {
+impl Specifier {
     /// Reads what follows a `%`.
-    fn read(cursor: &mut Cursor<'a>) -> Option<Specifier<'a>> {
+    fn read(cursor: &mut Cursor) -> Option<Specifier> {
         // Digits are an index only if a `$` follows them.
         let mut index = None;
         let mut ahead = Cursor(cursor.0);
@@ -142,7 +185,7 @@ impl<'a> Specifier<'a> {
         }
 
         let flag_count = cursor.0.iter().take_while(|flag| FLAGS.contains(flag)).count();
-        let flags = cursor.0.split_off(..flag_count)?;
+        let flags = cursor.0.split_off(..flag_count)?.iter().fold(0, |bits, &flag| bits | flag_bit(flag));
         let width = cursor.number(MAX_DIGITS).unwrap_or(0) as usize;
         let precision = if cursor.eat(b".") { Some(cursor.number(MAX_DIGITS)? as usize) } else { None };
         let conversion = *cursor.0.split_off_first()?;
@@ -150,19 +193,33 @@ impl<'a> Specifier<'a> {
     }
 
     fn has(&self, flag: u8) -> bool {
-        self.flags.contains(&flag)
+        self.flags & flag_bit(flag) != 0
     }
 
-    /// Fills the width with spaces: before the text, or with the flag `-` after it.
-    fn write_padded(&self, text: &[u8], out: &mut Vec<u8>) {
-        let padding = std::iter::repeat_n(b' ', self.width.saturating_sub(utf16::len(text)));
-        if self.has(b'-') {
-            out.extend_from_slice(text);
-            out.extend(padding);
-        } else {
-            out.extend(padding);
-            out.extend_from_slice(text);
+    /// Fills the width with spaces: before the text at `start`, or with the flag `-` after it.
+    #[inline]
+    fn pad(&self, start: usize, out: &mut Vec<u8>) {
+        if self.width > 0 {
+            let count = self.width.saturating_sub(utf16::len(&out[start..]));
+            insert(if self.has(b'-') { out.len() } else { start }, b' ', count, out);
         }
+    }
+
+    /// As `convert`, for a row of a column. The commonest conversions take no memory of their own.
+    #[inline]
+    fn write_cell(&self, column: &Column, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        match (self.conversion, &column.data) {
+            (b's', _) if self.precision.is_none() => text::write_cell(column, row, out),
+            (b'd', Data::Int(values)) => self.write_whole(values[row].into(), out),
+            (b'd', Data::Long(values)) if values[row] != i64::MIN => self.write_whole(values[row], out),
+            (b'f', Data::Double(values)) => self.write_floating(values[row], out),
+            _ => out.extend(self.convert(&column.value(row))?),
+        }
+        Ok(())
+    }
+
+    fn write_whole(&self, whole: i64, out: &mut Vec<u8>) {
+        self.write_signed(whole < 0, "", out, |out| number::write_long(whole.abs(), out));
     }
 
     /// The value's text, before it is padded with spaces.
@@ -194,7 +251,9 @@ impl<'a> Specifier<'a> {
                 self.signed(number.is_negative(), "", &self.decimal(&number.abs()))
             }
             (b'e' | b'f' | b'g', Value::Float(_) | Value::Double(_)) => {
-                self.floating(value.as_double().unwrap_or_default())
+                let mut text = Vec::new();
+                self.write_floating(value.as_double().unwrap_or_default(), &mut text);
+                text
             }
 
             (b'c' | b'd' | b'x' | b'o' | b'e' | b'f' | b'g', _) => {
@@ -218,20 +277,27 @@ impl<'a> Specifier<'a> {
     }
 
     /// A double under `%e`, `%f` or `%g`.
-    fn floating(&self, number: f64) -> Vec<u8> {
-        if let Some(digits) = self.quick_fixed_point(number.abs()) {
-            return self.signed(number.is_sign_negative(), "", &digits);
+    fn write_floating(&self, number: f64, out: &mut Vec<u8>) {
+        if let Some((digits, decimals)) = self.quick_fixed_point(number.abs()) {
+            let unit = 10i64.pow(decimals);
+            return self.write_signed(number.is_sign_negative(), "", out, |out| {
+                number::write_long(digits / unit, out);
+                // A leading 1 keeps the fraction's zeros, and becomes the point.
+                let point = out.len();
+                number::write_long(unit + digits % unit, out);
+                out[point] = b'.';
+            });
         }
 
-        match number::double_to_decimal(number.abs()) {
+        out.extend(match number::double_to_decimal(number.abs()) {
             Some(exact) => self.signed(number.is_sign_negative(), "", &self.decimal(&exact)),
             None if number.is_nan() => b"NaN".to_vec(),
             None => self.signed(number < 0.0, "", "Infinity"),
-        }
+        });
     }
 
-    /// The digits for `%f`, if they can be had without a big decimal.
-    fn quick_fixed_point(&self, magnitude: f64) -> Option<String> {
+    /// The digits for `%f`, and how many are decimals, if they can be had without a big decimal.
+    fn quick_fixed_point(&self, magnitude: f64) -> Option<(i64, u32)> {
         let decimals = self.precision.unwrap_or(DEFAULT_PRECISION);
         if self.conversion != b'f' || !(1..=9).contains(&decimals) {
             return None;
@@ -241,13 +307,7 @@ impl<'a> Specifier<'a> {
         let scaled = magnitude * unit as f64;
         let rounded = scaled.round();
         let is_safe = scaled < MAX_SAFELY_SCALED && (scaled - rounded).abs() < CLEAR_OF_TIES;
-        if !is_safe {
-            return None;
-        }
-
-        let whole = rounded as u64 / unit;
-        let fraction = rounded as u64 % unit;
-        Some(format!("{whole}.{fraction:0decimals$}"))
+        is_safe.then_some((rounded as i64, decimals as u32))
     }
 
     /// The digits for `%e`, `%f` or `%g`. Java rounds the digits that a number prints as, half up.
@@ -285,8 +345,21 @@ impl<'a> Specifier<'a> {
         format!("{whole}{point}{fraction}")
     }
 
-    /// Adds the sign, the radix's prefix, commas and zeros, as the flags ask.
     fn signed(&self, is_negative: bool, radix_prefix: &str, magnitude: &str) -> Vec<u8> {
+        let mut text = Vec::new();
+        self.write_signed(is_negative, radix_prefix, &mut text, |out| out.extend(magnitude.bytes()));
+        text
+    }
+
+    /// Writes a magnitude with the sign, the radix's prefix, commas and zeros that the flags ask for.
+    #[inline]
+    fn write_signed(
+        &self,
+        is_negative: bool,
+        radix_prefix: &str,
+        out: &mut Vec<u8>,
+        write_magnitude: impl FnOnce(&mut Vec<u8>),
+    ) {
         let (open, close) = match is_negative {
             true if self.has(b'(') => ("(", ")"),
             true => ("-", ""),
@@ -294,12 +367,32 @@ impl<'a> Specifier<'a> {
             false if self.has(b' ') => (" ", ""),
             false => ("", ""),
         };
-        let prefix = if self.has(b'#') { radix_prefix } else { "" };
-        let digits = if self.has(b',') { with_commas(magnitude) } else { Cow::from(magnitude) };
+        let start = out.len();
+        out.extend(open.bytes());
+        if self.has(b'#') {
+            out.extend(radix_prefix.bytes());
+        }
 
-        let len = open.len() + prefix.len() + digits.len() + close.len();
-        let zeros = if self.has(b'0') && magnitude != "Infinity" { self.width.saturating_sub(len) } else { 0 };
-        [open, prefix, &"0".repeat(zeros), &digits, close].concat().into()
+        let magnitude = out.len();
+        write_magnitude(out);
+        if self.has(b',') {
+            insert_commas(magnitude, out);
+        }
+        if self.has(b'0') && &out[magnitude..] != b"Infinity" {
+            insert(magnitude, b'0', self.width.saturating_sub(out.len() - start + close.len()), out);
+        }
+        out.extend(close.bytes());
+    }
+}
+
+/// Puts `count` of a byte before `out[at..]`.
+#[inline]
+fn insert(at: usize, byte: u8, count: usize, out: &mut Vec<u8>) {
+    if count > 0 {
+        let end = out.len();
+        out.resize(end + count, byte);
+        out.copy_within(at..end, at + count);
+        out[at..at + count].fill(byte);
     }
 }
 
@@ -314,14 +407,12 @@ fn rounded_digits(number: &BigDecimal, decimals: i64) -> String {
     digits.to_string()
 }
 
-/// Sets off the thousands of the digits that a number starts with.
-fn with_commas(number: &str) -> Cow<'_, str> {
-    let mut grouped = Cow::from(number);
-    let mut at = number.bytes().take_while(u8::is_ascii_digit).count();
+/// Sets off the thousands of the digits at `start`.
+fn insert_commas(start: usize, out: &mut Vec<u8>) {
+    let mut digits = out[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
 
-    while at > 3 {
-        at -= 3;
-        grouped.to_mut().insert(at, ',');
+    while digits > 3 {
+        digits -= 3;
+        out.insert(start + digits, b',');
     }
-    grouped
 }

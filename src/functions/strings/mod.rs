@@ -6,12 +6,13 @@ mod tokenize;
 use anyhow::Result;
 use memchr::memmem;
 
-use super::java::{format, utf16};
+use super::java::format::Template;
+use super::java::utf16;
 use super::registry::Builtins;
 use super::typed::{Slice, Text};
 use super::{ANY, Call, Overload};
-use crate::batch::{Column, Data, Strings, append_bytes};
-use crate::types::{Field, Type, Value, number};
+use crate::batch::{Column, Data, Slot, Strings, StringsBuilder, append_bytes};
+use crate::types::{Field, Type, number};
 
 /// The place of a text that is not found.
 const NOT_FOUND: i32 = -1;
@@ -36,7 +37,7 @@ pub fn register(builtins: &mut Builtins) {
     register_trims(builtins);
     tokenize::register(builtins);
 
-    let sprintf = Overload::by_value(vec![("format", Type::Chararray), ("values", ANY)], Type::Chararray, sprintf);
+    let sprintf = Overload::scalar(vec![("format", Type::Chararray), ("values", ANY)], Type::Chararray, sprintf);
     builtins.add("SPRINTF", "The values laid out as by Java's `String.format`.", [sprintf.variadic().can_fail()]);
 
     let unique_id = typed!([call, out] () -> Text {
@@ -158,13 +159,25 @@ fn without_trailing_spaces(text: &[u8]) -> &[u8] {
     &text[..len]
 }
 
-fn sprintf(arguments: Vec<Value>, call: &Call) -> Result<Value> {
-    if arguments.iter().any(Value::is_null) {
-        return Ok(Value::Null);
-    }
+fn sprintf(call: &mut Call) -> Result<Column> {
+    let formats = call.arguments[0].strings();
+    let values = &call.arguments[1..];
+    let nulls = Column::nulls_of_any(call.arguments);
 
-    let Some(template) = arguments[0].as_bytes() else { return Ok(Value::Null) };
-    Ok(Value::Chararray(format::format(template, &arguments[1..], call.task.zone)?))
+    let mut texts = StringsBuilder::with_capacity(call.len, 0);
+    let mut last_read: Option<(Slot, Template)> = None;
+    for (row, &slot) in formats.slots().iter().enumerate() {
+        call.row = row;
+        if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
+            let (_, template) = match &mut last_read {
+                Some(same) if same.0 == slot => same,
+                other => other.insert((slot, Template::parse(formats.get(row), values.len())?)),
+            };
+            template.write(values, row, call.task.zone, &mut texts.data)?;
+        }
+        texts.end_value();
+    }
+    Ok(Column::new(Data::Chararray(texts.finish()), nulls))
 }
 
 /// Appends a text such as `3-17`: the task's number, and how many IDs this call site has given in it before.
