@@ -11,6 +11,7 @@ mod share;
 mod sort_small;
 mod subtotals;
 mod top_n;
+mod unnest_order;
 
 pub use partitions::{conditions_on_rows, weakened};
 pub use prune::{Needs, prune};
@@ -30,7 +31,8 @@ pub const PRUNE: Rule =
     Rule { name: "ColumnMapKeyPrune", effect: "leaves out the fields that nothing reads", apply: prune::apply };
 
 /// In the order in which they run.
-const RULES: [Rule; 6] = [
+const RULES: [Rule; 7] = [
+    Rule { name: "UnnestOrder", effect: "sorts a relation in place of its one bag", apply: unnest_order::apply },
     Rule { name: "PushUpFilter", effect: "moved conditions toward the loads", apply: push_filters::apply },
     Rule { name: "Combiner", effect: "aggregates before the shuffle, and builds no bags", apply: combine::apply },
     Rule { name: "LimitOptimizer", effect: "drops rows that cannot be among the first", apply: top_n::apply },
