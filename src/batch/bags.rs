@@ -37,6 +37,11 @@ impl Bags {
         Bags::new(slots.collect(), rows)
     }
 
+    /// One bag of all the tuples.
+    pub fn of_one(rows: Batch) -> Bags {
+        Bags::from_sizes([rows.len()], rows)
+    }
+
     pub fn len(&self) -> usize {
         self.slots.len()
     }
@@ -53,6 +58,11 @@ impl Bags {
     #[inline]
     pub fn rows(&self) -> &Batch {
         &self.rows
+    }
+
+    /// Whether equal slots of the two stand for the same bag.
+    pub fn has_same_rows(&self, other: &Bags) -> bool {
+        Arc::ptr_eq(&self.rows, &other.rows)
     }
 
     /// The same ranges over as many other tuples.
@@ -112,7 +122,7 @@ impl Bags {
         let keys = SortKeys::encode(bags.rows.len(), &Column::keys_of_rows(&bags.rows), &[]);
         let order = keys.sorted_within(bags.slots().iter().map(|slot| slot.range()));
 
-        let are_equal = |&a: &u32, &b: &u32| keys.get(a as usize) == keys.get(b as usize);
+        let are_equal = |&a: &u32, &b: &u32| keys.are_equal(a, b);
         let first_of_each = |bag: &Slot| order[bag.range()].chunk_by(are_equal).map(|equal_rows| equal_rows[0]);
         let kept: Vec<u32> = bags.slots().iter().flat_map(first_of_each).collect();
         bags.keep(&kept)
@@ -147,9 +157,10 @@ impl Bags {
         kept
     }
 
+    /// A bag that many rows share counts once.
     pub fn memory_size(&self) -> usize {
         let used: usize = self.sizes().sum();
-        let rows = if used == self.rows.len() { self.rows.memory_size() } else { self.dense().rows.memory_size() };
+        let rows = if used == self.rows.len() { self.rows.memory_size() } else { self.trimmed().rows.memory_size() };
         self.len() * size_of::<Slot>() + rows
     }
 }
@@ -190,6 +201,17 @@ pub trait Pieces: Send + Sync {
 
 pub type LargeBag = Arc<dyn Pieces>;
 
+/// Tuples that are in memory are one piece.
+impl Pieces for Batch {
+    fn row_count(&self) -> usize {
+        self.len()
+    }
+
+    fn pieces(&self) -> Box<dyn Iterator<Item = Result<Batch>> + '_> {
+        Box::new(std::iter::once(Ok(self.clone())))
+    }
+}
+
 impl Column {
     /// The bags or maps of a column that holds nothing else, with each null as an empty one.
     pub fn bags(&self) -> Bags {
@@ -206,6 +228,14 @@ impl Column {
         if let Data::LargeBag(_, bag) = &self.data { Some(bag) } else { None }
     }
 
+    /// The bag in the first row, whatever its size, as one that is read in pieces. A null counts as empty.
+    pub fn first_bag(&self) -> LargeBag {
+        match self.large_bag() {
+            Some(bag) => bag.clone(),
+            None => Arc::new(self.bags().slice(0..1).dense().rows().clone()),
+        }
+    }
+
     /// Reads a large bag whole, for an operation that cannot take it in pieces.
     pub fn in_memory(self) -> Result<Column> {
         let Data::LargeBag(len, bag) = &self.data else { return Ok(self) };
@@ -218,6 +248,30 @@ impl Column {
 }
 
 impl Batch {
+    /// The pieces as one batch, unless those before the last come to more than `limit` bytes.
+    pub fn concat_within(pieces: impl Iterator<Item = Result<Batch>>, limit: usize) -> Result<Option<Batch>> {
+        let size_of = |rows: &Batch| rows.memory_size() + rows.len();
+        let mut gathered = Vec::new();
+        let mut bytes = 0;
+
+        for piece in pieces {
+            if bytes > limit {
+                // Pieces that each have a copy of the same bags are far smaller together.
+                let joined = Batch::concat(&std::mem::take(&mut gathered));
+                bytes = size_of(&joined);
+                if bytes > limit / 2 {
+                    return Ok(None);
+                }
+                gathered.push(joined);
+            }
+
+            let piece = piece?;
+            bytes += size_of(&piece);
+            gathered.push(piece);
+        }
+        Ok(Some(Batch::concat(&gathered)))
+    }
+
     pub fn has_large_bag(&self) -> bool {
         self.columns().iter().any(|column| column.large_bag().is_some())
     }

@@ -104,7 +104,7 @@ fn encode_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
         Data::Bytearray(strings) | Data::Chararray(strings) => encode_strings(strings, out),
         Data::Tuple(fields) => encode(fields, out)?,
         Data::Bag(_) | Data::Map(_) | Data::LargeBag(..) => {
-            let bags = column.clone().in_memory()?.bags().dense();
+            let bags = column.clone().in_memory()?.bags().trimmed();
             write_items(bags.slots(), out);
             encode(bags.rows(), out)?;
         }

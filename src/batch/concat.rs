@@ -37,7 +37,7 @@ impl Column {
     /// The same values, no longer holding on to the input that they were cut from.
     pub fn compact(&self) -> Column {
         let compact_bags = || {
-            let bags = self.bags().dense();
+            let bags = self.bags().trimmed();
             bags.with_rows(bags.rows().compact())
         };
 
@@ -139,8 +139,16 @@ fn compact_primitives<T: Primitive>(values: &ScalarBuffer<T>) -> Data {
 }
 
 fn concat_bags(parts: &[&Column]) -> Bags {
-    let parts: Vec<Bags> = parts.iter().map(|part| part.bags().dense()).collect();
-    let rows: Vec<Batch> = parts.iter().map(|bags| bags.rows().clone()).collect();
-    let sizes = parts.iter().flat_map(|bags| bags.slots()).copied().map(Slot::len);
-    Bags::from_sizes(sizes, Batch::concat(&rows))
+    let mut slots = Vec::new();
+    let mut rows = Vec::new();
+    let mut row_count = 0;
+
+    for bags in parts.iter().map(|part| part.bags().trimmed()) {
+        slots.extend(bags.slots().iter().map(|slot| Slot::new(row_count + slot.start(), slot.len())));
+        row_count += bags.rows().len();
+        rows.push(bags.rows().clone());
+    }
+
+    let bags = Bags::new(slots, Batch::concat(&rows));
+    if bags.may_repeat() { bags.without_copies() } else { bags }
 }

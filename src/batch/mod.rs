@@ -15,6 +15,8 @@ mod origin;
 mod packed;
 mod repeats;
 mod rows;
+mod shared;
+mod sort_entries;
 pub mod sort_keys;
 mod strings;
 pub mod text;

@@ -73,11 +73,25 @@ impl Need {
         rows.with_columns(columns.collect())
     }
 
+    fn drops_any(&self, rows: &Batch) -> bool {
+        let is_dropped = |(index, column): (usize, &Column)| match (self.field(index), &column.data) {
+            (_, Data::Null(_)) => false,
+            (Need::Nothing, _) => true,
+            (need @ Need::Fields(_), Data::Tuple(fields)) => need.drops_any(fields),
+            (need @ Need::Fields(_), Data::Bag(bags)) => need.drops_any(bags.rows()),
+            _ => false,
+        };
+        rows.columns().iter().enumerate().any(is_dropped)
+    }
+
     fn prune_column(&self, column: &Column) -> Column {
         let data = match (self, &column.data) {
             (Need::Nothing, _) => return Column::null(column.len()),
             (Need::Fields(_), Data::Tuple(fields)) => Data::Tuple(self.prune(fields)),
-            (Need::Fields(_), Data::Bag(bags)) => Data::Bag(bags.with_rows(self.prune(bags.rows()))),
+            // Bags that lose nothing stay as they are, so that what is known of them still holds.
+            (Need::Fields(_), Data::Bag(bags)) if self.drops_any(bags.rows()) => {
+                Data::Bag(bags.with_rows(self.prune(bags.rows())))
+            }
             _ => return column.clone(),
         };
         Column::new(data, column.nulls.clone())

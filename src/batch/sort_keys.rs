@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::key_cells::MASKS;
+use super::sort_entries::sort_entries;
 use super::{Batch, COPY_BYTES, Column, Data, Slot, Strings, append_bytes, compare_bytes, copy_bytes};
 use crate::types::{BigDecimal, BigInt, DateTime, Value, number};
 
@@ -31,6 +32,8 @@ pub struct SortKeys {
 
 /// The bytes of key that are sorted at a time, beside a row number.
 const WINDOW: usize = 12;
+/// Keys that agree for this long are searched for their next difference, and not sorted a window at a time.
+const LONG_TIE_BYTES: usize = 64;
 /// Keys are written a column at a time, for this many rows, in a buffer that stays in the cache.
 const BLOCK_ROWS: usize = 256;
 /// A first byte and a word.
@@ -192,6 +195,14 @@ impl SortKeys {
         &self.bytes[self.keys[row].range()]
     }
 
+    /// Whether two rows have the same key. Most keys are short, and need no call to memcmp.
+    #[inline]
+    pub fn are_equal(&self, left: u32, right: u32) -> bool {
+        let (left, right) = (left as usize, right as usize);
+        let is_short = self.keys[left].len() < size_of::<u128>();
+        self.window(left, 0) == self.window(right, 0) && (is_short || self.get(left) == self.get(right))
+    }
+
     /// Sixteen bytes of a key from `depth` on, padded with zeros, as a number.
     #[inline]
     pub fn window(&self, row: usize, depth: usize) -> u128 {
@@ -206,6 +217,36 @@ impl SortKeys {
         u128::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0)))
     }
 
+    /// Cuts each key to `most_bytes`. Keys keep their order, but those that start alike become equal.
+    pub fn truncate(&mut self, most_bytes: usize) {
+        for key in &mut self.keys {
+            *key = Slot::new(key.start(), key.len().min(most_bytes));
+        }
+    }
+
+    /// As `truncate`, but a key loses the start that it shares with `reference`, and tells that length instead.
+    pub fn relative_to(&self, reference: &[u8], most_bytes: usize) -> SortKeys {
+        let mut bytes = Vec::new();
+        let mut keys = Vec::with_capacity(self.keys.len());
+
+        for key in (0..self.keys.len()).map(|row| self.get(row)) {
+            let shared = shared_start(key, reference);
+            let side = key[shared..].first().cmp(&reference[shared..].first());
+            // The more a key shares with the reference, the nearer to it the key sorts, from either side.
+            let nearness = if side.is_gt() { !(shared as u32) } else { shared as u32 };
+
+            let start = bytes.len();
+            bytes.push((side as i8 + 1) as u8);
+            bytes.extend(nearness.to_be_bytes());
+            bytes.extend(key[shared..].iter().take(most_bytes));
+            bytes.truncate(start + most_bytes);
+            keys.push(Slot::new(start, bytes.len() - start));
+        }
+
+        bytes.extend_from_slice(&[0; size_of::<u128>()]);
+        SortKeys { bytes, keys }
+    }
+
     pub fn sorted_rows(&self) -> Vec<u32> {
         self.sorted_within(std::iter::once(0..self.keys.len()))
     }
@@ -215,36 +256,69 @@ impl SortKeys {
         // An entry has a row number in its low 32 bits, and a window of that row's key above them.
         let mut entries: Vec<u128> = (0..self.keys.len() as u128).collect();
         let mut ties = Vec::new();
+        let mut spare = Vec::new();
 
         for places in ranges.filter(|range| range.len() > 1) {
             ties.push(Tie { places, depth: 0 });
             while let Some(tie) = ties.pop() {
-                self.sort_by_window(&mut entries, tie, &mut ties);
+                self.sort_by_window(&mut entries, tie, &mut ties, &mut spare);
             }
         }
         entries.into_iter().map(|entry| entry as u32).collect()
     }
 
     /// Sorts the rows of a tie by their keys' next bytes, and adds to `ties` those that still agree.
-    fn sort_by_window(&self, entries: &mut [u128], Tie { places, depth }: Tie, ties: &mut Vec<Tie>) {
+    fn sort_by_window(
+        &self,
+        entries: &mut [u128],
+        Tie { places, depth }: Tie,
+        ties: &mut Vec<Tie>,
+        spare: &mut Vec<u128>,
+    ) {
         let mut start = places.start;
         let entries = &mut entries[places];
 
+        let mut longest = 0;
         for entry in entries.iter_mut() {
             let row = *entry as u32;
+            longest = longest.max(self.keys[row as usize].len());
             *entry = self.window(row as usize, depth) >> u32::BITS << u32::BITS | u128::from(row);
         }
-        entries.sort_unstable();
+        sort_entries(entries, spare);
+        if longest <= depth + WINDOW {
+            return;
+        }
 
         for equal in entries.chunk_by(|a, b| a >> u32::BITS == b >> u32::BITS) {
             // No key is a prefix of another, so if one of these has ended, they all have.
             let first_row = equal[0] as u32;
             if equal.len() > 1 && self.get(first_row as usize).len() > depth + WINDOW {
-                ties.push(Tie { places: start..start + equal.len(), depth: depth + WINDOW });
+                let depth = self.past_shared_bytes(equal, depth + WINDOW);
+                ties.push(Tie { places: start..start + equal.len(), depth });
             }
             start += equal.len();
         }
     }
+
+    /// The depth at which to go on sorting tied entries. Keys that have agreed for long are likely to go on so.
+    fn past_shared_bytes(&self, entries: &[u128], depth: usize) -> usize {
+        if depth < LONG_TIE_BYTES {
+            return depth;
+        }
+
+        let rest = |&entry: &u128| &self.get(entry as u32 as usize)[depth..];
+        let first = rest(&entries[0]);
+        depth + entries[1..].iter().fold(first.len(), |shared, entry| shared_start(&first[..shared], rest(entry)))
+    }
+}
+
+/// How many bytes the two start with alike.
+fn shared_start(left: &[u8], right: &[u8]) -> usize {
+    const BLOCK: usize = 64;
+
+    let blocks = left.chunks_exact(BLOCK).zip(right.chunks_exact(BLOCK));
+    let in_blocks = BLOCK * blocks.take_while(|(left, right)| left == right).count();
+    in_blocks + left[in_blocks..].iter().zip(&right[in_blocks..]).take_while(|(left, right)| left == right).count()
 }
 
 /// Whether no string has the byte 0 or 1.

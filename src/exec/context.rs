@@ -14,8 +14,8 @@ use super::shuffle::buffer::{Shuffle, ShuffleWriter};
 use super::shuffle::sort::{self, SortHost};
 use super::workers::Workers;
 use crate::batch::{Batch, Column, Data, LargeBag, Origin};
-use crate::expr::{BagWriter, Evaluator, Host, SortKey};
-use crate::functions::{Registry, Task};
+use crate::expr::{Evaluator, Expr, Host, SortKey};
+use crate::functions::{BagStore, BagWriter, Registry, Task};
 use crate::locking::lock;
 use crate::logical::{NodeId, Operator};
 use crate::physical::{Node, Plan};
@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
         task.adds_exactly = !self.is_small_job;
         task.gate = self.settings.gate.clone();
 
-        Evaluator { task, host: self }
+        Evaluator::new(task, self)
     }
 
     /// A shuffle of one partition, which only holds rows in the order of their tasks.
@@ -122,6 +122,10 @@ impl Host for Context<'_> {
         self.settings.batch_rows
     }
 
+    fn batch_bytes(&self) -> usize {
+        self.memory.batch_bytes()
+    }
+
     fn scalar(&self, node: usize) -> Result<Column> {
         let rows = lock(&self.scalars)[&node].clone();
 
@@ -132,13 +136,12 @@ impl Host for Context<'_> {
         Ok(if rows.is_empty() { Column::null(1) } else { Data::Tuple(rows).into() })
     }
 
-    fn new_bag(&self) -> Box<dyn BagWriter + '_> {
-        let rows = self.buffer();
-        Box::new(GrowingBag { writer: rows.writer(), rows })
-    }
-
     fn sort_bag(&self, bag: &LargeBag, keys: &[SortKey]) -> Result<LargeBag> {
         sort::sort_bag(self, bag, keys)
+    }
+
+    fn check_cancelled(&self) -> Result<()> {
+        Context::check_cancelled(self)
     }
 
     fn describe_origin(&self, origin: &Origin) -> String {
@@ -152,14 +155,29 @@ impl Host for Context<'_> {
     }
 }
 
-struct GrowingBag {
+impl BagStore for Context<'_> {
+    fn new_bag(&self) -> Box<dyn BagWriter + '_> {
+        let rows = self.buffer();
+        Box::new(GrowingBag { context: self, writer: rows.writer(), rows })
+    }
+
+    fn sort_by_first_field(&self, bag: &LargeBag, is_descending: bool) -> Result<LargeBag> {
+        self.sort_bag(bag, &[SortKey { value: Expr::field_of(None, 0), is_descending }])
+    }
+}
+
+struct GrowingBag<'a> {
+    context: &'a Context<'a>,
     rows: Arc<Shuffle>,
     writer: ShuffleWriter,
 }
 
-impl BagWriter for GrowingBag {
+impl BagWriter for GrowingBag<'_> {
     fn push(&mut self, rows: Batch) -> Result<()> {
-        self.writer.append(&rows)
+        self.context.check_cancelled()?;
+
+        let slices = rows.slices_by_text(self.context.memory.batch_bytes());
+        slices.iter().try_for_each(|rows| self.writer.append(rows))
     }
 
     fn finish(mut self: Box<Self>) -> Result<LargeBag> {

@@ -15,7 +15,12 @@ pub fn emit_in_batches(rows: &Batch, evaluator: &mut Evaluator, emit: Emit) -> R
     let batch_count = ((rows.len() + usual_rows / 2) / usual_rows).max(1);
     let batch_rows = rows.len().div_ceil(batch_count).max(1);
 
-    for batch in rows.chunks(batch_rows) {
+    emit_each(rows.chunks(batch_rows), evaluator, emit)
+}
+
+/// Gives each batch to `emit`, until that wants no more.
+pub fn emit_each(batches: impl IntoIterator<Item = Batch>, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
+    for batch in batches {
         if !emit(evaluator, batch)? {
             return Ok(false);
         }

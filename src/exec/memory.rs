@@ -15,6 +15,19 @@ const ASSUMED_INSTALLED_BYTES: usize = 1 << 30;
 /// A thread's share of the budget is this many times the input that it takes at once.
 const WORKING_SETS_PER_THREAD: usize = 16;
 const MAX_WORKING_BYTES: usize = 256 << 20;
+/// A batch is allowed a worker's `working_bytes`, within these bounds.
+const MIN_BATCH_BYTES: usize = 256 << 10;
+const MAX_BATCH_BYTES: usize = 16 << 20;
+/// A worker has buffers of its own whatever the limit, and with a smaller share than this would spill in tiny blocks.
+const MIN_BYTES_PER_WORKER: usize = 16 << 20;
+/// This many workers may run under any limit.
+const ALWAYS_AFFORDED_WORKERS: usize = 4;
+
+/// How many workers a job runs at once: as many as it has threads, or fewer if its memory limit cannot feed them all.
+pub fn affordable_workers(settings: &Settings) -> usize {
+    let affordable = (settings.memory_limit / MIN_BYTES_PER_WORKER).max(ALWAYS_AFFORDED_WORKERS);
+    settings.threads.min(affordable)
+}
 
 /// Half of what the machine has, or its cgroup allows.
 pub fn default_memory_limit() -> usize {
@@ -85,7 +98,7 @@ impl Memory {
     pub fn new(settings: &Settings) -> Arc<Memory> {
         // The job may use few of a shared pool's threads, while other jobs use the rest.
         let shared_bytes = settings.shared.as_ref().map_or(usize::MAX, |shared| shared.memory_limit / shared.threads);
-        Memory::with_share(settings, shared_bytes.min(settings.memory_limit / settings.threads))
+        Memory::with_share(settings, shared_bytes.min(settings.memory_limit / affordable_workers(settings)))
     }
 
     pub fn with_share(settings: &Settings, bytes_per_thread: usize) -> Arc<Memory> {
@@ -96,6 +109,11 @@ impl Memory {
             spill_folder: settings.spill_folder.clone(),
             spilled_bytes: AtomicU64::new(0),
         })
+    }
+
+    /// About the most that a batch of several rows is to take, once each row has its own copy of what they share.
+    pub fn batch_bytes(&self) -> usize {
+        self.working_bytes.clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES)
     }
 
     /// Returns `None` if the budget has no room. It never waits, so jobs cannot block one another.

@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::memory::affordable_workers;
 use super::position::Position;
 use super::settings::Settings;
 use super::shared::{RunningJob, Shared};
@@ -54,8 +55,9 @@ pub enum Stack {
 
 impl Workers {
     pub fn new(settings: &Settings, is_small_job: bool) -> Workers {
-        let shared = settings.shared.clone().unwrap_or_else(|| Shared::new(settings.threads, settings.memory_limit));
-        Workers { threads: settings.threads, is_small_job, job: RunningJob::start(shared) }
+        let threads = affordable_workers(settings);
+        let shared = settings.shared.clone().unwrap_or_else(|| Shared::new(threads, settings.memory_limit));
+        Workers { threads, is_small_job, job: RunningJob::start(shared) }
     }
 
     /// Runs `work` on up to `wanted_threads` threads at once, which share one queue.

@@ -4,10 +4,12 @@ use anyhow::Result;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::cast::cast_in_script;
+use super::known_results::KnownResults;
+use super::shared_bags::Repeats;
 use super::{Cached, CastCause, Constant, Expr, Function, Op, SortKey, arithmetic, compare};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, rows_by_group};
-use crate::functions::{Call, Kernel, Ordered, Registry, Task, Warning};
+use crate::batch::{Bags, Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, rows_by_group};
+use crate::functions::{BagStore, Call, Kernel, Ordered, Registry, Task, Warning};
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::{Diagnostic, Located};
 use crate::types::{Type, Value};
@@ -16,27 +18,25 @@ use crate::types::{Type, Value};
 const TRIVIAL_TERM_SHARE: usize = 4;
 
 /// What evaluation needs from the engine that runs it.
-pub trait Host: Sync {
+pub trait Host: BagStore + Sync {
     fn registry(&self) -> &Registry;
     /// The rows in a batch that an operator makes.
     fn batch_rows(&self) -> usize;
+    /// About the most memory that such a batch is to take, unless it has only one row.
+    fn batch_bytes(&self) -> usize;
     /// The finished node's row, as a column of one tuple.
     fn scalar(&self, node: usize) -> Result<Column>;
-    fn new_bag(&self) -> Box<dyn BagWriter + '_>;
     fn sort_bag(&self, bag: &LargeBag, keys: &[SortKey]) -> Result<LargeBag>;
+    /// Fails once the job has been told to stop.
+    fn check_cancelled(&self) -> Result<()>;
     /// `file:line`.
     fn describe_origin(&self, origin: &Origin) -> String;
-}
-
-/// Gathers a bag that may not fit in memory.
-pub trait BagWriter {
-    fn push(&mut self, rows: Batch) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<LargeBag>;
 }
 
 pub struct Evaluator<'a> {
     pub task: Task,
     pub host: &'a dyn Host,
+    pub(super) known: KnownResults,
 }
 
 /// The results that are shared between expressions over one batch, by their `Expr::memo`.
@@ -89,7 +89,11 @@ impl<'a> Selection<'a> {
     }
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    pub fn new(task: Task, host: &'a dyn Host) -> Evaluator<'a> {
+        Evaluator { task, host, known: KnownResults::default() }
+    }
+
     /// A result may be a large bag.
     pub fn evaluate_lazily<'e>(
         &mut self,
@@ -145,10 +149,10 @@ impl Evaluator<'_> {
         Ok(column)
     }
 
-    /// The values for only these places of the selection.
+    /// The values for only these places of the selection. If that is all of them, they may be a large bag.
     fn column_at(&mut self, expr: &Expr, places: &[u32], selection: Selection, memos: &mut Memos) -> Result<Column> {
         if places.len() == selection.len() {
-            return self.column(expr, selection, memos)?.in_memory();
+            return self.column(expr, selection, memos);
         }
 
         let rows = selection.rows_at(places);
@@ -170,25 +174,48 @@ impl Evaluator<'_> {
             }
             Op::Constant(constant) => Ok(Column::constant(&constant.0, len)),
             Op::Scalar(node) => Ok(self.host.scalar(*node).at(expr.span)?.repeat(0, len)),
-            Op::Once => Ok(self.evaluate(&expr.args[0], &Batch::new(1, Vec::new()))?.repeat(0, len)),
+            Op::Once => Ok(self.evaluate_without_row(&expr.args[0])?.repeat(0, len)),
             Op::And => self.connect(false, &expr.args, selection, memos),
             Op::Or => self.connect(true, &expr.args, selection, memos),
             Op::Case => self.choose(&expr.args, selection, memos),
-            _ => {
-                let args = self.arguments(expr, selection, memos)?;
-                self.apply(expr, args, selection)
-            }
+            _ if let Some(field) = expr.only_shared_bag(selection.batch) => match selection.rows {
+                Some(rows) => self.evaluate_by_bag(expr, field, &selection.batch.take(rows)),
+                None => self.evaluate_by_bag(expr, field, selection.batch),
+            },
+            _ => self.operate(expr, selection, memos),
         }
     }
 
-    fn arguments(&mut self, expr: &Expr, selection: Selection, memos: &mut Memos) -> Result<Vec<Column>> {
+    /// Evaluates the arguments, and does the operation once for each set of rows that share their bags.
+    fn operate(&mut self, expr: &Expr, selection: Selection, memos: &mut Memos) -> Result<Column> {
         let mut args = Vec::with_capacity(expr.args.len());
         for arg in &expr.args {
             args.push(self.column(arg, selection, memos)?);
         }
 
+        let Some(Repeats { first_rows, set_of_row }) = Repeats::of(expr, &args) else {
+            return self.apply(expr, self.made_readable(expr, args)?, selection);
+        };
+
+        let args = self.made_readable(expr, args.iter().map(|arg| arg.take(&first_rows)).collect())?;
+        let rows = selection.rows_at(&first_rows);
+        Ok(self.apply(expr, args, Selection { rows: Some(&rows), ..selection })?.take(&set_of_row))
+    }
+
+    /// Reads the large bags among the arguments whole, unless the operation can take them in pieces.
+    fn made_readable(&self, expr: &Expr, args: Vec<Column>) -> Result<Vec<Column>> {
+        let is_one_bag = |arg: &Column| arg.len() == 1 && arg.nulls.is_none();
+        if args.iter().all(|arg| arg.large_bag().is_none()) {
+            return Ok(args);
+        }
+
         let takes_large_bags = match &expr.op {
-            Op::Call(function) => function.bound(self.host.registry())?.overload.takes_large_bags,
+            Op::Call(function) => {
+                let overload = &function.bound(self.host.registry())?.overload;
+                let mut large_bags = args.iter().filter(|arg| arg.large_bag().is_some());
+                overload.takes_large_bags || overload.in_pieces.is_some() && large_bags.all(is_one_bag)
+            }
+            Op::Cast(Type::Bag(_), _) => is_one_bag(&args[0]),
             op => matches!(op, Op::Project(_) | Op::Aggregate(..) | Op::Nested(_) | Op::IsNull | Op::Presence),
         };
         if takes_large_bags { Ok(args) } else { args.into_iter().map(Column::in_memory).collect() }
@@ -204,6 +231,13 @@ impl Evaluator<'_> {
             Op::Member(index) => args[0].member(*index),
             Op::Project(fields) => super::nested::project(&args[0], fields),
             Op::Lookup(key) => look_up(&args[0], key),
+            Op::Cast(ty, note) if let Some(bag) = args[0].large_bag() => {
+                let cast = self.host.rewrite_bag(bag, &mut |piece| {
+                    let piece = Data::Bag(Bags::of_one(piece)).into();
+                    Ok(cast_in_script(&piece, ty, note, expr.span, &mut self.task).bags().dense().rows().clone())
+                });
+                Data::LargeBag(len, cast?).into()
+            }
             Op::Cast(ty, note) => cast_in_script(&args[0], ty, note, expr.span, &mut self.task),
             // The lowest int and long have no opposite, and subtracting says so.
             Op::Negate if let Some(zero) = arithmetic::whole_zero(&args[0]) => {
@@ -321,13 +355,19 @@ impl Evaluator<'_> {
         arguments: &[Column],
         selection: Option<Selection>,
     ) -> Result<Column> {
-        let Kernel::Scalar(kernel) = &function.bound(self.host.registry())?.overload.kernel else {
+        let overload = &function.bound(self.host.registry())?.overload;
+        let Kernel::Scalar(kernel) = &overload.kernel else {
             unreachable!("a binder makes `Op::Aggregate` of aggregates");
         };
 
         let (signature, site) = (&*function.signature, function.site);
         let mut call = Call { len, arguments, signature, task: &mut self.task, span: expr.span, site, row: usize::MAX };
-        kernel(&mut call).map_err(|error| {
+        let results = match &overload.in_pieces {
+            Some(in_pieces) if arguments.iter().any(|arg| arg.large_bag().is_some()) => in_pieces(&mut call, self.host),
+            _ => kernel(&mut call),
+        };
+
+        results.map_err(|error| {
             let mut error = Diagnostic::from_error(error, expr.span);
             let of_arguments = call.text_in_row().and_then(|text| call.task.origin_of(text));
             if let Some(origin) = of_arguments.or_else(|| selection?.origin(call.row, call.task)) {

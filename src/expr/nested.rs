@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::{Evaluator, Expr, Function, Item, Nested, Shape, SortKey};
+use super::{Evaluator, Expr, Function, Item, Nested, SortKey};
 use crate::batch::{Bags, Batch, Column, Data, LargeBag, Pieces, Slot, groups_of_rows};
 use crate::functions::{Accumulator, Kernel, Ordered, Reads};
 
@@ -83,6 +83,7 @@ impl Evaluator<'_> {
     /// Gives one row, with the result for a large bag.
     fn aggregate_pieces(&mut self, accumulator: &mut dyn Accumulator, value: &Expr, bag: &LargeBag) -> Result<Column> {
         for piece in bag.pieces() {
+            self.host.check_cancelled()?;
             let values = self.evaluate(value, &piece?)?;
             accumulator.update(&vec![0; values.len()], 1, &values);
         }
@@ -90,12 +91,7 @@ impl Evaluator<'_> {
     }
 
     fn aggregate_bags(&mut self, accumulator: &mut dyn Accumulator, value: &Expr, bags: &Bags) -> Result<Column> {
-        // One bag that every row shares is aggregated only once.
         let len = bags.len();
-        if len > 1 && bags.slots().iter().all(|&slot| slot == bags.slots()[0]) {
-            return Ok(self.aggregate_bags(accumulator, value, &bags.slice(0..1))?.repeat(0, len));
-        }
-
         let bags = bags.dense();
         let values = self.evaluate(value, bags.rows())?;
         accumulator.update(&groups_of_rows(&bags), len, &values);
@@ -147,7 +143,7 @@ impl Evaluator<'_> {
     }
 
     /// Runs GENERATE on the tuples of all the bags at once, and puts each output row in its input's bag.
-    fn generate_in_bags(&mut self, items: &[Item], bags: &Bags) -> Result<Bags> {
+    pub(super) fn generate_in_bags(&mut self, items: &[Item], bags: &Bags) -> Result<Bags> {
         let bag_of_tuple = groups_of_rows(bags);
         let mut sizes = vec![0; bags.len()];
         let mut outputs = Vec::new();
@@ -161,29 +157,10 @@ impl Evaluator<'_> {
                 }
                 None => sizes = bags.sizes().collect(),
             }
-            outputs.push(rows);
+            outputs.push(rows.in_memory()?.into_owned());
             Ok(true)
         })?;
         Ok(Bags::from_sizes(sizes, Batch::concat(&outputs)))
-    }
-
-    /// A CROSS is FLATTEN of each bag, in a bag that holds one tuple of them all.
-    fn cross(&mut self, args: Vec<Column>) -> Result<Column> {
-        let len = args[0].len();
-        let has_large_bag = args.iter().any(|bags| bags.large_bag().is_some());
-
-        let flattened = |at: usize| Item { value: Expr::field_of(None, at), shape: Shape::Rows(None) };
-        let items: Vec<Item> = (0..args.len()).map(flattened).collect();
-        let tuples = Batch::new(len, args.into_iter().map(with_nulls_as_empty).collect());
-
-        if has_large_bag && len == 1 {
-            let mut out = self.host.new_bag();
-            self.generate(&items, &tuples, &mut |_, rows, _| out.push(rows).map(|()| true))?;
-            return Ok(Data::LargeBag(1, out.finish()?).into());
-        }
-
-        let one_tuple_each = Bags::from_sizes(vec![1; len], tuples.in_memory()?.into_owned());
-        Ok(Data::Bag(self.generate_in_bags(&items, &one_tuple_each)?).into())
     }
 
     fn nested_in_pieces(&mut self, operator: &Nested, bag: &LargeBag, args: &[Column]) -> Result<LargeBag> {
@@ -192,18 +169,13 @@ impl Evaluator<'_> {
             Nested::Generate(items) => self.generate_in_pieces(items, bag),
             Nested::Order(keys) => self.host.sort_bag(bag, keys),
             Nested::Distinct => self.distinct_pieces(bag),
-            Nested::Limit => self.limit_pieces(limit_of(args), bag),
+            Nested::Limit => self.host.first_tuples(bag, limit_of(args)),
             Nested::Cross => unreachable!("`cross` deals with large bags itself"),
         }
     }
 
     fn filter_pieces(&mut self, condition: &Expr, bag: &LargeBag) -> Result<LargeBag> {
-        let mut out = self.host.new_bag();
-        for piece in bag.pieces() {
-            let piece = piece?;
-            out.push(piece.filter(&self.matching(condition, &piece)?))?;
-        }
-        out.finish()
+        self.host.rewrite_bag(bag, &mut |piece| Ok(piece.filter(&self.matching(condition, &piece)?)))
     }
 
     fn generate_in_pieces(&mut self, items: &[Item], bag: &LargeBag) -> Result<LargeBag> {
@@ -235,23 +207,6 @@ impl Evaluator<'_> {
         }
         out.finish()
     }
-
-    /// Reads no more pieces than the limit needs.
-    fn limit_pieces(&mut self, limit: usize, bag: &LargeBag) -> Result<LargeBag> {
-        let mut out = self.host.new_bag();
-        let mut pieces = bag.pieces();
-        let mut room = limit;
-
-        while room > 0
-            && let Some(piece) = pieces.next()
-        {
-            let piece = piece?;
-            let taken = piece.len().min(room);
-            out.push(piece.slice(0..taken))?;
-            room -= taken;
-        }
-        out.finish()
-    }
 }
 
 /// Shortens each bag's slot, and copies no tuple.
@@ -263,9 +218,4 @@ fn limit_bags(bags: &Bags, args: &[Column]) -> Bags {
 /// The second argument of a LIMIT. It reads no field, so it is the same in every row.
 fn limit_of(args: &[Column]) -> usize {
     args[1].value(0).as_long().unwrap_or(0).max(0) as usize
-}
-
-/// FLATTEN gives a row for a null bag, which a CROSS must not.
-fn with_nulls_as_empty(bags: Column) -> Column {
-    if bags.large_bag().is_some() { bags } else { Data::Bag(bags.bags()).into() }
 }

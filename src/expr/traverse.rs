@@ -89,6 +89,10 @@ impl Expr {
         self.any(&|expr| matches!(expr.op, Op::Field(_) | Op::FieldsFrom(_)))
     }
 
+    pub fn reads_scalar(&self) -> bool {
+        self.any(&|expr| matches!(expr.op, Op::Scalar(_)))
+    }
+
     /// The fields of its row that it names, once for each time that it does.
     pub fn fields(&self) -> Vec<usize> {
         fn add_fields(expr: &Expr, fields: &mut Vec<usize>) {

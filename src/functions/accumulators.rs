@@ -182,6 +182,8 @@ pub struct ExtremeText {
     best: Vec<Option<BestText>>,
     /// How a better text compares with a worse.
     wanted: Ordering,
+    /// The memory that all the best texts take.
+    text_bytes: usize,
 }
 
 /// The best text of a group so far.
@@ -194,16 +196,18 @@ struct BestText {
 
 impl ExtremeText {
     pub fn boxed(wanted: Ordering) -> Box<ExtremeText> {
-        Box::new(ExtremeText { best: Vec::new(), wanted })
+        Box::new(ExtremeText { best: Vec::new(), wanted, text_bytes: 0 })
     }
 }
 
 /// Compares the whole text with the best. It is out of line, since few rows get this far.
 #[inline(never)]
-fn keep_better(best: &mut Option<BestText>, text: &[u8], rank: u128, wanted: Ordering) {
+fn keep_better(best: &mut Option<BestText>, text: &[u8], rank: u128, wanted: Ordering, text_bytes: &mut usize) {
     if best.as_ref().is_none_or(|best| text.cmp(&best.text) == wanted) {
         let best = best.get_or_insert_default();
+        *text_bytes -= best.text.capacity();
         text.clone_into(&mut best.text);
+        *text_bytes += best.text.capacity();
         best.rank = rank;
     }
 }
@@ -228,7 +232,7 @@ impl Accumulator for ExtremeText {
                     return;
                 }
             }
-            keep_better(best, &data[slot.range()], rank.unwrap_or(0), wanted);
+            keep_better(best, &data[slot.range()], rank.unwrap_or(0), wanted, &mut self.text_bytes);
         });
     }
 
@@ -246,6 +250,10 @@ impl Accumulator for ExtremeText {
         });
         let present = BooleanBuffer::collect_bool(group_count, |group| self.best[group].is_some());
         Column::new(Data::Chararray(texts), Some(NullBuffer::new(present)))
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.text_bytes
     }
 }
 

@@ -68,6 +68,11 @@ pub trait Accumulator: Send {
         None
     }
 
+    /// The bytes that it holds besides a few words for each group.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+
     /// A new accumulator for the same aggregate that rounds nothing but its result. `None` means that this one will do.
     fn exact(&self) -> Option<Box<dyn Accumulator>> {
         None

@@ -40,6 +40,11 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// The same call, with other arguments for as many rows.
+    pub fn with_arguments<'b>(&'b mut self, arguments: &'b [Column]) -> Call<'b> {
+        Call { arguments, task: self.task, ..*self }
+    }
+
     /// The first text among the current row's arguments.
     pub fn text_in_row(&self) -> Option<&'a [u8]> {
         if self.row >= self.len {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Aggregate, Bound, Call, Signature};
+use super::{Aggregate, BagStore, Bound, Call, Signature};
 use crate::batch::Column;
 use crate::types::{Field, Type, Value};
 
@@ -25,6 +25,8 @@ pub struct Overload {
     pub bind: Option<Arc<Binder>>,
     /// The kernel reads a bag that is too large for memory in pieces.
     pub takes_large_bags: bool,
+    /// Takes the kernel's place for one row that has a bag too large for memory, which is otherwise read whole.
+    pub in_pieces: Option<Arc<PiecesKernel>>,
     pub kernel: Kernel,
     pub effect: Effect,
 }
@@ -42,6 +44,9 @@ pub enum Effect {
 
 /// Computes a column of results from columns of arguments.
 pub type ScalarKernel = dyn Fn(&mut Call) -> Result<Column> + Send + Sync;
+
+/// Computes the result for one row, from arguments of which some are large bags.
+pub type PiecesKernel = dyn Fn(&mut Call, &dyn BagStore) -> Result<Column> + Send + Sync;
 
 /// Gives the overload that a call uses, for a function whose signatures only its own code knows.
 pub type Binder = dyn Fn(&Signature) -> Result<Bound> + Send + Sync;
@@ -72,6 +77,7 @@ impl Overload {
             describe: None,
             bind: None,
             takes_large_bags: false,
+            in_pieces: None,
             kernel,
             effect: Effect::Pure,
         }
@@ -107,6 +113,14 @@ impl Overload {
     /// Tells the optimizer that the same arguments may give another result.
     pub fn volatile(self) -> Overload {
         Overload { effect: Effect::Volatile, ..self }
+    }
+
+    /// Has `kernel` compute the result for a row that has a bag too large for memory.
+    pub fn or_in_pieces(
+        self,
+        kernel: impl Fn(&mut Call, &dyn BagStore) -> Result<Column> + Send + Sync + 'static,
+    ) -> Overload {
+        Overload { in_pieces: Some(Arc::new(kernel)), ..self }
     }
 
     /// Has `describe` work out the result's field for each call, in place of `returns`.

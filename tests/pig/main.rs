@@ -3,6 +3,7 @@
 mod advice;
 mod bugs;
 mod cases;
+mod cliffs;
 mod command_line;
 mod conformance;
 mod delimited;

@@ -7,10 +7,40 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Batch;
+use crate::batch::sort_keys::SortKeys;
 use crate::expr::{Evaluator, SortKey};
 
 /// A sort key as bytes, which compare as Pig orders the values.
 pub type Key = Vec<u8>;
+
+/// The most bytes of a key by which one process divides rows, so that samples of long keys take little memory.
+const ABBREVIATED_BYTES: usize = 256;
+
+/// The form of the keys that are sampled, and compared with the boundaries.
+#[derive(Clone)]
+pub enum Abbreviation {
+    Whole,
+    Start,
+    /// For keys whose starts are alike: their bytes from where each differs from this one.
+    RelativeTo(Key),
+}
+
+impl Abbreviation {
+    pub fn keys(&self, rows: &Batch, order: &[SortKey], evaluator: &mut Evaluator) -> Result<SortKeys> {
+        let mut keys = evaluator.sort_keys(order, rows)?;
+        match self {
+            Abbreviation::Whole => {}
+            Abbreviation::Start => keys.truncate(ABBREVIATED_BYTES),
+            Abbreviation::RelativeTo(reference) => keys = keys.relative_to(reference, ABBREVIATED_BYTES),
+        }
+        Ok(keys)
+    }
+
+    /// Whether an abbreviated key may stand for several whole ones.
+    pub fn is_ambiguous(key: &[u8]) -> bool {
+        key.len() >= ABBREVIATED_BYTES
+    }
+}
 
 /// Takes the keys of rows at even distances, over any number of batches.
 pub struct Sampler {
@@ -19,19 +49,20 @@ pub struct Sampler {
     pub stride: usize,
     /// The rows to pass over before the next is sampled.
     skip: usize,
+    pub abbreviation: Abbreviation,
 }
 
 impl Sampler {
     /// Starts in the middle of the first stride.
     pub fn every(stride: usize) -> Sampler {
-        Sampler { keys: Vec::new(), stride, skip: stride / 2 }
+        Sampler { keys: Vec::new(), stride, skip: stride / 2, abbreviation: Abbreviation::Whole }
     }
 
     pub fn add(&mut self, rows: &Batch, order: &[SortKey], evaluator: &mut Evaluator) -> Result<()> {
         let sampled: Vec<u32> = (self.skip..rows.len()).step_by(self.stride).map(|row| row as u32).collect();
         self.skip = self.skip + sampled.len() * self.stride - rows.len();
 
-        let keys = evaluator.sort_keys(order, &rows.take(&sampled))?;
+        let keys = self.abbreviation.keys(&rows.take(&sampled), order, evaluator)?;
         self.keys.extend((0..sampled.len()).map(|row| keys.get(row).to_vec()));
         Ok(())
     }

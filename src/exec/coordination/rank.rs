@@ -1,8 +1,19 @@
 //! Where each lot of RANK's rows starts counting, from a summary of each lot before it.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::order::Key;
+
+const MOST_WHOLE_KEY_BYTES: usize = 64;
+
+/// What a summary keeps of a key: enough to tell it from any other, and little however long the key is.
+pub fn fingerprint(key: &[u8]) -> Key {
+    match key.split_at_checked(MOST_WHOLE_KEY_BYTES) {
+        Some((start, rest)) => [start, &Sha256::digest(rest)[..]].concat(),
+        None => key.to_vec(),
+    }
+}
 
 /// How far the counting has come at some place in the rows.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -51,7 +51,8 @@ impl AggregateTable {
 
     pub fn memory_size(&self) -> usize {
         let state_bytes = self.groups.len() * self.accumulators.len() * STATE_BYTES;
-        self.groups.memory_size() + self.key_bytes + state_bytes
+        let heap_bytes: usize = self.accumulators.iter().map(|accumulator| accumulator.heap_bytes()).sum();
+        self.groups.memory_size() + self.key_bytes + state_bytes + heap_bytes
     }
 
     /// Returns each row's group. New keys go through `keep` before they are held.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::shuffle_sink::shuffle_sink;
 use crate::batch::Batch;
 use crate::exec::context::Context;
-use crate::exec::coordination::rank::{RankState, RankSummary};
+use crate::exec::coordination::rank::{RankState, RankSummary, fingerprint};
 use crate::exec::emit::{Emit, emit_in_batches};
 use crate::exec::shuffle::buffer::Shuffle;
 use crate::exec::stage::{Stage, Step};
@@ -59,9 +59,10 @@ impl<'a> RankStage<'a> {
         let keys = evaluator.sort_keys(self.keys, rows)?;
 
         let mut rank = start.rank;
-        let mut previous_key = start.last_key.as_deref();
+        let first_key = Some(fingerprint(keys.get(0)));
         let rank_of = |row: usize| {
-            let is_tie = !self.keys.is_empty() && previous_key.replace(keys.get(row)) == Some(keys.get(row));
+            let is_tie = !self.keys.is_empty()
+                && if row == 0 { first_key == start.last_key } else { keys.get(row) == keys.get(row - 1) };
             if !is_tie {
                 rank = if self.is_dense { rank + 1 } else { start.rows + row as i64 + 1 };
             }
@@ -69,8 +70,7 @@ impl<'a> RankStage<'a> {
         };
         let ranks: Vec<i64> = (0..rows.len()).map(rank_of).collect();
 
-        let first_key = Some(keys.get(0).to_vec());
-        let last_key = Some(keys.get(rows.len() - 1).to_vec());
+        let last_key = Some(fingerprint(keys.get(rows.len() - 1)));
         let end = RankState { rows: rows.len() as i64, rank, last_key };
         Ok((ranks, RankSummary { first_key, end }))
     }

@@ -4,28 +4,48 @@ use anyhow::Result;
 
 use crate::batch::{Batch, Need};
 use crate::exec::context::Context;
-use crate::exec::emit::{Emit, emit_in_batches};
+use crate::exec::emit::{Emit, emit_each, emit_in_batches};
 use crate::exec::stage::{Stage, Step};
 use crate::expr::{Evaluator, Expr, Item};
 
 /// It drops the fields that are not in `need` first, so that only the others are copied.
 pub struct Filter<'a> {
-    pub condition: &'a Expr,
-    pub need: &'a Need,
+    condition: &'a Expr,
+    need: &'a Need,
+    bulky_parts: Vec<&'a Expr>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(condition: &'a Expr, need: &'a Need) -> Filter<'a> {
+        Filter { condition, need, bulky_parts: condition.bulky_parts() }
+    }
 }
 
 impl Step for Filter<'_> {
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
-        let matching = evaluator.matching(self.condition, &rows)?;
-        emit(evaluator, self.need.prune(&rows).filter(&matching))
+        emit_each(evaluator.slices_for(&self.bulky_parts, rows), evaluator, &mut |evaluator, rows| {
+            let matching = evaluator.matching(self.condition, &rows)?;
+            emit(evaluator, self.need.prune(&rows).filter(&matching))
+        })
     }
 }
 
-pub struct Foreach<'a>(pub &'a [Item]);
+pub struct Foreach<'a> {
+    items: &'a [Item],
+    bulky_parts: Vec<&'a Expr>,
+}
+
+impl<'a> Foreach<'a> {
+    pub fn new(items: &'a [Item]) -> Foreach<'a> {
+        Foreach { items, bulky_parts: items.iter().flat_map(|item| item.value.bulky_parts()).collect() }
+    }
+}
 
 impl Step for Foreach<'_> {
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
-        evaluator.generate(self.0, &rows, &mut |evaluator, rows, _| emit(evaluator, rows))
+        emit_each(evaluator.slices_for(&self.bulky_parts, rows), evaluator, &mut |evaluator, rows| {
+            evaluator.generate(self.items, &rows, &mut |evaluator, rows, _| emit(evaluator, rows))
+        })
     }
 }
 

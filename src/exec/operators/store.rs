@@ -1,7 +1,7 @@
 //! STORE: each task writes a piece, and the pieces become part files in the order of the tasks.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result};
 
@@ -10,6 +10,7 @@ use crate::exec::context::Context;
 use crate::exec::emit::Emit;
 use crate::exec::outcome::Outcome;
 use crate::exec::position::Position;
+use crate::exec::settings::Monitor;
 use crate::exec::stage::{Stage, Step};
 use crate::expr::Evaluator;
 use crate::locking::lock;
@@ -43,6 +44,13 @@ impl<'a> StoreStage<'a> {
         let output = Output::create(path, storer, &target, store.overwrites)?;
 
         Ok(StoreStage { store, output, written: Mutex::default() })
+    }
+
+    /// Has the stage stop between its files once the job is cancelled.
+    pub fn watching(mut self, monitor: &Arc<Monitor>) -> StoreStage<'a> {
+        let monitor = monitor.clone();
+        self.output.stop_when_failing(move || monitor.check_cancelled());
+        self
     }
 
     /// The number of part files, if the script sets it.

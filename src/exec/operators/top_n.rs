@@ -152,6 +152,8 @@ impl Heaps {
             {
                 // A displaced row of an earlier batch has been passed on already.
                 let displaced = std::mem::replace(&mut *worst, entry);
+                self.bytes =
+                    self.bytes + key.len().saturating_sub(HEAD_BYTES) - displaced.rest.map_or(0, |rest| rest.len());
                 if displaced.row >= first_row {
                     is_kept[(displaced.row - first_row) as usize] = false;
                 }

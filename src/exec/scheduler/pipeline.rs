@@ -9,10 +9,11 @@ use super::meter::Meter;
 use super::state::{State, step_for};
 use crate::batch::{Batch, limits};
 use crate::exec::context::Context;
+use crate::exec::emit::emit_each;
 use crate::exec::position::Position;
 use crate::exec::stage::Step;
 use crate::expr::Evaluator;
-use crate::logical::NodeId;
+use crate::logical::{NodeId, Operator};
 use crate::physical::{Edge, Measure, Pass};
 use crate::syntax::Located;
 
@@ -60,6 +61,27 @@ impl<'a> Pipeline<'a> {
 
     /// Pushes a node's rows along the edges that leave it. Returns whether any wants more.
     pub fn deliver(&mut self, node: NodeId, rows: Batch, evaluator: &mut Evaluator) -> Result<bool> {
+        if !self.may_repeat_text(node, evaluator) {
+            return self.deliver_batch(node, rows, evaluator);
+        }
+
+        // Rows that share a long string cost little, until a later step makes something of it for each.
+        let slices = rows.slices_by_text(self.context.memory.batch_bytes());
+        emit_each(slices, evaluator, &mut |evaluator, rows| self.deliver_batch(node, rows, evaluator))
+    }
+
+    /// Whether a node may give one string in many more rows than it was given it in.
+    fn may_repeat_text(&self, node: NodeId, evaluator: &Evaluator) -> bool {
+        match &self.context.plan.nodes[node].operator {
+            // The fields of a chunk of text are slices of it. Other formats have dictionaries.
+            Operator::Load(_) => evaluator.task.chunk.is_none(),
+            Operator::Foreach(items) => items.iter().any(|item| item.multiplies_rows() || item.value.reads_scalar()),
+            Operator::Join(_) => true,
+            _ => false,
+        }
+    }
+
+    fn deliver_batch(&mut self, node: NodeId, rows: Batch, evaluator: &mut Evaluator) -> Result<bool> {
         self.context.check_cancelled()?;
         limits::check_width(rows.columns().len())?;
         self.meter.count(rows.len());

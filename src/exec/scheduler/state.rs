@@ -56,7 +56,7 @@ impl<'a> State<'a> {
             Operator::Rank { keys, is_dense } => State::Rank(RankStage::new(node, keys, *is_dense, context)),
             Operator::Store(store) => match &store.java {
                 Some(storage) => State::of(JavaStoreStage::new(store, storage, context)?),
-                None => State::Store(Box::new(StoreStage::new(store)?)),
+                None => State::Store(Box::new(StoreStage::new(store)?.watching(&context.settings.monitor))),
             },
             Operator::Limit(_) | Operator::Materialize | Operator::Scalar { .. } | Operator::Collect => {
                 State::Limit(LimitStage::new(node, context))
@@ -105,8 +105,8 @@ pub fn step_for<'a>(context: &'a Context, states: &'a [State], edge: &Edge) -> R
     }
 
     Ok(match &node.operator {
-        Operator::Filter(condition) => Box::new(Filter { condition, need: &node.need }),
-        Operator::Foreach(items) => Box::new(Foreach(items)),
+        Operator::Filter(condition) => Box::new(Filter::new(condition, &node.need)),
+        Operator::Foreach(items) => Box::new(Foreach::new(items)),
         Operator::TopN { keys, order, count } => Box::new(TopN::new(keys, order, *count, &context.memory)),
         Operator::Union | Operator::Identity => Box::new(Union),
         _ => unreachable!("no other operator streams"),

@@ -15,6 +15,8 @@ use crate::exec::position::Position;
 use crate::locking::lock;
 
 const MAX_RUN_BYTES: usize = 8 << 20;
+/// A run is spilled as one block if a block for each partition would make it this many times as large.
+const MOST_SPILL_GROWTH: usize = 4;
 /// Counted for each row, so that rows with no fields in use still fill a run.
 const ROW_OVERHEAD: usize = 4;
 
@@ -228,6 +230,14 @@ impl ShuffleWriter {
                 codec::encode(&rows.slice(partition), &mut encoded)?;
             }
             offsets.push(encoded.len() as u64);
+
+            // Each block has its own copy of the bags that its rows share with those of others.
+            if encoded.len() > MOST_SPILL_GROWTH * size.max(self.shuffle.memory.batch_bytes()) {
+                encoded.clear();
+                codec::encode(rows, &mut encoded)?;
+                offsets = vec![0, encoded.len() as u64];
+                break;
+            }
         }
 
         let file = self.shuffle.spill_file()?;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::buffer::ShuffleWriter;
 use crate::batch::Batch;
 use crate::batch::sort_keys::SortKeys;
-use crate::exec::coordination::order::Key;
+use crate::exec::coordination::order::{Abbreviation, Key};
 use crate::expr::{Evaluator, SortKey};
 
 /// This many rows are looked up together, so that their keys stay in the cache.
@@ -17,6 +17,8 @@ pub struct KeyRanges<'a> {
     pub boundaries: Vec<Key>,
     /// The first bytes of each boundary, padded to a power of two.
     heads: Vec<u128>,
+    /// The form that the boundaries are in.
+    pub abbreviation: Abbreviation,
 }
 
 impl<'a> KeyRanges<'a> {
@@ -24,7 +26,7 @@ impl<'a> KeyRanges<'a> {
         let mut heads: Vec<u128> = boundaries.iter().map(|key| SortKeys::head(key)).collect();
         heads.resize((heads.len() + 1).next_power_of_two(), u128::MAX);
 
-        KeyRanges { order, boundaries, heads }
+        KeyRanges { order, boundaries, heads, abbreviation: Abbreviation::Whole }
     }
 
     pub fn count(&self) -> usize {
@@ -35,7 +37,7 @@ impl<'a> KeyRanges<'a> {
     pub fn push(&self, writer: &mut ShuffleWriter, rows: &Batch, evaluator: &mut Evaluator) -> Result<()> {
         let mut ranges = Vec::with_capacity(rows.len());
         for block in rows.chunks(BLOCK_ROWS) {
-            let keys = evaluator.sort_keys(self.order, &block)?;
+            let keys = self.abbreviation.keys(&block, self.order, evaluator)?;
             ranges.extend(ranges_of(&keys, block.len(), &self.boundaries, &self.heads));
         }
 

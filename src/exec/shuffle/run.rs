@@ -25,7 +25,7 @@ pub(super) enum Stored {
         rows: Packed,
         _reservation: Reservation,
     },
-    /// Each partition is a block of its own. `offsets` has where they start, and where the last ends.
+    /// Each partition is a block of its own, or else all are one. `offsets` has where they start, and where the last ends.
     Spilled {
         file: Arc<SpillFile>,
         offsets: Vec<u64>,
@@ -52,6 +52,10 @@ impl Run {
     pub(super) fn read(&self, partitions: &Range<usize>) -> Result<Batch> {
         match &self.rows {
             Stored::Held { rows, .. } => Ok(rows.slice(self.rows_in(partitions))),
+            Stored::Spilled { file, offsets } if offsets.len() < self.starts.len() => {
+                let all = decode_blocks(&file.read(offsets[0], (offsets[1] - offsets[0]) as usize)?)?;
+                Ok(all.slice(self.rows_in(partitions)).compact())
+            }
             Stored::Spilled { file, offsets } => {
                 let start = offsets[partitions.start];
                 let len = offsets[partitions.end] - start;

@@ -13,7 +13,7 @@ use super::coalesce::coalesce;
 use super::key_ranges::KeyRanges;
 use super::run::RunShare;
 use crate::batch::{Batch, LargeBag, Need};
-use crate::exec::coordination::order::{Key, Sampler, Samples, holds_one_key};
+use crate::exec::coordination::order::{Abbreviation, Key, Sampler, Samples, holds_one_key};
 use crate::exec::emit::{Emit, emit_in_batches};
 use crate::exec::memory::Memory;
 use crate::exec::position::Position;
@@ -24,7 +24,12 @@ use crate::locking::lock;
 
 /// A range of this size is sorted within the cache.
 const RANGE_BYTES: usize = 1 << 20;
-const MAX_RANGES: usize = 1024;
+const MIN_FAN_OUT: usize = 64;
+const MAX_FAN_OUT: usize = 1024;
+/// Reading back less of a run than this at a time costs more than dividing its rows twice.
+const MIN_SLICE_BYTES: usize = 4 << 10;
+/// A range may take this many times a worker's `working_bytes` before it is divided again.
+const WORKING_SETS_PER_RANGE: usize = 2;
 const USUAL_TASK_COUNT: usize = 32;
 const MAX_TASK_BYTES: usize = 8 << 20;
 /// The workers keep this many samples between them, unless that leaves each with too few.
@@ -73,32 +78,36 @@ impl Ranges {
         coalesce(self.rows.all(), task_bytes, |partition| self.rows.partition_bytes(partition))
     }
 
-    fn has_one_key(&self, partitions: &Range<usize>) -> bool {
-        let partition = partitions.start;
-        let has_both_bounds = partition > 0 && partition < self.boundaries.len();
+    /// The abbreviated key that all rows of these partitions have, if they can have no other.
+    fn only_key(&self, partitions: &Range<usize>) -> Option<&Key> {
+        let start = self.boundaries.get(partitions.start.checked_sub(1)?)?;
+        let end = self.boundaries.get(partitions.start)?;
 
-        partitions.len() == 1
-            && has_both_bounds
-            && holds_one_key(&self.boundaries[partition - 1], &self.boundaries[partition])
+        (partitions.len() == 1 && holds_one_key(start, end)).then_some(start)
     }
 }
 
 pub struct Sorter<'a> {
     host: &'a dyn SortHost,
     order: &'a [SortKey],
+    abbreviation: Abbreviation,
     unsorted: Arc<Shuffle>,
     samples: Mutex<Samples>,
 }
 
 impl<'a> Sorter<'a> {
     pub fn new(host: &'a dyn SortHost, order: &'a [SortKey]) -> Sorter<'a> {
-        Sorter { host, order, unsorted: Shuffle::new(1, host.memory()), samples: Mutex::default() }
+        let unsorted = Shuffle::new(1, host.memory());
+        Sorter { host, order, abbreviation: Abbreviation::Start, unsorted, samples: Mutex::default() }
     }
 
     /// The writer keeps only the fields that are in `need`.
     pub fn writer<'s>(&'s self, need: &'s Need) -> SortWriter<'s> {
         let most_samples = (MAX_SAMPLES / self.host.workers().threads).max(MIN_SAMPLES_PER_WORKER);
-        SortWriter { sorter: self, need, rows: self.unsorted.writer(), sampler: Sampler::every(1), most_samples }
+        let mut sampler = Sampler::every(1);
+        sampler.abbreviation = self.abbreviation.clone();
+
+        SortWriter { sorter: self, need, rows: self.unsorted.writer(), sampler, most_samples }
     }
 
     /// Runs once all writers have finished.
@@ -108,9 +117,13 @@ impl<'a> Sorter<'a> {
             return Ok(Ranges { rows: self.unsorted.clone(), boundaries: Vec::new() });
         }
 
-        let range_count = (total_bytes / self.range_bytes()).clamp(2, MAX_RANGES);
+        // A run is no larger than `working_bytes`, and has a slice for each range.
+        let most_ranges = (self.host.memory().working_bytes / MIN_SLICE_BYTES).clamp(MIN_FAN_OUT, MAX_FAN_OUT);
+        let range_count = (total_bytes / self.range_bytes()).clamp(2, most_ranges);
+
         let samples = std::mem::take(&mut *lock(&self.samples));
-        let key_ranges = KeyRanges::new(self.order, samples.cut_between_keys(range_count));
+        let mut key_ranges = KeyRanges::new(self.order, samples.cut_between_keys(range_count));
+        key_ranges.abbreviation = self.abbreviation.clone();
         let divided = Shuffle::new(key_ranges.count(), self.host.memory());
 
         let runs = self.unsorted.take_runs();
@@ -134,6 +147,7 @@ impl<'a> Sorter<'a> {
         let mut writer = self.writer(&Need::All);
         let mut evaluator = self.host.evaluator();
         for piece in pieces {
+            self.host.check_cancelled()?;
             writer.push(piece?, &mut evaluator)?;
         }
         writer.rows.flush()?;
@@ -153,23 +167,51 @@ impl<'a> Sorter<'a> {
         let rows = &ranges.rows;
 
         for partitions in coalesce(partitions, self.range_bytes(), |partition| rows.partition_bytes(partition)) {
-            let is_oversized =
-                rows.byte_count(&partitions) > self.host.memory().working_bytes && rows.row_count(&partitions) > 1;
+            let only_key = ranges.only_key(&partitions);
 
-            let wants_more = if ranges.has_one_key(&partitions) {
+            let wants_more = if only_key.is_some_and(|key| !Abbreviation::is_ambiguous(key)) {
                 emit_as_they_are(rows.slices(partitions), evaluator, emit)?
-            } else if is_oversized {
-                let sorter = Sorter::new(self.host, self.order);
+            } else if let Some(range) = self.read_if_small(rows, &partitions)? {
+                self.sort_in_memory(&range, evaluator, emit)?
+            } else {
+                let abbreviation = match only_key {
+                    Some(_) => Abbreviation::RelativeTo(self.middle_key(rows, &partitions, evaluator)?),
+                    None => self.abbreviation.clone(),
+                };
+                let sorter = Sorter { abbreviation, ..Sorter::new(self.host, self.order) };
                 let finer = sorter.divide_pieces(rows.slices(partitions))?;
                 sorter.emit_sorted(&finer, finer.rows.all(), evaluator, emit)?
-            } else {
-                self.sort_in_memory(&rows.read(partitions)?, evaluator, emit)?
             };
             if !wants_more {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// The rows of some partitions, if they can be sorted in memory.
+    fn read_if_small(&self, rows: &Shuffle, partitions: &Range<usize>) -> Result<Option<Batch>> {
+        let limit = WORKING_SETS_PER_RANGE * self.host.memory().working_bytes;
+        if rows.byte_count(partitions) > limit && rows.row_count(partitions) > 1 {
+            return Ok(None);
+        }
+
+        // That estimate is far too low for a range that has the few long rows among many short ones.
+        Batch::concat_within(rows.slices(partitions.clone()), 2 * limit)
+    }
+
+    /// The whole key of the middle row of some partitions, which in rows that are nearly in order is near the median.
+    fn middle_key(&self, rows: &Shuffle, partitions: &Range<usize>, evaluator: &mut Evaluator) -> Result<Key> {
+        let mut row = rows.row_count(partitions) / 2;
+
+        for slice in rows.slices(partitions.clone()) {
+            let slice = slice?;
+            if row < slice.len() {
+                return Ok(evaluator.sort_keys(self.order, &slice.slice(row..row + 1))?.get(0).to_vec());
+            }
+            row -= slice.len();
+        }
+        unreachable!("a range that is divided again has rows")
     }
 
     fn sort_in_memory(&self, rows: &Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {

@@ -40,10 +40,9 @@ fn of_bag(function: fn(&Bags, &mut Call) -> Result<Data>) -> Overload {
     })
 }
 
-/// A function from any number of bags to a bag with the first one's fields.
-fn of_bags(function: fn(&[Column]) -> Column) -> Overload {
-    let overload = Overload::scalar(vec![("bag", BAG), ("more", BAG)], BAG, move |call| Ok(function(call.arguments)));
-    overload.variadic().described_by(like_first_bag)
+/// The parameters of a variadic function of bags.
+fn several_bags() -> Vec<(&'static str, Type)> {
+    vec![("bag", BAG), ("more", BAG)]
 }
 
 /// Describes a bag with the first argument's fields.

@@ -6,12 +6,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::{first_bag_with, of_bag};
 use crate::batch::key_cells::hash_cells;
-use crate::batch::{Bags, Data, Strings};
-use crate::functions::bag_sets::with_field;
+use crate::batch::{Bags, Column, Data, Strings};
+use crate::functions::bag_sets::{tuples_with_field, with_field};
 use crate::functions::java::period::Period;
+use crate::functions::large_bags::as_result;
 use crate::functions::piggybank::from_iso;
 use crate::functions::registry::Builtins;
-use crate::functions::{Call, Signature};
+use crate::functions::{BagStore, Call, Signature};
 use crate::types::{DateTime, Field, Type, Value, Zone, cast};
 
 pub fn register(library: &mut Builtins) {
@@ -19,7 +20,7 @@ pub fn register(library: &mut Builtins) {
         "Sessionize",
         "A bag that is sorted by a time in its first field, with a random `session_id` that changes after each gap \
          longer than the option, such as `'30m'`. The time is ISO 8601 text, milliseconds or a datetime.",
-        [of_bag(sessionize).volatile().described_by(describe)],
+        [of_bag(sessionize).or_in_pieces(sessionize_pieces).volatile().described_by(describe)],
     );
 }
 
@@ -40,32 +41,50 @@ fn parse_gap(written: &str) -> Option<i64> {
     Some(period.add_to(DateTime::default(), 1)?.millis)
 }
 
+/// Goes through the times of one bag.
+struct Gaps {
+    longest: i64,
+    zone: Zone,
+    previous: Option<i64>,
+}
+
+impl Gaps {
+    fn starts_session(&mut self, time: &Value) -> Result<bool> {
+        let millis = to_millis(time, self.zone)?;
+        let Some(previous) = self.previous.replace(millis) else { return Ok(true) };
+
+        ensure!(
+            previous <= millis,
+            "Sessionize needs a bag that is sorted by time, and {time} comes after a later one"
+        );
+        Ok(millis.saturating_sub(previous) > self.longest)
+    }
+}
+
 fn sessionize(bags: &Bags, call: &mut Call) -> Result<Data> {
-    let longest_gap = longest_gap(call.signature)?;
+    let mut gaps = Gaps { longest: longest_gap(call.signature)?, zone: call.task.zone, previous: None };
     let times = bags.rows().field(0);
 
-    let mut session_of_tuple = Vec::with_capacity(times.len());
-    let mut session_count: u32 = 0;
+    let mut starts = Vec::with_capacity(times.len());
     for (row, bag) in bags.slots().iter().enumerate() {
         call.row = row;
-        let mut previous: Option<i64> = None;
-
+        gaps.previous = None;
         for tuple in bag.range() {
-            let time = times.value(tuple);
-            let millis = to_millis(&time, call.task.zone)?;
-            let is_in_order = previous.is_none_or(|previous| previous <= millis);
-            ensure!(is_in_order, "Sessionize needs a bag that is sorted by time, and {time} comes after a later one");
-
-            if previous.is_none_or(|previous| millis.saturating_sub(previous) > longest_gap) {
-                session_count += 1;
-            }
-            session_of_tuple.push(session_count - 1);
-            previous = Some(millis);
+            starts.push(gaps.starts_session(&times.value(tuple))?);
         }
     }
+    Ok(with_field(bags, session_ids(&starts, call)))
+}
 
-    let ids = draw_ids(session_count as usize, call);
-    Ok(with_field(bags, Data::Chararray(ids.take(&session_of_tuple)).into()))
+fn sessionize_pieces(call: &mut Call, store: &dyn BagStore) -> Result<Column> {
+    let mut gaps = Gaps { longest: longest_gap(call.signature)?, zone: call.task.zone, previous: None };
+
+    let with_ids = store.rewrite_bag(&call.arguments[0].first_bag(), &mut |piece| {
+        let starts: Vec<bool> =
+            piece.field(0).values().map(|time| gaps.starts_session(&time)).collect::<Result<_>>()?;
+        Ok(tuples_with_field(&piece, session_ids(&starts, call)))
+    })?;
+    Ok(as_result(with_ids))
 }
 
 fn to_millis(time: &Value, zone: Zone) -> Result<i64> {
@@ -77,17 +96,26 @@ fn to_millis(time: &Value, zone: Zone) -> Result<i64> {
     }
 }
 
-/// Random UUIDs. A task that is run again draws the same ones.
-fn draw_ids(count: usize, call: &mut Call) -> Strings {
+/// A random UUID for each tuple, given whether it starts a session. One that does not has the last that was drawn. A
+/// task that is run again draws the same ones.
+fn session_ids(starts: &[bool], call: &mut Call) -> Column {
     let seed = call.task.seed;
     let task_and_site = [call.task.number, call.site.into()];
     let drawn = call.task.site_states.entry(call.site).or_default();
 
-    Strings::build(count, |_, out| {
-        *drawn += 1;
-        let [high, low] = [0, 1].map(|half| hash_cells(seed, &[task_and_site, [*drawn, half]]));
+    let mut session_count: u32 = 0;
+    let session_of = |&starts_session: &bool| {
+        session_count += u32::from(starts_session);
+        session_count
+    };
+    let session_of_tuple: Vec<u32> = starts.iter().map(session_of).collect();
+
+    let ids = Strings::build(session_count as usize + 1, |session, out| {
+        let [high, low] = [0, 1].map(|half| hash_cells(seed, &[task_and_site, [*drawn + session as u64, half]]));
         write_uuid(high, low, out);
-    })
+    });
+    *drawn += u64::from(session_count);
+    Data::Chararray(ids.take(&session_of_tuple)).into()
 }
 
 /// Lays out random bits as a UUID of version 4.

@@ -7,15 +7,16 @@ use crate::functions::accumulators::for_each_present;
 use crate::functions::aggregates::over_values;
 use crate::functions::collections::{BAG, TUPLE};
 use crate::functions::exact::ExactVariance;
+use crate::functions::large_bags::SortedNumbers;
 use crate::functions::registry::Builtins;
 use crate::functions::typed::cast_to_double;
-use crate::functions::{Accumulator, Call, Overload, Signature};
+use crate::functions::{Accumulator, BagStore, Call, Overload, Signature};
 use crate::types::{Field, Type, Value, compare_doubles};
 
 const MOST_QUANTILES: usize = 100_000;
 
-/// Gives the quantile for a share, from sorted numbers of which there is at least one.
-type Pick = fn(&[f64], f64) -> f64;
+/// Takes a count of sorted numbers, which is not zero, and a share. Gives the two places whose mean is the quantile.
+type Pick = fn(usize, f64) -> [usize; 2];
 
 pub fn register(library: &mut Builtins) {
     library.add(
@@ -40,7 +41,8 @@ pub fn register(library: &mut Builtins) {
 }
 
 fn quantiles_by(pick: Pick) -> Overload {
-    Overload::scalar(vec![("values", BAG)], TUPLE, move |call| quantiles(call, pick)).described_by(describe_quantiles)
+    let overload = Overload::scalar(vec![("values", BAG)], TUPLE, move |call| quantiles(call, pick));
+    overload.or_in_pieces(move |call, store| quantiles_in_pieces(call, store, pick)).described_by(describe_quantiles)
 }
 
 struct Quantile {
@@ -101,13 +103,27 @@ fn quantiles(call: &mut Call, pick: Pick) -> Result<Column> {
         sorted.sort_unstable_by(|&a, &b| compare_doubles(a, b));
 
         for (quantile, results) in wanted.iter().zip(&mut results) {
-            results.push(if sorted.is_empty() { None } else { Some(pick(&sorted, quantile.share)) });
+            let places = (!sorted.is_empty()).then(|| pick(sorted.len(), quantile.share));
+            results.push(places.map(|[lower, upper]| sorted[lower].midpoint(sorted[upper])));
         }
     }
 
     let fields: Vec<Column> = results.into_iter().map(Column::from_iter).collect();
     let nulls = fields[0].validity();
     Ok(Column::new(Data::Tuple(Batch::new(call.len, fields)), nulls))
+}
+
+fn quantiles_in_pieces(call: &mut Call, store: &dyn BagStore, pick: Pick) -> Result<Column> {
+    let wanted = wanted_quantiles(call.signature)?;
+    let sorted = SortedNumbers::of(&call.arguments[0].first_bag(), as_doubles, store)?;
+    let count = sorted.count();
+    if count == 0 {
+        return Ok(Column::null(1));
+    }
+
+    let places: Vec<usize> = wanted.iter().flat_map(|quantile| pick(count, quantile.share)).collect();
+    let fields = sorted.at(&places)?.chunks(2).map(|pair| vec![pair[0].midpoint(pair[1])].into()).collect();
+    Ok(Data::Tuple(Batch::new(1, fields)).into())
 }
 
 fn as_doubles(values: Column) -> Column {
@@ -118,25 +134,25 @@ fn as_doubles(values: Column) -> Column {
 }
 
 /// How many values the share comes to. It is whole if only rounding kept it from being so.
-fn count_below(sorted: &[f64], share: f64) -> f64 {
+fn count_below(len: usize, share: f64) -> f64 {
     const ROUNDING_ERROR: f64 = 1e-14;
 
-    let count = share * sorted.len() as f64;
+    let count = share * len as f64;
     let is_nearly_whole = (count - count.round()).abs() <= count * ROUNDING_ERROR;
     if is_nearly_whole { count.round() } else { count }
 }
 
 /// The value that the share ends in, or if it ends between two, the lower.
-fn lower_neighbour(sorted: &[f64], share: f64) -> f64 {
-    let count = count_below(sorted, share).ceil() as usize;
-    sorted[count.clamp(1, sorted.len()) - 1]
+fn lower_neighbour(len: usize, share: f64) -> [usize; 2] {
+    let count = count_below(len, share).ceil() as usize;
+    [count.clamp(1, len) - 1; 2]
 }
 
 /// The value that the share ends in, or if it ends between two, their mean.
-fn mean_of_neighbours(sorted: &[f64], share: f64) -> f64 {
-    let count = count_below(sorted, share) as usize;
-    let upper_neighbour = sorted[count.min(sorted.len() - 1)];
-    lower_neighbour(sorted, share).midpoint(upper_neighbour)
+fn mean_of_neighbours(len: usize, share: f64) -> [usize; 2] {
+    let [lower, _] = lower_neighbour(len, share);
+    let upper = (count_below(len, share) as usize).min(len - 1);
+    [lower, upper]
 }
 
 /// Sums of some numbers' distances from the first of them. Sums of the numbers themselves would lose the variance of

@@ -9,32 +9,45 @@ use crate::functions::accumulators::for_each_present;
 use crate::functions::aggregates::over_values;
 use crate::functions::collections::BAG;
 use crate::functions::exact::ExactVariance;
+use crate::functions::large_bags::SortedNumbers;
 use crate::functions::registry::Builtins;
-use crate::functions::{Accumulator, Overload};
-use crate::types::{Type, Value};
+use crate::functions::{Accumulator, BagStore, Call, Overload};
+use crate::types::{Type, Value, compare_doubles};
 
 pub fn register(functions: &mut Builtins) {
     functions.add_hive("var_pop", [over_values(&Type::Double, Type::Double, |_| Ok(Box::<Variance>::default()))]);
 
     let parameters = vec![("values", BAG), ("share", Type::Double)];
     let percentile = Overload::by_value(parameters, Type::Double, |values, _| percentile(&values));
-    functions.add_hive("percentile", [percentile.can_fail()]);
+    functions.add_hive("percentile", [percentile.or_in_pieces(percentile_in_pieces).can_fail()]);
 }
 
-/// The number that a share of a bag's numbers lie below. Between two of them, it is interpolated.
 fn percentile(arguments: &[Value]) -> Result<Value> {
     let [Value::Bag(tuples), Value::Double(share)] = arguments else { return Ok(Value::Null) };
-    ensure!((0.0..=1.0).contains(share), "a percentile must be from 0 to 1");
 
     let mut numbers: Vec<f64> = tuples.iter().filter_map(|tuple| tuple.first()?.as_double()).collect();
-    if numbers.is_empty() {
+    numbers.sort_unstable_by(|&a, &b| compare_doubles(a, b));
+    interpolate(numbers.len(), *share, |places| Ok(places.iter().map(|&place| numbers[place]).collect()))
+}
+
+fn percentile_in_pieces(call: &mut Call, store: &dyn BagStore) -> Result<Column> {
+    let Value::Double(share) = call.arguments[1].value(0) else { return Ok(Column::null(1)) };
+
+    let as_doubles = |values: Column| values.values().map(|value| value.as_double()).collect();
+    let sorted = SortedNumbers::of(&call.arguments[0].first_bag(), as_doubles, store)?;
+    Ok(Column::constant(&interpolate(sorted.count(), share, |places| sorted.at(places))?, 1))
+}
+
+/// The number that a share of `count` sorted numbers lie below. Between two of them, it is interpolated.
+fn interpolate(count: usize, share: f64, numbers_at: impl Fn(&[usize]) -> Result<Vec<f64>>) -> Result<Value> {
+    ensure!((0.0..=1.0).contains(&share), "a percentile must be from 0 to 1");
+    if count == 0 {
         return Ok(Value::Null);
     }
-    numbers.sort_unstable_by(f64::total_cmp);
 
-    let place = (numbers.len() - 1) as f64 * share;
-    let below = numbers[place as usize];
-    let above = numbers[place.ceil() as usize];
+    let place = (count - 1) as f64 * share;
+    let neighbours = numbers_at(&[place as usize, place.ceil() as usize])?;
+    let (below, above) = (neighbours[0], neighbours[1]);
     let weight = place.fract();
     Ok(Value::Double(if below == above { below } else { (1.0 - weight) * below + weight * above }))
 }

@@ -33,10 +33,14 @@ enum IfEmpty {
     NoPart,
 }
 
+/// Fails once the job has been told to stop.
+type CheckCancelled = dyn Fn() -> Result<()> + Send + Sync;
+
 pub struct Output {
     storer: Box<dyn Storer>,
     framing: Framing,
     store: PieceStore,
+    check_cancelled: Box<CheckCancelled>,
     /// Last, so that the folder is removed after its files are closed.
     staging: Staging,
 }
@@ -49,7 +53,12 @@ impl Output {
         // Parts that are to be uploaded need not reach the local disk.
         let syncs = !is_remote(path);
         let store = PieceStore::new(staging.local_folder(), framing.codec, &framing.header, syncs)?;
-        Ok(Output { storer, framing, store, staging })
+        Ok(Output { storer, framing, store, check_cancelled: Box::new(|| Ok(())), staging })
+    }
+
+    /// Has `check` called between files, of which there may be thousands.
+    pub fn stop_when_failing(&mut self, check: impl Fn() -> Result<()> + Send + Sync + 'static) {
+        self.check_cancelled = Box::new(check);
     }
 
     /// Joins the pieces, in order, into part files named `prefix-00000` and so on, and gets them onto the disk.
@@ -90,6 +99,7 @@ impl Output {
         for (subfolder, pieces) in by_subfolder {
             let folder = make_subfolder(root, &subfolder.path)?;
             for (number, pieces) in share_among_parts(pieces, part_count).into_iter().enumerate() {
+                (self.check_cancelled)()?;
                 let path = self.part_path(&subfolder, prefix, number);
                 self.join(pieces, &root.join(&path))?;
                 parts.push((subfolder.clone(), path));

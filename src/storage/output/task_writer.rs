@@ -62,10 +62,15 @@ impl<'a> TaskWriter<'a> {
             return self.write_block(rows);
         }
 
-        let rows = rows.in_memory()?.into_owned();
-        self.gathered_bytes += rows.memory_size() + rows.len();
-        self.gathered.push(rows);
-        if self.gathered_bytes >= limit { self.write_gathered() } else { Ok(()) }
+        // Formats that gather blocks copy a bag for each row that shares it.
+        for (rows, copied_bytes) in rows.in_memory()?.slices_by_copies(limit) {
+            self.gathered_bytes += rows.memory_size() + copied_bytes + rows.len();
+            self.gathered.push(rows);
+            if self.gathered_bytes >= limit {
+                self.write_gathered()?;
+            }
+        }
+        Ok(())
     }
 
     /// The pieces since the last call, in order.
@@ -122,6 +127,7 @@ impl<'a> TaskWriter<'a> {
         };
 
         for share in folders.share_out(rows) {
+            (self.output.check_cancelled)()?;
             let (folder, rows) = share?;
             for block in rows.chunks(block_rows) {
                 self.write_block(&block)?;
