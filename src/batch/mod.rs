@@ -18,6 +18,8 @@ mod packed;
 mod partition;
 mod repeats;
 mod rows;
+mod shared;
+mod sort_entries;
 pub mod sort_keys;
 mod strings;
 pub mod text;

@@ -111,7 +111,7 @@ fn conditions_on_large_side(plan: &mut Plan, id: NodeId, join: &Join) -> Result<
 }
 
 fn has_statistics(load: &Load) -> bool {
-    load.java.is_none() && storage::loader(&load.loader).is_ok_and(|loader| loader.is_compact())
+    load.java.is_none() && storage::loader(&load.loader).is_ok_and(|loader| loader.can_skip())
 }
 
 /// Returns the field that has the result.

@@ -16,6 +16,7 @@ mod share;
 mod sort_small;
 mod subtotals;
 mod top_n;
+mod unnest_order;
 
 pub use partitions::{conditions_on_rows, weakened};
 pub use prune::{Needs, prune};
@@ -43,7 +44,12 @@ pub const PRUNE: Rule = Rule {
 };
 
 /// In the order in which they run.
-const RULES: [Rule; 9] = [
+const RULES: [Rule; 10] = [
+    Rule {
+        name: "UnnestOrder",
+        effect: "sorts a relation in place of its one bag",
+        apply: |plan, _| unnest_order::apply(plan),
+    },
     PUSH_FILTERS,
     Rule {
         name: "SemiJoin",
