@@ -56,6 +56,36 @@ pub fn as_field(tuples: Batch) -> Column {
     Data::Tuple(tuples).into()
 }
 
+/// Shows `visit` the tuples at the same places in the first row's bags, until the first bag ends. The pieces are equally
+/// long, but for the empty ones of bags that have ended.
+pub fn in_step(columns: &[Column], mut visit: impl FnMut(Vec<Batch>) -> Result<()>) -> Result<()> {
+    let bags: Vec<LargeBag> = columns.iter().map(Column::first_bag).collect();
+    let mut readers: Vec<_> = bags.iter().map(|bag| bag.pieces()).collect();
+    let mut unread = vec![Batch::new(0, Vec::new()); bags.len()];
+
+    loop {
+        for (rest, reader) in unread.iter_mut().zip(&mut readers) {
+            while rest.is_empty()
+                && let Some(piece) = reader.next()
+            {
+                *rest = piece?;
+            }
+        }
+        if unread[0].is_empty() {
+            return Ok(());
+        }
+
+        let step = unread.iter().map(Batch::len).filter(|&len| len > 0).min().unwrap_or(0);
+        let take_step = |rest: &mut Batch| {
+            let len = step.min(rest.len());
+            let taken = rest.slice(0..len);
+            *rest = rest.slice(len..rest.len());
+            taken
+        };
+        visit(unread.iter_mut().map(take_step).collect())?;
+    }
+}
+
 /// Sorts tuples that start with a key and the number of the bag that they are from, and finds those with equal keys.
 /// `rewrite` is given the first tuple of some such runs, and what is known of each run.
 pub fn rewrite_equals(

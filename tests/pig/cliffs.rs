@@ -226,9 +226,30 @@ fn functions_of_whole_bags_take_them_in_pieces() {
         "FirstTupleFromBag(none, null)",
         "(bag{tuple(double)})A.n",
         "(IsEmpty(A) ? null : A.n)",
+        "COV(A.n, A.m, A.id)",
+        "COR(A.n, A.m)",
+        "Stitch(A, some.letter, none.m, Over(A.n, 'row_number'))",
+        "Stitch(some, A)",
+        "Over(A.n, 'ntile', 0, 0, 7)",
+        "Over(A.n, 'cume_dist')",
+        "Over(by_n.n, 'rank', 0, 0, 0)",
+        "Over(by_n.n, 'dense_rank', 0, 0, 0)",
+        "Over(by_n.n, 'percent_rank', 0, 0, 0)",
+        "Over(A.letter, 'first_value', 40, 0)",
+        "Over(A.letter, 'last_value', -1, -1)",
+        "Over(A.n, 'lead', 0, 0, 70, -1)",
+        "Over(A.letter, 'lag')",
+        "Over(A.n, 'count', 5, 50)",
+        "Over(A.n, 'sum(int)')",
+        "Over(A.n, 'sum(int)', -1, -1)",
+        "Over(A.n, 'avg(double)', 3, 3)",
+        "Over(A.letter, 'max(chararray)', 40, 1)",
+        "Over(A.n, 'min(int)', 0, -1)",
+        "Over(none.n, 'sum(int)')",
         "SIZE(Distinct(sessions.session_id))",
     ];
-    let imports = "SET udf.import.list 'datafu.pig.bags:datafu.pig.sets:datafu.pig.stats';";
+    let imports = "SET udf.import.list 'datafu.pig.bags:datafu.pig.sets:datafu.pig.stats:\
+        org.apache.pig.piggybank.evaluation';";
     let script = format!(
         "{imports} DEFINE quartiles Quantile('5'); DEFINE least TOP('ASC'); DEFINE by_letter DistinctBy('3');
         DEFINE sessionize datafu.pig.sessions.Sessionize('0.001s');
@@ -237,6 +258,7 @@ fn functions_of_whole_bags_take_them_in_pieces() {
             none = FILTER A BY id < 0;
             some = FILTER A BY id % 10 != 5;
             sessions = sessionize(some);
+            by_n = ORDER A BY n;
             GENERATE {};
         }};
         rmf out; STORE X INTO 'out';",
@@ -263,6 +285,20 @@ fn a_function_of_a_whole_bag_keeps_within_the_limit() {
         X = FOREACH N GENERATE $2, $3, STARTSWITH($1, 'x');";
 
     assert!(within_limit(&sandbox, script) == lines((0..COUNT).map(|id| format!("{id}\t1499.5\ttrue"))));
+}
+
+#[test]
+fn a_window_over_a_whole_relation_keeps_within_the_limit() {
+    const COUNT: usize = 3000;
+    let filler = "x".repeat(40_000);
+    let sandbox = Sandbox::with("in", lines((0..COUNT).map(|id| format!("{id}\t{filler}"))));
+    let script = "SET udf.import.list 'org.apache.pig.piggybank.evaluation';
+        A = LOAD 'in' AS (id:int, text:chararray);
+        N = FOREACH (GROUP A ALL) GENERATE FLATTEN(Stitch(A, Over(A.text, 'lead', 0, 0, 1, 'y'), Over(A, 'sum(int)')));
+        X = FOREACH N GENERATE $0, STARTSWITH((chararray)$2, 'x'), $3;";
+
+    let expected = (0..COUNT).map(|id| format!("{id}\t{}\t{}", id + 1 < COUNT, id * (id + 1) / 2));
+    assert!(within_limit(&sandbox, script) == lines(expected));
 }
 
 #[test]

@@ -1,14 +1,15 @@
 //! Over's `sum`, `avg`, `min` and `max`, of a frame that slides along the bag.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::window::Window;
+use super::cursor::Cursor;
+use super::window::{Results, Window};
 use super::{FUNCTIONS, type_named};
 use crate::batch::Column;
 use crate::functions::aggregates::{add_big, mean};
-use crate::functions::typed::cast_or_null;
 use crate::types::{Type, Value};
 
 /// A frame up to this long is added up from its start, as piggybank does, so that doubles round as they do there.
@@ -17,22 +18,28 @@ const SHORT_FRAME: usize = 32;
 /// Joins two values, neither of which is null.
 type Combine = fn(&Value, &Value) -> Value;
 
-impl Window<'_> {
+impl<'a> Window<'a> {
     /// The results of a function that is written as `sum(int)` is.
-    pub(super) fn aggregate(&self, function: &str, values: &Column) -> Result<Column> {
+    pub(super) fn aggregate(self, function: &str) -> Result<Results<'a>> {
         let aggregate = FrameAggregate::parse(function)
             .with_context(|| format!("Over has no function '{function}'; it has {FUNCTIONS}"))?;
 
-        let values: Vec<Value> = values.values().map(|value| cast_or_null(&value, &aggregate.ty)).collect();
-        let mut sliding = SlidingTotal::new(&values, aggregate.combine);
-        let totals: Vec<Value> = self.frames()?.map(|frame| sliding.total_of(frame)).collect();
-        if !aggregate.is_mean {
-            return Ok(Column::from_values(totals));
-        }
+        let cursor = Cursor::new(self.tuples, Some(aggregate.ty.clone()));
+        let mut sliding = SlidingTotal::new(cursor, self.frames_start_with_bags()?, aggregate.combine);
+        let mut frames = self.frames()?;
+        let mut counts = if aggregate.is_mean { Some(self.counts(Some(aggregate.ty))?) } else { None };
 
-        let counts = self.counts(&Column::from_values(values))?;
-        let means = totals.into_iter().zip(counts).map(|(total, count)| mean(total, count));
-        Ok(Column::from_values(means.collect()))
+        Ok(Box::new(move |piece| {
+            let mut results = Vec::with_capacity(piece.len());
+            for frame in frames.by_ref().take(piece.len()) {
+                let total = sliding.total_of(frame)?;
+                results.push(match counts.as_mut().and_then(Iterator::next) {
+                    Some(count) => mean(total, count?),
+                    None => total,
+                });
+            }
+            Ok(Column::from_values(results))
+        }))
     }
 }
 
@@ -82,7 +89,12 @@ fn add(left: &Value, right: &Value) -> Value {
 ///   |  front    |   back    |
 /// ```
 struct SlidingTotal<'a> {
-    values: &'a [Value],
+    cursor: Cursor<'a>,
+    /// The values from `first_held` on that have been read, and that a later split may need.
+    held: VecDeque<Value>,
+    first_held: usize,
+    /// Each frame starts with its bag, so no value is needed twice.
+    starts_with_bag: bool,
     combine: Combine,
     middle: usize,
     end: usize,
@@ -93,18 +105,30 @@ struct SlidingTotal<'a> {
 }
 
 impl<'a> SlidingTotal<'a> {
-    fn new(values: &'a [Value], combine: Combine) -> SlidingTotal<'a> {
-        SlidingTotal { values, combine, middle: 0, end: 0, fronts: Vec::new(), back: Value::Null }
+    fn new(cursor: Cursor<'a>, starts_with_bag: bool, combine: Combine) -> SlidingTotal<'a> {
+        let (held, fronts) = (VecDeque::new(), Vec::new());
+        SlidingTotal {
+            cursor,
+            held,
+            first_held: 0,
+            starts_with_bag,
+            combine,
+            middle: 0,
+            end: 0,
+            fronts,
+            back: Value::Null,
+        }
     }
 
     /// Moves on to the next frame, and gives its total.
-    fn total_of(&mut self, frame: Range<usize>) -> Value {
+    fn total_of(&mut self, frame: Range<usize>) -> Result<Value> {
         if frame.start > self.middle {
-            self.split(&frame);
+            self.split(&frame)?;
         }
 
-        for value in &self.values[self.end..frame.end] {
-            self.back = self.join(&self.back, value);
+        for at in self.end..frame.end {
+            self.hold(if self.starts_with_bag { at } else { frame.start }..at + 1)?;
+            self.back = self.join(&self.back, &self.held[at - self.first_held]);
         }
         self.end = frame.end;
 
@@ -112,20 +136,34 @@ impl<'a> SlidingTotal<'a> {
             0 => &Value::Null,
             len => &self.fronts[len - 1],
         };
-        self.join(front, &self.back)
+        Ok(self.join(front, &self.back))
     }
 
     /// Picks a new middle for a frame that has left the old one behind.
-    fn split(&mut self, frame: &Range<usize>) {
+    fn split(&mut self, frame: &Range<usize>) -> Result<()> {
         self.middle = if frame.len() <= SHORT_FRAME { frame.start } else { frame.end };
         self.end = self.middle;
         self.back = Value::Null;
 
+        self.hold(frame.start..self.middle)?;
         self.fronts.clear();
-        for value in self.values[frame.start..self.middle].iter().rev() {
+        for value in self.held.range(..self.middle - frame.start).rev() {
             let total = self.join(value, self.fronts.last().unwrap_or(&Value::Null));
             self.fronts.push(total);
         }
+        Ok(())
+    }
+
+    /// Reads these values if they are not held yet, and forgets those before them.
+    fn hold(&mut self, wanted: Range<usize>) -> Result<()> {
+        while self.first_held < wanted.start {
+            self.held.pop_front();
+            self.first_held += 1;
+        }
+        for at in self.first_held + self.held.len()..wanted.end {
+            self.held.push_back(self.cursor.value(at)?);
+        }
+        Ok(())
     }
 
     /// As `combine`, where a null is skipped.

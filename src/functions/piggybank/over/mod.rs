@@ -1,6 +1,7 @@
 //! Over and Stitch: SQL's window functions, over a sorted bag.
 
 mod aggregates;
+mod cursor;
 mod window;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use self::window::Window;
 use crate::batch::{Bags, Batch, Column, Data, NO_ROW};
 use crate::functions::collections::{BAG, bag_of_one};
+use crate::functions::large_bags::{BagStore, as_result, in_step};
 use crate::functions::registry::Builtins;
 use crate::functions::typed::cast_or_null;
 use crate::functions::{ANY, Call, Overload, Signature};
@@ -23,26 +25,41 @@ pub fn register(library: &mut Builtins) {
          and the function's own arguments. The option is the result's `type` or `name:type`, or `'true'` for the \
          field's own. The functions are {FUNCTIONS}."
     );
-    library.add("Over", &summary, [over.variadic().can_fail().described_by(describe_over)]);
+    library.add("Over", &summary, [over.variadic().or_in_pieces(over_pieces).can_fail().described_by(describe_over)]);
 
     let stitch = Overload::scalar(vec![("bag", BAG), ("more", BAG)], BAG, stitch);
     library.add(
         "Stitch",
         "The first bag, with the fields of the other bags' tuples after those of its own, in order.",
-        [stitch.variadic().described_by(describe_stitched)],
+        [stitch.variadic().or_in_pieces(stitch_pieces).described_by(describe_stitched)],
     );
 }
 
 fn over(call: &mut Call) -> Result<Column> {
     let bags = call.arguments[0].bags().dense();
-    // As in piggybank, all arguments but the bag are read from one row.
-    let arguments: Vec<Value> = call.arguments[1..].iter().map(|column| column.value(0)).collect();
+    let arguments = other_arguments(call);
 
-    let results = Window { bags: &bags, arguments: &arguments }.results()?;
+    let results = Window { bags: &bags, tuples: bags.rows(), arguments: &arguments }.results()?(bags.rows())?;
     let results = in_declared_type(results, &result_field(call.signature)?.ty)?;
 
     let bags = bags.with_rows(Batch::of_column(results));
     Ok(Column::new(Data::Bag(bags), call.arguments[0].validity()))
+}
+
+fn over_pieces(call: &mut Call, store: &dyn BagStore) -> Result<Column> {
+    let bag = call.arguments[0].first_bag();
+    let of_its_size = Bags::of_one(Batch::new(bag.row_count(), Vec::new()));
+    let arguments = other_arguments(call);
+    let declared = result_field(call.signature)?.ty;
+
+    let mut results = Window { bags: &of_its_size, tuples: &*bag, arguments: &arguments }.results()?;
+    let mut rewrite = |piece| Ok(Batch::of_column(in_declared_type(results(&piece)?, &declared)?));
+    Ok(as_result(store.rewrite_bag(&bag, &mut rewrite)?))
+}
+
+/// As in piggybank, all arguments but the bag are read from one row.
+fn other_arguments(call: &Call) -> Vec<Value> {
+    call.arguments[1..].iter().map(|column| column.value(0)).collect()
 }
 
 fn describe_over(signature: &Signature) -> Result<Field> {
@@ -106,13 +123,26 @@ fn cast_result(value: &Value, declared: &Type) -> Result<Value> {
 }
 
 fn stitch(call: &mut Call) -> Result<Column> {
-    let first = call.arguments[0].bags().dense();
+    let bags: Vec<Bags> = call.arguments.iter().map(Column::bags).collect();
+    Ok(Column::new(Data::Bag(stitched(&bags, call.signature)), call.arguments[0].validity()))
+}
+
+fn stitch_pieces(call: &mut Call, store: &dyn BagStore) -> Result<Column> {
+    let mut out = store.new_bag();
+    in_step(call.arguments, |pieces| {
+        let bags: Vec<Bags> = pieces.into_iter().map(Bags::of_one).collect();
+        out.push(stitched(&bags, call.signature).rows().clone())
+    })?;
+    Ok(as_result(out.finish()?).with_nulls(call.arguments[0].validity().as_ref()))
+}
+
+fn stitched(arguments: &[Bags], signature: &Signature) -> Bags {
+    let first = arguments[0].dense();
 
     let mut parts = Vec::new();
-    for (at, column) in call.arguments.iter().enumerate() {
-        let bags = column.bags();
-        let is_last = at + 1 == call.arguments.len();
-        let declared = call.signature.arguments.get(at).and_then(|bag| bag.ty.inner_schema());
+    for (at, bags) in arguments.iter().enumerate() {
+        let is_last = at + 1 == arguments.len();
+        let declared = signature.arguments.get(at).and_then(|bag| bag.ty.inner_schema());
 
         // A bag that runs out leaves nulls, so that the fields of those after it stay in their places.
         let null_count = match declared {
@@ -120,11 +150,11 @@ fn stitch(call: &mut Call) -> Result<Column> {
             Some(schema) => schema.len(),
             None => bags.rows().columns().len(),
         };
-        parts.push(bags.rows().take_or_null(&partners(&first, &bags), null_count));
+        parts.push(bags.rows().take_or_null(&partners(&first, bags), null_count));
     }
 
     let tuples = Batch::side_by_side(first.rows().len(), parts);
-    Ok(Column::new(Data::Bag(first.with_rows(tuples)), call.arguments[0].validity()))
+    first.with_rows(tuples)
 }
 
 /// For each tuple of `first`, the tuple at the same place in that row's bag of `others`, or `NO_ROW` past its end.

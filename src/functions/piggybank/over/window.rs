@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 
+use super::cursor::{Counter, Cursor};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Bags, Column, NO_ROW};
-use crate::types::Value;
+use crate::batch::{Bags, Batch, Column, Pieces};
+use crate::types::{Type, Value};
 
 // The places of Over's arguments, counted from the one after the bag.
 const FUNCTION: usize = 0;
@@ -18,33 +19,40 @@ const FIRST_OWN: usize = 3;
 /// As a number of rows before or after, this reaches to the bag's edge.
 const UNBOUNDED: i64 = -1;
 
+/// Is given the window's tuples a piece at a time, and gives each piece's results.
+pub type Results<'a> = Box<dyn FnMut(&Batch) -> Result<Column> + 'a>;
+
 /// One call of Over, for a batch of bags.
+#[derive(Clone, Copy)]
 pub struct Window<'a> {
-    /// The bags are dense, so their tuples are numbered from zero, bag after bag.
+    /// Only their sizes are read. They are dense, so their tuples are numbered from zero, bag after bag.
     pub bags: &'a Bags,
+    pub tuples: &'a dyn Pieces,
     /// The arguments after the bag.
     pub arguments: &'a [Value],
 }
 
-impl Window<'_> {
-    pub fn results(&self) -> Result<Column> {
+impl<'a> Window<'a> {
+    pub fn results(self) -> Result<Results<'a>> {
         let function = self.arguments[FUNCTION].to_string().to_lowercase().replace(' ', "");
-        let values = self.bags.rows().field(0);
 
-        Ok(match function.as_str() {
-            "row_number" => self.row_numbers().into(),
-            "cume_dist" => self.cumulative_shares().into(),
-            "ntile" => self.tiles()?.into(),
-            "rank" => self.ranks(false)?.into(),
-            "dense_rank" => self.ranks(true)?.into(),
-            "percent_rank" => self.percent_ranks()?.into(),
-            "first_value" => self.picked_from_frames(&values, |mut frame| frame.next())?,
-            "last_value" => self.picked_from_frames(&values, |mut frame| frame.next_back())?,
-            "lead" => self.shifted(&values, 1)?,
-            "lag" => self.shifted(&values, -1)?,
-            "count" => self.counts(&values)?.into(),
-            _ => self.aggregate(&function, &values)?,
-        })
+        match function.as_str() {
+            "row_number" => Ok(self.by_place(|place, _| place as i32 + 1)),
+            "cume_dist" => Ok(self.by_place(|place, size| (place + 1) as f64 / size as f64)),
+            "ntile" => self.tiles(),
+            "rank" => self.by_rank(false, |rank, _| rank),
+            "dense_rank" => self.by_rank(true, |rank, _| rank),
+            "percent_rank" => self.by_rank(false, |rank, size| f64::from(rank - 1) / (size - 1).max(1) as f64),
+            "first_value" => self.picked_from_frames(|mut frame| frame.next()),
+            "last_value" => self.picked_from_frames(|mut frame| frame.next_back()),
+            "lead" => self.shifted(1),
+            "lag" => self.shifted(-1),
+            "count" => {
+                let mut counts = self.counts(None)?;
+                Ok(Box::new(move |piece| Ok(counts.by_ref().take(piece.len()).collect::<Result<Vec<_>>>()?.into())))
+            }
+            _ => self.aggregate(&function),
+        }
     }
 
     /// An argument that must be a whole number. It may be left out if it has a default.
@@ -57,17 +65,17 @@ impl Window<'_> {
     }
 
     /// Each tuple's number, with the numbers of all the tuples in its bag.
-    fn rows(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
+    fn rows(self) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
         self.bags.slots().iter().flat_map(|bag| bag.range().map(|row| (row, bag.range())))
     }
 
     /// Each tuple's place in its bag, with the bag's size.
-    fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+    fn places(self) -> impl Iterator<Item = (usize, usize)> + 'a {
         self.rows().map(|(row, bag)| (row - bag.start, bag.len()))
     }
 
     /// Each tuple's frame: the tuples around it, within its bag, that its result is made from.
-    pub(super) fn frames(&self) -> Result<impl Iterator<Item = Range<usize>>> {
+    pub(super) fn frames(self) -> Result<impl Iterator<Item = Range<usize>> + 'a> {
         let before = self.number(ROWS_BEFORE, Some(UNBOUNDED))?;
         let after = self.number(ROWS_AFTER, Some(0))?;
 
@@ -81,45 +89,60 @@ impl Window<'_> {
         }))
     }
 
-    fn row_numbers(&self) -> Vec<i32> {
-        self.places().map(|(place, _)| place as i32 + 1).collect()
+    pub(super) fn frames_start_with_bags(&self) -> Result<bool> {
+        Ok(self.number(ROWS_BEFORE, Some(UNBOUNDED))? == UNBOUNDED)
     }
 
-    /// The share of its bag that each tuple and those before it make up.
-    fn cumulative_shares(&self) -> Vec<f64> {
-        self.places().map(|(place, size)| (place + 1) as f64 / size as f64).collect()
+    /// `result` is given a tuple's place and its bag's size.
+    fn by_place<T>(self, result: impl Fn(usize, usize) -> T + 'a) -> Results<'a>
+    where
+        Column: From<Vec<T>>,
+    {
+        let mut results = self.places().map(move |(place, size)| result(place, size));
+        Box::new(move |piece| Ok(results.by_ref().take(piece.len()).collect::<Vec<_>>().into()))
     }
 
     /// Cuts each bag into tiles of about one size, and gives each tuple its tile's number, from 1.
-    fn tiles(&self) -> Result<Vec<i32>> {
+    fn tiles(self) -> Result<Results<'a>> {
         let tile_count = self.number(FIRST_OWN, None)?;
         ensure!(tile_count > 0, "ntile needs 1 tile or more");
 
-        let tile = |(place, size): (usize, usize)| place * size.min(tile_count as usize) / size + 1;
-        Ok(self.places().map(|place| tile(place) as i32).collect())
+        Ok(self.by_place(move |place, size| (place * size.min(tile_count as usize) / size + 1) as i32))
     }
 
     /// Neighbours with equal keys share a rank. The next rank skips past them all, unless ranks are dense.
-    fn ranks(&self, is_dense: bool) -> Result<Vec<i32>> {
-        let keys = self.rank_keys()?;
+    /// `result` is given a tuple's rank and its bag's size.
+    fn by_rank<T: 'a>(self, is_dense: bool, result: fn(i32, usize) -> T) -> Result<Results<'a>>
+    where
+        Column: From<Vec<T>>,
+    {
+        let mut places = self.places();
+        let mut rank = 0;
+        let mut last_key = Vec::new();
 
-        let mut ranks = Vec::with_capacity(self.bags.rows().len());
-        for bag in self.bags.slots() {
-            let mut rank = 0;
-            for (place, row) in bag.range().enumerate() {
-                if place == 0 || keys.get(row) != keys.get(row - 1) {
+        Ok(Box::new(move |piece| {
+            let keys = self.rank_keys(piece)?;
+
+            let mut results = Vec::with_capacity(piece.len());
+            for (row, (place, size)) in (0..piece.len()).zip(&mut places) {
+                let key_before = if row == 0 { &last_key[..] } else { keys.get(row - 1) };
+                if place == 0 {
+                    rank = 1;
+                } else if keys.get(row) != key_before {
                     rank = if is_dense { rank + 1 } else { place as i32 + 1 };
                 }
-                ranks.push(rank);
+                results.push(result(rank, size));
             }
-        }
-        Ok(ranks)
+
+            if let Some(last_row) = piece.len().checked_sub(1) {
+                last_key = keys.get(last_row).to_vec();
+            }
+            Ok(results.into())
+        }))
     }
 
     /// The fields that a rank's own arguments number. There must be at least one.
-    fn rank_keys(&self) -> Result<SortKeys> {
-        let tuples = self.bags.rows();
-
+    fn rank_keys(&self, tuples: &Batch) -> Result<SortKeys> {
         let mut keys = Vec::new();
         for at in FIRST_OWN..self.arguments.len().max(FIRST_OWN + 1) {
             let field = self.number(at, None)?;
@@ -130,40 +153,40 @@ impl Window<'_> {
         Ok(SortKeys::encode(tuples.len(), &keys, &[]))
     }
 
-    /// The ranks on a scale from 0 for a bag's first place to 1 for its last.
-    fn percent_ranks(&self) -> Result<Vec<f64>> {
-        let ranks = self.ranks(false)?.into_iter().zip(self.places());
-        Ok(ranks.map(|(rank, (_, size))| f64::from(rank - 1) / (size - 1).max(1) as f64).collect())
-    }
-
     /// The value of the tuple that `pick` takes from each frame, or null if it takes none.
-    fn picked_from_frames(&self, values: &Column, pick: impl Fn(Range<usize>) -> Option<usize>) -> Result<Column> {
-        let rows: Vec<u32> = self.frames()?.map(|frame| pick(frame).map_or(NO_ROW, |row| row as u32)).collect();
-        Ok(values.take_or_null(&rows))
+    fn picked_from_frames(self, pick: fn(Range<usize>) -> Option<usize>) -> Result<Results<'a>> {
+        let mut picked = self.frames()?.map(pick);
+        let mut cursor = Cursor::new(self.tuples, None);
+        Ok(Box::new(move |piece| cursor.take(picked.by_ref().take(piece.len()))))
     }
 
     /// The value some tuples further on, or with a `direction` of -1, further back. The function's own arguments are
     /// how many, and the default for a place outside the bag.
-    fn shifted(&self, values: &Column, direction: i64) -> Result<Column> {
+    fn shifted(self, direction: i64) -> Result<Results<'a>> {
         let step = self.number(FIRST_OWN, Some(1))?.saturating_mul(direction) as isize;
         let default = self.arguments.get(FIRST_OWN + 1).cloned().unwrap_or_default();
 
-        let values_then_default = Column::concat(&[values, &Column::constant(&default, 1)]);
-        let source = |(row, bag): (usize, Range<usize>)| match row.checked_add_signed(step) {
-            Some(source) if bag.contains(&source) => source as u32,
-            _ => values.len() as u32,
-        };
-        let sources: Vec<u32> = self.rows().map(source).collect();
-        Ok(values_then_default.take(&sources))
+        let source =
+            move |(row, bag): (usize, Range<usize>)| row.checked_add_signed(step).filter(|at| bag.contains(at));
+        let mut sources = self.rows().map(source);
+        let mut cursor = Cursor::new(self.tuples, None);
+
+        Ok(Box::new(move |piece| {
+            let sources: Vec<Option<usize>> = sources.by_ref().take(piece.len()).collect();
+            let values = cursor.take(sources.iter().copied())?;
+            if default.is_null() {
+                return Ok(values);
+            }
+
+            let place = |(at, source): (usize, &Option<usize>)| if source.is_some() { at } else { piece.len() } as u32;
+            let places: Vec<u32> = sources.iter().enumerate().map(place).collect();
+            Ok(Column::concat(&[&values, &Column::constant(&default, 1)]).take(&places))
+        }))
     }
 
-    /// The number of values in each frame that are not null.
-    pub(super) fn counts(&self, values: &Column) -> Result<Vec<i64>> {
-        let mut count_before = vec![0];
-        for row in 0..values.len() {
-            count_before.push(count_before[row] + i64::from(!values.is_null(row)));
-        }
-
-        Ok(self.frames()?.map(|frame| count_before[frame.end] - count_before[frame.start]).collect())
+    /// The number of values in each frame that are not null, after the cast.
+    pub(super) fn counts(self, cast: Option<Type>) -> Result<impl Iterator<Item = Result<i64>> + 'a> {
+        let [mut to_start, mut to_end] = [cast.clone(), cast].map(|cast| Counter::new(Cursor::new(self.tuples, cast)));
+        Ok(self.frames()?.map(move |frame| Ok(to_end.count_before(frame.end)? - to_start.count_before(frame.start)?)))
     }
 }
