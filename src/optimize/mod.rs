@@ -1,6 +1,7 @@
 //! Rewrites a logical plan to do less work for the same rows. Each rule has a file.
 
 mod combine;
+mod early_aggregates;
 mod equal_keys;
 mod estimates;
 mod join_keys;
@@ -44,13 +45,18 @@ pub const PRUNE: Rule = Rule {
 };
 
 /// In the order in which they run.
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 11] = [
     Rule {
         name: "UnnestOrder",
         effect: "sorts a relation in place of its one bag",
         apply: |plan, _| unnest_order::apply(plan),
     },
     PUSH_FILTERS,
+    Rule {
+        name: "EarlyAggregate",
+        effect: "aggregates a bag before many rows share it",
+        apply: |plan, _| early_aggregates::apply(plan),
+    },
     Rule {
         name: "SemiJoin",
         effect: "tests for a match with a join, and builds no bags",

@@ -70,12 +70,50 @@ fn a_bag_that_many_rows_share_is_not_copied_for_each() {
 fn shared_bags_are_spilled_once_for_a_run() {
     let (sandbox, joined) = with_shared_bags(9000);
     let script = "X = FOREACH (JOIN J BY id, A BY id) GENERATE $0, SUM(peers.id); STORE X INTO 'out';";
-    let options = ["-Dpig.memory.limit=1MB", "-Dpig.exec.split.size=4K", "-Dpig.exec.small.input=0"];
+    let options =
+        ["-Dpig.memory.limit=1MB", "-Dpig.exec.split.size=4K", "-Dpig.exec.small.input=0", "-t", "EarlyAggregate"];
     sandbox.run_with(&options, &format!("{joined}{script}")).output();
 
     let sums = [0, 1, 2].map(|key| (key..9000).step_by(3).sum::<usize>());
     let expected = lines((0..9000).map(|id| format!("{id}\t{}", sums[id % 3])));
     assert!(sorted_lines(&sandbox.stored("out")) == sorted_lines(&expected));
+}
+
+#[test]
+fn a_shared_bag_is_aggregated_before_it_is_shuffled_again() {
+    let sandbox = Sandbox::with("in", lines((0..60).map(|id| format!("{id}\t{}", id % 7))));
+    let start = "A = LOAD 'in' AS (id:long, key:int); G = GROUP (FILTER A BY key > 0) BY key;";
+    let sharings = [
+        ("FOREACH (JOIN A BY key, G BY group) GENERATE $0 AS id, $3 AS peers", false),
+        ("FOREACH (JOIN G BY group LEFT, A BY key + 2) GENERATE $2 AS id, $1 AS peers", false),
+        ("FOREACH (CROSS G, A) GENERATE $2 AS id, $1 AS peers", false),
+        ("FOREACH G GENERATE FLATTEN($1.id) AS id, $1 AS peers", false),
+        ("FOREACH (JOIN A BY key LEFT, G BY group) GENERATE $0 AS id, $3 AS peers", true),
+    ];
+    let shuffles = [
+        "ORDER J BY id",
+        "FILTER (ORDER J BY id DESC) BY id % 2 == 0",
+        "FOREACH (JOIN J BY id LEFT, A BY id + 1) GENERATE $2 AS id, $1 AS peers",
+        "FOREACH (JOIN A BY id, J BY id) GENERATE $0 AS id, $3 AS peers",
+    ];
+
+    for (sharing, is_outer_side) in sharings {
+        for shuffle in shuffles {
+            let script = format!(
+                "{start} J = {sharing}; S = {shuffle};
+                X = FOREACH S {{
+                    even = FILTER peers BY id % 2 == 0;
+                    GENERATE id, id - MAX(peers.id), COUNT(even), SUM(even.id), (peers IS NULL ? 1 : 0);
+                }};"
+            );
+            let [moved, as_written] = [&[][..], &["-t", "all"]]
+                .map(|options| sandbox.run_with(options, &format!("{script} DUMP X;")).output());
+            assert!(!moved.is_empty() && sorted_lines(&moved) == sorted_lines(&as_written), "{script}");
+
+            let explained = sandbox.run_with(&[], &format!("{script} EXPLAIN X;")).output();
+            assert!(is_outer_side || explained.contains("EarlyAggregate"), "{explained}");
+        }
+    }
 }
 
 #[test]
