@@ -163,6 +163,7 @@ impl Session {
     }
 
     pub(super) fn describe(&mut self, written: &ast::Relation) -> Result<(), Failure> {
+        let mut load_as_found = None;
         let (name, schema) = match self.nested_alias(written) {
             Some(nested) => nested,
             None => {
@@ -171,12 +172,16 @@ impl Session {
                     ast::Relation::Alias(alias) => alias.text.clone(),
                     _ => relation.name.unwrap_or_else(|| "@".to_owned()),
                 };
+                load_as_found = relation.load_as_found;
                 (name, relation.schema)
             }
         };
 
         if !self.only_plans() {
             self.give_description(&name, schema)?;
+            if let Some(load) = load_as_found.filter(|_| !self.output.is_collected()) {
+                self.print(format!("{name} = {load};"))?;
+            }
         }
         Ok(())
     }

@@ -37,6 +37,7 @@ mod task;
 
 pub use aggregate_kernel::{Accumulator, Aggregate, Reads};
 pub use call::{Call, Signature};
+pub use java::date_pattern::DatePattern;
 pub use java::regex::Patterns;
 pub use large_bags::{BagStore, BagWriter};
 pub use numbers_as_text::Ordered;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::auto::AutoLoader;
 use super::binary::avro::{AvroLoader, AvroOptions, AvroStorer};
 use super::binary::bin_storage::BinStorage;
 #[cfg(feature = "orc")]
@@ -44,6 +45,7 @@ const PACKAGES: [&str; 5] = [
 
 const LOADERS: &[(&str, NewLoader)] = &[
     ("PigStorage", |arguments| Ok(Arc::new(PigStorage::new(arguments, None)?))),
+    ("AutoStorage", |arguments| Ok(Arc::new(AutoLoader::new(arguments)?))),
     ("TextLoader", |_| Ok(Arc::new(TextLoader))),
     ("BinStorage", |_| Ok(Arc::new(BinStorage))),
     ("JsonLoader", json_loader),

@@ -1,5 +1,6 @@
 //! Reading and writing files: the loader and storer traits, the formats, and what they share.
 
+mod auto;
 mod binary;
 mod codec;
 pub mod column_type;
@@ -19,6 +20,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
+pub use auto::{AUTO_STORAGE, examine, load_statement};
 #[cfg(feature = "arrow")]
 pub use binary::{arrow_files::is_guarded, to_arrow::Table as ArrowTable};
 use bytes::Bytes;

@@ -1,6 +1,7 @@
 //! Tests of the real binary and the library. They are one program, so that the crate is linked once.
 
 mod advice;
+mod automatic;
 mod bugs;
 mod cases;
 mod cliffs;

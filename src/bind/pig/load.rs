@@ -38,7 +38,7 @@ impl Planner<'_> {
         declared: Option<&Declared>,
         span: Span,
     ) -> Result<Relation> {
-        let (loader, loader_span) = self.storage_function(using, written.span);
+        let (mut loader, loader_span) = self.storage_function(using, written.span);
         if loader.name == ONE_ROW {
             return Ok(self.one_row(span));
         }
@@ -51,8 +51,10 @@ impl Planner<'_> {
         }
 
         let declared_schema = declared.map(|declared| &declared.schema);
+        let is_automatic = loader.name == storage::AUTO_STORAGE;
         let found = match &table {
             Some(table) => table.schema_as(declared_schema).map(|schema| (None, Some(schema))),
+            None if is_automatic => self.examine(&mut loader, &location, declared_schema, loader_span),
             None => self.open_loader(&loader, &location, declared_schema),
         };
         let (java, data_schema) = found.inspect_err(|_| self.aliases.has_failed_load = true).at(loader_span)?;
@@ -69,10 +71,26 @@ impl Planner<'_> {
             ..Request::default()
         };
 
+        let as_found = is_automatic.then(|| storage::load_statement(&written.text, &loader, schema.as_ref()).into());
         let load =
             Load { location, loader, java, table: table.map(Box::new), request, splits: Vec::new(), likely_rows: None };
         let raw = self.derive(Operator::Load(load.into()), &[], schema.as_ref().map(untyped), written.span);
-        Ok(self.cast_raw_fields(raw.losing_schema(span, "LOAD has no AS"), schema.as_ref(), declared, span))
+        let typed = self.cast_raw_fields(raw.losing_schema(span, "LOAD has no AS"), schema.as_ref(), declared, span);
+        Ok(Relation { load_as_found: as_found, ..typed })
+    }
+
+    /// Has AutoStorage look at the input, and replaces `loader` with one that leaves nothing to be guessed.
+    fn examine(
+        &mut self,
+        loader: &mut FunctionSpec,
+        location: &Location,
+        declared: Option<&Schema>,
+        span: Span,
+    ) -> Result<(Option<JavaStorage>, Option<Schema>)> {
+        let found = storage::examine(&loader.arguments, location, declared)?;
+        *loader = found.loader;
+        self.warnings.extend(found.notes.into_iter().map(|note| Diagnostic { span, ..note }));
+        Ok((None, found.schema))
     }
 
     fn location(&self, written: &Quoted, loader: &FunctionSpec, table: Option<&Table>) -> Result<Location> {

@@ -1,5 +1,7 @@
 //! What an alias stands for, and how one relation is made from others.
 
+use std::sync::Arc;
+
 use super::{Named, Planner};
 use crate::expr::{Expr, Item};
 use crate::logical::{Layout, Node, NodeId, Operator};
@@ -14,6 +16,8 @@ pub struct Relation {
     pub schema: Option<Schema>,
     /// The aliases in a FOREACH block, for DESCRIBE.
     pub nested: Vec<(String, Type)>,
+    /// For a LOAD with AutoStorage, the one that says all that it found.
+    pub load_as_found: Option<Arc<str>>,
     /// The statement at which the schema was lost, and how.
     pub(super) schema_loss: Option<(Span, &'static str)>,
     pub(super) layout: Layout,
@@ -58,6 +62,7 @@ impl Planner<'_> {
             name: None,
             schema,
             nested: Vec::new(),
+            load_as_found: None,
             schema_loss,
             layout: inputs.first().map_or(Layout::Mapped, |input| input.layout),
             has_one_row_at_most: never_adds_rows && inputs[0].has_one_row_at_most,
@@ -79,7 +84,7 @@ impl Planner<'_> {
 
         let is_own_field = |(at, value): (usize, &Named)| value.expr.as_field() == Some(at);
         if input.width() == Some(values.len()) && values.iter().enumerate().all(is_own_field) {
-            return Relation { schema, ..input.clone() };
+            return Relation { schema, load_as_found: None, ..input.clone() };
         }
         self.derive(Operator::project(values.into_iter().map(|value| value.expr)), &[input], schema, span)
     }

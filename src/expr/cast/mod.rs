@@ -7,7 +7,8 @@ use std::mem::discriminant;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use self::plain_numbers::{parse_decimals, parse_each, parse_plain};
+pub use self::plain_numbers::parse_plain;
+use self::plain_numbers::{parse_decimals, parse_each};
 use super::cast_losses::WholeNumberCast;
 use super::evaluate::merge;
 use super::{CastCause, CastNote, nested_text};

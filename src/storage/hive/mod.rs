@@ -12,7 +12,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use delimited::Delimited;
 use partitions::{PartitionedLoader, PartitionedStorer};
-pub use partitions::{escape_partition_value, partition_value, unescape_partition_value};
+pub use partitions::{
+    escape_partition_value, partition_value, partitions_of, splits_by_partition, unescape_partition_value,
+    with_partition_values,
+};
 use rows::{Container, HiveRows};
 
 use super::binary::avro::{AvroLoader, AvroOptions, AvroStorer};

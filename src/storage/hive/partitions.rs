@@ -9,7 +9,8 @@ use bytes::Bytes;
 
 use crate::batch::{Batch, Column};
 use crate::storage::{
-    Folders, Framing, InputFile, Loader, Location, Part, PartWriter, Parts, Request, Split, Storer, Subfolder, Target,
+    Emit, Folders, Framing, InputFile, Loader, Location, Part, PartWriter, Parts, Request, Split, Storer, Subfolder,
+    Target,
 };
 use crate::types::{Field, Schema, Type, Value, iso8601};
 
@@ -67,7 +68,7 @@ fn partition_name(key: &str, value: &Value) -> String {
 }
 
 /// The keys and values in the folders above a file, outermost first.
-fn partitions_of(file: &Path) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+pub fn partitions_of(file: &Path) -> impl DoubleEndedIterator<Item = (&str, &str)> {
     file.parent().unwrap_or(file).iter().filter_map(|folder| folder.to_str()?.split_once('='))
 }
 
@@ -98,14 +99,6 @@ impl PartitionedLoader {
         let Some(first) = files.first() else { return Ok(Vec::new()) };
         Ok(partitions_of(&first.path).map(|(key, _)| key.to_owned()).collect())
     }
-
-    /// Puts `values` after the files' own fields, in every row.
-    fn with_values(&self, rows: Batch, values: &[Value]) -> Batch {
-        let len = rows.len();
-        let mut columns = rows.resized(self.schema.len()).into_columns();
-        columns.extend(values.iter().map(|value| Column::constant(value, len)));
-        Batch::new(len, columns)
-    }
 }
 
 impl Loader for PartitionedLoader {
@@ -130,35 +123,54 @@ impl Loader for PartitionedLoader {
         self.files.row_count(file)
     }
 
-    /// No split has files of two partitions.
     fn splits(&self, mut files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
         if let Some(days) = &self.days {
             let day_of = |file: &InputFile| partition_value(&file.path, DAY_KEY).unwrap_or_default().to_string();
             files.retain(|file| days.contains(&day_of(file)));
         }
 
-        let mut splits = Vec::new();
-        for partition in files.chunk_by(|a, b| partitions_of(&a.path).eq(partitions_of(&b.path))) {
-            splits.extend(self.files.splits(partition.to_vec(), request)?);
-        }
-        Ok(splits)
+        splits_by_partition(&*self.files, &files, request)
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
-        // All of a split's files are in one partition, so the first one's path tells the values.
-        let value_of = |key: &str| {
-            let (first_file, _) = split.ranges()[0];
-            partition_value(&first_file.path, key).unwrap_or_default()
-        };
         let keys = request.data_schema.iter().flat_map(|schema| schema.names().skip(self.schema.len()));
-        let values: Vec<Value> = keys.map(value_of).collect();
-
-        let with_values = move |part: Part<'a>| -> Part<'a> {
-            let values = values.clone();
-            Box::new(move |emit| part(&mut |rows, chunk| emit(self.with_values(rows, &values), chunk)))
-        };
-        Ok(Box::new(self.files.open(split, request)?.map(move |part| part.map(&with_values))))
+        Ok(with_partition_values(self.files.open(split, request)?, split, keys, self.schema.len()))
     }
+}
+
+/// Splits of which none has files of two partitions.
+pub fn splits_by_partition(loader: &dyn Loader, files: &[InputFile], request: &Request) -> Result<Vec<Split>> {
+    let mut splits = Vec::new();
+    for partition in files.chunk_by(|a, b| partitions_of(&a.path).eq(partitions_of(&b.path))) {
+        splits.extend(loader.splits(partition.to_vec(), request)?);
+    }
+    Ok(splits)
+}
+
+/// Puts the values of these keys after the files' own fields, of which there are `width`, in every row of such a split.
+pub fn with_partition_values<'a, 'k>(
+    parts: Parts<'a>,
+    split: &Split,
+    keys: impl Iterator<Item = &'k str>,
+    width: usize,
+) -> Parts<'a> {
+    let value_of = |key: &str| {
+        let (first_file, _) = split.ranges()[0];
+        partition_value(&first_file.path, key).unwrap_or_default()
+    };
+    let values: Vec<Value> = keys.map(value_of).collect();
+
+    let widened = move |rows: Batch| {
+        let len = rows.len();
+        let mut columns = rows.resized(width).into_columns();
+        columns.extend(values.iter().map(|value| Column::constant(value, len)));
+        Batch::new(len, columns)
+    };
+    Box::new(parts.map(move |part| {
+        let part = part?;
+        let widened = widened.clone();
+        Ok(Box::new(move |emit: Emit| part(&mut |rows, chunk| emit(widened(rows), chunk))) as Part<'a>)
+    }))
 }
 
 /// Sends rows to partitions by their last fields.

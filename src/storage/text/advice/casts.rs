@@ -3,7 +3,7 @@
 use crate::types::{Type, number};
 
 const NUMERIC_TYPES: [Type; 6] = [Type::Int, Type::Long, Type::Float, Type::Double, Type::BigInteger, Type::BigDecimal];
-const CURRENCY_SIGNS: [char; 4] = ['$', '€', '£', '¥'];
+pub const CURRENCY_SIGNS: [char; 4] = ['$', '€', '£', '¥'];
 /// Besides commas and points, these stand between thousands.
 const GAPS: [char; 5] = [' ', '\u{A0}', '\u{202F}', '\'', '’'];
 
@@ -84,21 +84,24 @@ fn fix_for_styled_number(text: &str, field: &str, is_whole: bool) -> Option<Stri
 }
 
 /// Whether `text` is a number with these marks between its thousands and before its decimals.
-fn is_number(text: &str, thousands: char, decimal: char) -> bool {
+pub fn is_number(text: &str, thousands: char, decimal: char) -> bool {
     let are_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let (whole, fraction) = text.split_once(decimal).unwrap_or((text, "0"));
-    let groups: Vec<&str> = whole.split(|letter| letter == thousands || GAPS.contains(&letter)).collect();
-    let has_two_marks = whole.contains(thousands) && whole.contains(GAPS);
-    if has_two_marks || !are_digits(fraction) || !groups.iter().all(|group| are_digits(group)) {
+    if !are_digits(fraction) {
+        return false;
+    }
+    let Some(mark) = whole.chars().find(|letter| !letter.is_ascii_digit()) else { return !whole.is_empty() };
+    if mark != thousands && !GAPS.contains(&mark) {
         return false;
     }
 
-    match groups[..] {
-        [first, ref middle @ .., last] => {
-            // India writes 12,34,567.
-            let fits_middle = |group: &&str| matches!(group.len(), 2 | 3);
-            first.len() <= 3 && !first.starts_with('0') && middle.iter().all(fits_middle) && last.len() == 3
-        }
-        _ => true,
-    }
+    let mut groups = whole.split(mark);
+    let (Some(first), Some(last)) = (groups.next(), groups.next_back()) else { return false };
+    // India writes 12,34,567.
+    let fits_middle = |group: &str| are_digits(group) && (group.len() == 3 || group.len() == 2 && mark == ',');
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && groups.all(fits_middle)
+        && last.len() == 3
+        && are_digits(last)
 }

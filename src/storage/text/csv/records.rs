@@ -6,6 +6,7 @@ use std::ops::Range;
 use memchr::{memchr, memchr_iter, memmem, memrchr2};
 
 use super::quoting::{QuotedText, Quoting, Record};
+use crate::batch::Slot;
 use crate::storage::text::delimited::inference::Look;
 use crate::storage::text::delimited::widths::majority;
 
@@ -78,6 +79,15 @@ impl<'a> Reader<'a> {
             let reading = self.read(start);
             from = reading.record.end + 1;
             Some((start, reading))
+        })
+    }
+
+    /// The first quote that starts a field, where no quote ends that field on the same line.
+    pub fn first_open_quote(&self) -> Option<usize> {
+        self.quoted_records().find_map(|(start, reading)| {
+            let line = QuotedText::new(&self.text[..=reading.record.end], self.delimiter);
+            let is_open = |field: &&[u8]| field.starts_with(b"\"") && (field.len() == 1 || !field.ends_with(b"\""));
+            line.fields_of_line(start).find(is_open).map(|field| Slot::within(self.text, field).start())
         })
     }
 
@@ -199,6 +209,12 @@ impl<'a> Reader<'a> {
         let mut pairs = memmem::find_iter(&self.text[lines.clone()], b"\"\"").map(|at| lines.start + at);
         pairs.any(|at| !is_edge(at.wrapping_sub(1)) || !is_edge(at + 2))
     }
+}
+
+/// Whether a field that was read from `text` had quotes around it. One that is not a slice of it had some undone.
+pub fn was_quoted(field: &[u8], text: &[u8]) -> bool {
+    let is_slice = text.as_ptr_range().contains(&field.as_ptr());
+    !is_slice || text[..Slot::within(text, field).start()].ends_with(b"\"")
 }
 
 /// Whether the other lines all have words where `line` has a number, as the rest of a sentence would.

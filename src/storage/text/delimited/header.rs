@@ -49,7 +49,7 @@ pub fn name_from(heading: &[u8]) -> String {
 }
 
 /// The fields' names for these headings. Each is one that a script can write, and no two are the same.
-fn names<Heading: AsRef<[u8]>>(headings: &[Heading]) -> Vec<String> {
+pub fn names<Heading: AsRef<[u8]>>(headings: &[Heading]) -> Vec<String> {
     let mut taken = HashSet::new();
     let name = |(index, heading): (usize, &Heading)| {
         let mut name = name_from(heading.as_ref());
@@ -95,6 +95,11 @@ impl Header {
             true
         });
         header
+    }
+
+    /// A header that has been found already, and ends after this many lines.
+    pub fn of_headings(headings: Vec<Vec<u8>>, lines: usize) -> Header {
+        Header { headings, record_count: lines, next_rows: Vec::new() }
     }
 
     /// Fails if the first line is empty, or has one cell where later rows have more.

@@ -1,7 +1,7 @@
 //! Tells the types of fields from their text.
 
 use crate::batch::Slot;
-use crate::types::{Type, number};
+use crate::types::{DateTime, Type, Zone, iso8601, number};
 
 /// Among numbers or booleans, these stand for null.
 const NULL_WORDS: [&[u8]; 4] = [b"NA", b"N/A", b"null", b"\\N"];
@@ -102,6 +102,21 @@ pub fn is_plain_number(text: &[u8], slot: Slot, may_have_point: bool) -> bool {
     // The shift is in two steps, since one by all 64 bits would overflow.
     let after_point = bytes >> 8 >> (8 * whole);
     may_have_point && word[whole] == b'.' && whole + 1 + leading_digits(after_point) >= slot.len()
+}
+
+/// Reads ISO 8601 that has a whole date. A cast also takes a bare year, or a week.
+pub fn iso_datetime(text: &[u8], zone: Zone) -> Option<DateTime> {
+    matches!(text, [_, _, _, _, b'-', _, _, b'-', _, _, ..]).then(|| iso8601::parse(text, zone))?
+}
+
+pub fn is_iso_datetime(text: &[u8]) -> bool {
+    iso_datetime(text, Zone::UTC).is_some()
+}
+
+/// Whether an ISO 8601 text has digits past the millisecond, which a datetime cannot hold.
+pub fn is_finer_than_milliseconds(text: &[u8]) -> bool {
+    let Some(point) = memchr::memchr(b'.', text) else { return false };
+    text[point + 1..].iter().take_while(|byte| byte.is_ascii_digit()).skip(3).any(|&digit| digit != b'0')
 }
 
 /// Gathers the looks of a table's fields, a row at a time.

@@ -9,4 +9,5 @@ mod line_writer;
 pub mod multi_storage;
 pub mod pig_storage;
 pub mod typed_rows;
+pub mod typed_values;
 pub mod widths;

@@ -1,18 +1,19 @@
 //! Holds rows to the width and the types that `-header` found: blank lines go, words for null become nulls, and
-//! whatever else does not fit is an error. The values stay text, for the plan to cast.
+//! whatever else does not fit is an error.
 
 use anyhow::{Result, bail};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::inference::{Look, is_plain_number};
+use super::typed_values;
 use super::widths::CutLines;
-use crate::batch::{Batch, Column, Data, Slot, Strings};
-use crate::storage::Emit;
+use crate::batch::{Batch, Column, Data, Strings};
 use crate::storage::text::advice::casts::fix_for_number;
 use crate::storage::text::advice::{self, FIX_MARK};
 use crate::storage::text::scan::separators::OddLine;
+use crate::storage::{Emit, Request};
 use crate::syntax::{Diagnostic, Span};
-use crate::types::{Field, Schema, Type, number};
+use crate::types::{Field, Schema, Type};
 
 /// A long line of a message is cut short, and could then not be pasted.
 const FIELDS_IN_LINE: usize = 12;
@@ -61,18 +62,12 @@ impl TypedRows<'_> {
 
     fn refuse_wider(&self, odd: &[OddLine], width: usize) -> Result<()> {
         let Some(first) = odd.iter().find(|odd| odd.width > width) else { return Ok(()) };
-        let widest = odd.iter().map(|odd| odd.width).max().unwrap_or(width);
-
-        let mut fields = self.named_fields();
-        let extra_names = (1..).map(|number| format!("extra{number}"));
-        let unused_names = extra_names.filter(|name| self.inferred.names().all(|taken| taken != name));
-        fields.extend(unused_names.take(widest - width).map(|name| Field::named(name, Type::Chararray)));
 
         let message = format!("{} has {} fields, but the header has {width}", self.place_of(first.line), first.width);
         bail!(
             Diagnostic::new(Span::default(), message)
                 .note("a value that holds the delimiter shifts the fields after it, unless CSVExcelStorage finds it in quotes")
-                .help(format!("to load such rows as they are, add `{}`", as_clause(&fields)))
+                .help(format!("to load such rows as they are, add `{}`", clause_for_wider_rows(self.inferred, odd, width)))
         )
     }
 
@@ -95,29 +90,13 @@ impl TypedRows<'_> {
         Ok(column.with_nulls(Some(&NullBuffer::new(present))))
     }
 
-    /// Also for booleans. A field that AS has typed is not strict: what does not fit is left for the cast to warn of.
+    /// Also for booleans.
     fn numbers(&self, values: &Strings, index: usize, look: Look, is_strict: bool) -> Result<Column> {
-        let text = values.data();
-        let mut slots = values.slots().to_vec();
-
-        for (row, slot) in slots.iter_mut().enumerate() {
-            if look.is_number() && is_plain_number(text, *slot, look == Look::Double) {
-                continue;
-            }
-            let value = number::trim(&text[slot.range()]);
-            match Look::of(value) {
-                Look::Missing => *slot = Slot::default(),
-                own if is_strict && look.joined(own) != look => bail!(self.misfit(values, row, index, look)),
-                _ => *slot = Slot::within(text, value),
-            }
-        }
-
-        let present = BooleanBuffer::collect_bool(slots.len(), |row| !slots[row].is_empty());
-        Ok(Column::new(Data::Bytearray(values.with_slots(slots)), Some(NullBuffer::new(present))))
+        typed_values::read(values, look, is_strict).map_err(|row| self.misfit(values, row, index, look).into())
     }
 
     fn misfit(&self, values: &Strings, row: usize, index: usize, look: Look) -> Diagnostic {
-        let mut fields = self.named_fields();
+        let mut fields = named_fields(self.inferred, self.cut.request);
         let name = fields[index].name.clone().unwrap_or_default();
         fields[index].ty = values.iter().map(Look::of).fold(look, Look::joined).to_type();
 
@@ -164,20 +143,32 @@ impl TypedRows<'_> {
         advice::warn(self.cut.source, &problem, texts.iter().map(example), emit)
     }
 
-    /// What AS gave, or else the names alone: a field that AS gives no type keeps its own, and is still checked.
-    fn named_fields(&self) -> Vec<Field> {
-        match &self.cut.request.declared {
-            Some(declared) => declared.to_vec(),
-            None => self.inferred.iter().map(|field| field.retyped(Type::Bytearray)).collect(),
-        }
-    }
-
     fn place_of(&self, line: usize) -> String {
         advice::place_of(self.cut.source, &self.cut.source.text[self.cut.text_of(line).range()])
     }
 }
 
-fn as_clause(fields: &[Field]) -> String {
+/// What AS gave, or else the names alone: a field that AS gives no type keeps its own, and is still checked.
+pub fn named_fields(inferred: &Schema, request: &Request) -> Vec<Field> {
+    request.declared.as_ref().map_or_else(|| untyped(inferred), |declared| declared.to_vec())
+}
+
+fn untyped(inferred: &Schema) -> Vec<Field> {
+    inferred.iter().map(|field| field.retyped(Type::Bytearray)).collect()
+}
+
+/// An AS with room for the widest of the `odd` lines, where the others have `width` fields.
+pub fn clause_for_wider_rows(inferred: &Schema, odd: &[OddLine], width: usize) -> String {
+    let widest = odd.iter().map(|odd| odd.width).max().unwrap_or(width);
+
+    let mut fields = untyped(inferred);
+    let extra_names = (1..).map(|number| format!("extra{number}"));
+    let unused_names = extra_names.filter(|name| inferred.names().all(|taken| taken != name));
+    fields.extend(unused_names.take(widest - width).map(|name| Field::named(name, Type::Chararray)));
+    as_clause(&fields)
+}
+
+pub fn as_clause(fields: &[Field]) -> String {
     let written = |field: &Field| match &field.name {
         Some(name) if field.ty.is_untyped() => name.clone(),
         Some(name) => format!("{name}:{}", field.ty),

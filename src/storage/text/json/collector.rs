@@ -3,7 +3,7 @@
 use anyhow::Result;
 use arrow_buffer::Buffer;
 
-use super::fields::{FieldKeys, Found};
+use super::fields::{FieldKeys, Found, note_unsampled};
 use super::keys::Matching;
 use super::scanner::Scanner;
 use crate::batch::{Bags, Batch, Column, Data, Need, Slot, SourceChunk, Strings, nulls_at};
@@ -16,6 +16,8 @@ pub struct Collector {
     len: usize,
     /// In ascending order.
     null_rows: Vec<usize>,
+    /// Where the chunk has values of another kind than the schema's. `None` if they are no surprise.
+    misfits: Option<Vec<usize>>,
 }
 
 enum Kind {
@@ -41,7 +43,7 @@ impl Collector {
             return Collector::of_kind(Kind::Unused);
         }
 
-        match ty {
+        let collector = match ty {
             Type::Tuple(Some(schema)) => Collector::named_tuple(schema, need, matching),
             Type::Bag(_) => {
                 let tuples = match ty.inner_schema() {
@@ -56,11 +58,12 @@ impl Collector {
                 Collector::of_kind(Kind::List { is_map: true, ends: Vec::new(), members: Box::new(entries) })
             }
             _ => Collector::text(),
-        }
+        };
+        Collector { misfits: matching.is_complete.then(Vec::new), ..collector }
     }
 
     fn of_kind(kind: Kind) -> Collector {
-        Collector { kind, len: 0, null_rows: Vec::new() }
+        Collector { kind, len: 0, null_rows: Vec::new(), misfits: None }
     }
 
     fn text() -> Collector {
@@ -73,7 +76,7 @@ impl Collector {
             Collector::new(&schema[index].ty, need.field(index), inner)
         };
         let fields = (0..schema.len()).map(field).collect();
-        Collector::of_kind(Kind::Tuple { keys: FieldKeys::new(schema, matching), fields })
+        Collector::of_kind(Kind::Tuple { keys: FieldKeys::new(schema, matching, need), fields })
     }
 
     fn unnamed_tuple(fields: Vec<Collector>) -> Collector {
@@ -144,7 +147,10 @@ impl Collector {
                 ends.push(members.len);
             }
             // The value is not of the kind that the schema expects.
-            _ => return self.read_as_null(scanner),
+            _ => {
+                self.misfits.iter_mut().for_each(|misfits| misfits.push(scanner.position()));
+                return self.read_as_null(scanner);
+            }
         }
         self.len += 1;
         Some(())
@@ -168,11 +174,15 @@ impl Collector {
 
     /// Tells the user, at every depth, of the keys that were not as expected.
     pub fn check_keys(&self, chunk: &SourceChunk, emit: Emit) -> Result<()> {
+        let problem = "had a value of another kind than a sample had in its place, and it gave null";
+        note_unsampled(chunk, problem, self.misfits.as_deref().unwrap_or_default(), emit)?;
+
         match &self.kind {
             Kind::Unused | Kind::Text(_) => Ok(()),
             Kind::List { members, .. } => members.check_keys(chunk, emit),
             Kind::Tuple { keys, fields } => {
                 keys.refuse_conflict(chunk)?;
+                keys.note_unknown(chunk, emit)?;
 
                 let object_count = self.len - self.null_rows.len();
                 keys.note_missing(chunk, object_count, |index| fields[index].is_used_but_all_null(), emit)?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::keys::{Choice, Matching, are_alike};
 use super::scanner::Key;
-use crate::batch::{Slot, SourceChunk};
+use crate::batch::{Need, Slot, SourceChunk};
 use crate::storage::Emit;
 use crate::storage::text::advice::{self, FIX_MARK};
 use crate::storage::text::delimited::header::name_from;
@@ -22,6 +22,8 @@ pub struct FieldKeys {
     pub first_object: Option<usize>,
     /// Where a key was found for a field that has taken another by position, and that field's place in `open`.
     conflict: Option<(usize, usize)>,
+    /// Where the chunk has keys that no field takes. `None` if the job would not miss them.
+    unknown: Option<Vec<usize>>,
 }
 
 struct OpenField {
@@ -38,7 +40,7 @@ pub struct Found {
 }
 
 impl FieldKeys {
-    pub fn new(schema: &Schema, matching: &Matching) -> FieldKeys {
+    pub fn new(schema: &Schema, matching: &Matching, need: &Need) -> FieldKeys {
         let mut keys = Vec::new();
         let mut open = Vec::new();
         for (index, field) in schema.iter().enumerate() {
@@ -52,13 +54,22 @@ impl FieldKeys {
                 open.push(OpenField { index, name, choice });
             }
         }
-        FieldKeys { keys, open, keys_seen: matching.keys_seen.clone(), first_object: None, conflict: None }
+
+        let unknown = (matching.is_complete && *need == Need::All).then(Vec::new);
+        FieldKeys { keys, open, keys_seen: matching.keys_seen.clone(), first_object: None, conflict: None, unknown }
     }
 
     /// For fields that only take values by position.
     pub fn unnamed(width: usize) -> FieldKeys {
         let keys = vec![Key::new(b""); width];
-        FieldKeys { keys, open: Vec::new(), keys_seen: String::new(), first_object: None, conflict: None }
+        FieldKeys {
+            keys,
+            open: Vec::new(),
+            keys_seen: String::new(),
+            first_object: None,
+            conflict: None,
+            unknown: None,
+        }
     }
 
     /// Whether the fields take the members of an object.
@@ -72,7 +83,11 @@ impl FieldKeys {
             return Some(Found { field, overrides: false });
         }
 
-        let place = self.open.iter().position(|field| are_alike(key, field.name.as_bytes()))?;
+        let Some(place) = self.open.iter().position(|field| are_alike(key, field.name.as_bytes())) else {
+            // The position is past the key's quotes and its colon.
+            self.unknown.iter_mut().for_each(|unknown| unknown.push(position.saturating_sub(key.len() + 3)));
+            return None;
+        };
         let field = &self.open[place];
         if matches!(field.choice, Choice::Placed(_)) {
             self.conflict.get_or_insert((position, place));
@@ -93,6 +108,11 @@ impl FieldKeys {
         );
         let fix = format!("add the field `{}` to the schema, beside `{name}`", name_from(taken));
         bail!(Diagnostic::new(Span::default(), message).help(fix))
+    }
+
+    pub fn note_unknown(&self, chunk: &SourceChunk, emit: Emit) -> Result<()> {
+        let problem = "had a key that a sample did not have, and it was left out";
+        note_unsampled(chunk, problem, self.unknown.as_deref().unwrap_or_default(), emit)
     }
 
     /// Warns of the fields that have no key in this chunk either. `is_unfilled` tells whether a field is all null.
@@ -120,4 +140,19 @@ impl FieldKeys {
         }
         Ok(())
     }
+}
+
+/// Warns of what a schema that was made from a sample has no room for. `places` are where the chunk has it.
+pub fn note_unsampled(chunk: &SourceChunk, problem: &str, places: &[usize], emit: Emit) -> Result<()> {
+    if places.is_empty() {
+        return Ok(());
+    }
+
+    let rest_of_line =
+        |&start: &usize| Slot::new(start, lines_of(&chunk.text[start..]).next().unwrap_or_default().len());
+    let mut examples: Vec<Slot> = places.iter().map(rest_of_line).collect();
+    examples.dedup_by_key(|example| example.range().end);
+
+    let problem = format!("{problem}{FIX_MARK}paste the LOAD that DESCRIBE shows, and make room for it in AS");
+    advice::warn(chunk, &problem, examples, emit)
 }

@@ -4,20 +4,17 @@
 //! both, it takes the key at its position, if all the objects have as many keys as there are fields, in one order.
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::documents::JsonRecords;
-use super::scanner::{Key, Scanner};
+use super::shape::Shape;
+use crate::storage::text::delimited::header;
 use crate::storage::text::scan::sample::Sampler;
 use crate::storage::{InputFile, Request};
 use crate::types::{Schema, Type};
 
 /// An input up to this size is read through, where a sample leaves a field without a key of its name.
 const MOST_SURVEYED_BYTES: u64 = 64 << 20;
-/// Objects that serve as maps can have any number of keys.
-const MOST_KEYS: usize = 4096;
-const MOST_KEYS_SHOWN: usize = 30;
 const MOST_DEPTH: usize = 32;
 
 /// How a field finds its key.
@@ -42,10 +39,12 @@ pub struct Matching {
     pub keys_seen: String,
     /// Whether the values are not objects, as with an array of strings, so that no field looks for a key.
     is_keyless: bool,
+    /// Whether the schema is meant to hold all that the objects have.
+    pub is_complete: bool,
 }
 
 static UNDECIDED: (Choice, Matching) =
-    (Choice::Missing, Matching { fields: Vec::new(), keys_seen: String::new(), is_keyless: false });
+    (Choice::Missing, Matching { fields: Vec::new(), keys_seen: String::new(), is_keyless: false, is_complete: false });
 
 impl Matching {
     pub fn decide(schema: &Schema, files: &[InputFile], request: &Request) -> Result<Matching> {
@@ -74,6 +73,18 @@ impl Matching {
         Ok(matching)
     }
 
+    /// For a schema that was made from this shape. Whatever else the objects turn out to have is worth a warning.
+    pub fn of_own_shape(schema: &Schema, shape: &Shape) -> Matching {
+        let mut matching = Matching::of_tuple(schema, shape);
+        matching.mark_complete();
+        matching
+    }
+
+    fn mark_complete(&mut self) {
+        self.is_complete = true;
+        self.fields.iter_mut().for_each(|(_, inner)| inner.mark_complete());
+    }
+
     pub fn field(&self, index: usize) -> &(Choice, Matching) {
         self.fields.get(index).unwrap_or(&UNDECIDED)
     }
@@ -84,11 +95,7 @@ impl Matching {
 
     fn of(ty: &Type, shape: &Shape) -> Matching {
         match (ty, ty.inner_schema()) {
-            (Type::Map(Some(values)), _) => {
-                let mut merged = Shape::default();
-                shape.keys.values().for_each(|member| merged.absorb(&member.shape));
-                Matching::of(values, &merged)
-            }
+            (Type::Map(Some(values)), _) => Matching::of(values, &shape.of_all_members()),
             (_, Some(schema)) => Matching::of_tuple(schema, shape),
             _ => Matching::default(),
         }
@@ -97,7 +104,8 @@ impl Matching {
     fn of_tuple(schema: &Schema, shape: &Shape) -> Matching {
         let names: Vec<&[u8]> =
             schema.iter().map(|field| field.name.as_deref().unwrap_or_default().as_bytes()).collect();
-        let places = key_places(&names, shape);
+        let key_names = header::names(&Vec::from_iter(shape.keys.keys()));
+        let places = key_places(&names, &key_names, shape);
         let unseen = Shape::default();
 
         let field = |index: usize| {
@@ -112,7 +120,9 @@ impl Matching {
             };
             let choice = match key {
                 _ if key == name => Choice::Named,
-                _ if are_alike(key, name) => Choice::Alike(key.clone()),
+                _ if are_alike(key, name) || key_names.iter().any(|own| own.as_bytes() == name) => {
+                    Choice::Alike(key.clone())
+                }
                 _ => Choice::Placed(key.clone()),
             };
             (choice, Matching::of(ty, &member.shape))
@@ -120,14 +130,21 @@ impl Matching {
         Matching {
             fields: (0..schema.len()).map(field).collect(),
             keys_seen: shape.written_keys(),
-            is_keyless: shape.has_simple_values && !shape.has_objects,
+            is_keyless: shape.has_simple_values && shape.object_count == 0,
+            is_complete: false,
         }
     }
 }
 
-/// For each name, the place of its key among the shape's.
-fn key_places(names: &[&[u8]], shape: &Shape) -> Vec<Option<usize>> {
+/// For each name, the place of its key among the shape's. `key_names` are the names that `-header` would give those.
+fn key_places(names: &[&[u8]], key_names: &[String], shape: &Shape) -> Vec<Option<usize>> {
     let mut places: Vec<Option<usize>> = names.iter().map(|&name| shape.keys.get_index_of(name)).collect();
+
+    // AutoStorage names the fields so, and there `a_b` may stand for "a b", where "a_b" comes later.
+    let own_place = |name: &&[u8]| key_names.iter().position(|own| own.as_bytes() == *name);
+    if places.contains(&None) && names.iter().all(|name| own_place(name).is_some()) {
+        return names.iter().map(own_place).collect();
+    }
 
     for (index, name) in names.iter().enumerate() {
         if places[index].is_none() {
@@ -165,102 +182,4 @@ fn depth_of(schema: &Schema) -> usize {
         }
     }
     (1 + schema.iter().map(|field| of_type(&field.ty)).max().unwrap_or(0)).min(MOST_DEPTH)
-}
-
-/// The keys of all the objects at one place. The members of an array are at the array's place.
-#[derive(Default)]
-struct Shape {
-    /// In the order in which they were first seen.
-    keys: IndexMap<Vec<u8>, Member>,
-    has_objects: bool,
-    has_simple_values: bool,
-    /// Whether any two of the objects differ in their keys, or in the order of them.
-    varies: bool,
-}
-
-struct Member {
-    key: Key,
-    shape: Shape,
-}
-
-impl Shape {
-    fn add_lines(&mut self, text: &[u8], depth: usize) {
-        let mut scanner = Scanner::new(text);
-        while !scanner.is_at_end() {
-            let start = scanner.position();
-            let is_read =
-                scanner.peek() == b'{' && self.add_value(&mut scanner, depth).is_some() && scanner.ends_line();
-            if !is_read {
-                scanner.skip_line(start);
-            }
-        }
-    }
-
-    /// `None` means that the text is not JSON.
-    fn add_value(&mut self, scanner: &mut Scanner, depth: usize) -> Option<()> {
-        match scanner.peek() {
-            b'{' if depth > 0 => self.add_object(scanner, depth),
-            b'[' if depth > 0 => scanner.each_member(b']', |scanner| self.add_value(scanner, depth - 1)),
-            first => {
-                self.has_simple_values |= first != b'n';
-                scanner.skip_value()
-            }
-        }
-    }
-
-    fn add_object(&mut self, scanner: &mut Scanner, depth: usize) -> Option<()> {
-        let keys_before = self.keys.len();
-        let mut count = 0;
-        let mut is_in_order = true;
-
-        let outcome = scanner.each_member(b'}', |scanner| {
-            let place = match self.keys.get_index(count) {
-                Some((_, member)) if scanner.eat_key(&member.key) => Some(count),
-                _ => scanner.key().map(|key| self.place_of(scanner.text(key)))?,
-            };
-            is_in_order &= place == Some(count);
-            count += 1;
-
-            match place {
-                Some(place) => self.keys[place].shape.add_value(scanner, depth - 1),
-                None => scanner.skip_value(),
-            }
-        });
-        if outcome.is_none() {
-            self.keys.truncate(keys_before);
-            return None;
-        }
-
-        self.varies |= !is_in_order || self.has_objects && count != keys_before;
-        self.has_objects = true;
-        Some(())
-    }
-
-    /// Adds the key if it is new, and there is room.
-    fn place_of(&mut self, key: &[u8]) -> Option<usize> {
-        self.keys.get_index_of(key).or_else(|| {
-            let member =
-                (self.keys.len() < MOST_KEYS).then(|| Member { key: Key::new(key), shape: Shape::default() })?;
-            Some(self.keys.insert_full(key.to_vec(), member).0)
-        })
-    }
-
-    fn absorb(&mut self, other: &Shape) {
-        let differ = self.has_objects && other.has_objects && !self.keys.keys().eq(other.keys.keys());
-        self.varies |= other.varies || differ;
-        self.has_objects |= other.has_objects;
-        self.has_simple_values |= other.has_simple_values;
-
-        for (key, member) in &other.keys {
-            if let Some(place) = self.place_of(key) {
-                self.keys[place].shape.absorb(&member.shape);
-            }
-        }
-    }
-
-    fn written_keys(&self) -> String {
-        let shown = self.keys.keys().take(MOST_KEYS_SHOWN).map(|key| format!("{:?}", String::from_utf8_lossy(key)));
-        let rest = self.keys.len().saturating_sub(MOST_KEYS_SHOWN);
-        shown.chain((rest > 0).then(|| format!("and {rest} more"))).collect::<Vec<_>>().join(", ")
-    }
 }

@@ -11,6 +11,7 @@ use super::collector::Collector;
 use super::documents::{JsonRecords, refuse_cut};
 use super::keys::Matching;
 use super::scanner::Scanner;
+use super::shape::Shape;
 use crate::batch::{Data, Slot};
 use crate::storage::text::advice;
 use crate::storage::text::scan::lines::{self, Chunk, ChunkParser};
@@ -20,11 +21,17 @@ use crate::types::{Schema, Type};
 
 pub struct JsonLoader {
     schema: Option<Schema>,
+    /// Whether it reads for AutoStorage, which finds the schema unless AS gives one, and takes no blank line for a row.
+    is_automatic: bool,
 }
 
 impl JsonLoader {
     pub fn new(arguments: &[String]) -> Result<JsonLoader> {
-        Ok(JsonLoader { schema: arguments.first().map(|text| parse_schema(text)).transpose()? })
+        Ok(JsonLoader { schema: arguments.first().map(|text| parse_schema(text)).transpose()?, is_automatic: false })
+    }
+
+    pub fn automatic() -> JsonLoader {
+        JsonLoader { schema: None, is_automatic: true }
     }
 }
 
@@ -42,7 +49,12 @@ impl Loader for JsonLoader {
 
     fn prepare(&self, location: &Location, request: &mut Request) -> Result<()> {
         let Some(schema) = &request.data_schema else { return Ok(()) };
-        let matching = Matching::decide(schema, &location.files_so_far()?, request)?;
+        let files = location.files_so_far()?;
+        let matching = if self.is_automatic && request.declared.is_none() {
+            Matching::of_own_shape(schema, &Shape::surveyed(&files, request)?)
+        } else {
+            Matching::decide(schema, &files, request)?
+        };
         request.prepared = Some(serde_json::to_string(&matching)?);
         Ok(())
     }
@@ -56,18 +68,23 @@ impl Loader for JsonLoader {
             Some(prepared) => serde_json::from_str(prepared)?,
             None => Matching::default(),
         });
-        lines::open(split, request, &JsonRecords, move || ObjectParser { request, matching: matching.clone() })
+        lines::open(split, request, &JsonRecords, move || ObjectParser {
+            request,
+            matching: matching.clone(),
+            skips_blank_lines: self.is_automatic,
+        })
     }
 }
 
 struct ObjectParser<'a> {
     request: &'a Request,
     matching: Arc<Matching>,
+    skips_blank_lines: bool,
 }
 
 impl ChunkParser for ObjectParser<'_> {
     fn parse(&mut self, chunk: Chunk, emit: Emit) -> Result<bool> {
-        let row_type = Type::Tuple(self.request.data_schema.clone());
+        let row_type = Type::Tuple(Some(self.request.data_schema.clone().unwrap_or_else(|| Schema::from([]))));
         let mut rows = Collector::new(&row_type, &self.request.need, &self.matching);
         let mut scanner = Scanner::new(&chunk.source.text);
 
@@ -78,6 +95,9 @@ impl ChunkParser for ObjectParser<'_> {
             let is_read = scanner.peek() == b'{' && rows.read(&mut scanner).is_some() && scanner.ends_line();
             if !is_read {
                 let line = scanner.skip_line(start);
+                if self.skips_blank_lines && line.trim_ascii().is_empty() {
+                    continue;
+                }
                 refuse_cut(&chunk, line)?;
                 malformed.push(Slot::within(&chunk.source.text, line));
 

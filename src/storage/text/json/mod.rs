@@ -7,4 +7,5 @@ mod keys;
 pub mod loader;
 pub mod maps;
 mod scanner;
+pub mod shape;
 pub mod storage;

@@ -27,6 +27,12 @@ impl RegexLoader {
         Ok(RegexLoader { pattern })
     }
 
+    pub fn count_matching(&self, lines: &[&[u8]]) -> usize {
+        let mut patterns = Patterns::whole(false);
+        let Ok(pattern) = patterns.get(self.pattern.as_bytes()) else { return 0 };
+        lines.iter().filter(|line| pattern.find(line).is_ok_and(|found| found.is_some())).count()
+    }
+
     pub fn common_log() -> RegexLoader {
         RegexLoader { pattern: format!(r#"{LOG_START}"(\S+)\s+(\S+)\s+(\S+(?:\s\S+)?)"\s+(\S+)\s+(\S+)\s*$"#) }
     }

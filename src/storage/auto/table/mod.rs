@@ -1,0 +1,257 @@
+//! Delimited text: guessing how a table is laid out, and reading it.
+
+mod delimiters;
+mod dialect;
+mod fields;
+mod reader;
+mod sample;
+mod start;
+
+use anyhow::Result;
+use arrow_buffer::Buffer;
+use delimiters::{SEPARATOR_LINE, guess_delimiter, guess_quoting, usual_width};
+use dialect::Dialect;
+pub use dialect::{Delimiter, Quoting};
+pub use reader::TableLoader;
+use sample::{Reading, Sample};
+use start::{COMMENT, Row, Verdict, after_lines, first_rows, preface_len, verdict};
+
+use super::format::{Format, is_part_file, suffix};
+use super::options::TableOptions;
+use super::{Survey, give};
+use crate::storage::text::delimited::header::names;
+use crate::storage::text::scan::lines::{Lines, first_chunk, lines_of};
+use crate::storage::text::scan::sample::{Place, Stretch};
+use crate::storage::{InputFile, Request};
+use crate::types::{Field, Schema, Type};
+
+/// For a table of one field, the first of these that it does not have.
+const SPARE_DELIMITERS: [u8; 4] = [b',', b'\t', b';', 1];
+/// Cells are trimmed if this many in a hundred have a space beside them.
+const PADDED_PERCENT: usize = 90;
+
+/// Fills in the options, and returns the fields.
+pub fn guess(survey: &mut Survey) -> Result<Option<Schema>> {
+    let file = &survey.files[0];
+    let is_named_table = matches!(suffix(file).as_str(), "csv" | "tsv" | "tab" | "psv");
+    let head = first_chunk(file, &survey.request, &Lines)?;
+    let options = &mut survey.options.table;
+    let table_head = after_lines(&head, options.skip.unwrap_or(0));
+
+    let is_all_guessed = *options == TableOptions::default();
+    let delimiter = options.delimiter.clone().or_else(|| guess_delimiter(&table_head, options.quoting, is_named_table));
+    if delimiter.is_none() && is_all_guessed && !is_named_table && !has_values(&head) {
+        survey.options.format = Some(Format::Lines);
+        return Ok(Some([Field::named("line", Type::Chararray)].into()));
+    }
+    let delimiter = delimiter.unwrap_or_else(|| spare_delimiter(&table_head));
+    options.delimiter = Some(delimiter.clone());
+
+    let stretches = sample::stretches(
+        survey.files,
+        &Dialect { quoting: options.quoting.or(guess_quoting(&head, &delimiter)), ..Dialect::of(options)? },
+        &survey.request,
+    )?;
+    options.quoting =
+        options.quoting.or_else(|| stretches.iter().find_map(|stretch| guess_quoting(&stretch.text, &delimiter)));
+    let dialect = Dialect::of(options)?;
+
+    let heads: Vec<&Buffer> =
+        stretches.iter().filter(|stretch| stretch.place == Place::FileStart).map(|stretch| &stretch.text).collect();
+    let Some(rows) = heads.first().map(|head| table_rows(head, &dialect, survey)).filter(|rows| !rows.is_empty())
+    else {
+        return Ok(None);
+    };
+    guess_header(&rows, &heads, &dialect, survey);
+
+    let options = survey.options.table.clone();
+    let has_header = options.has_header == Some(true);
+    let headings = if has_header { rows[0].cells.clone() } else { Vec::new() };
+    let width =
+        usual_width(rows.iter().skip(has_header.into()).filter(|row| !row.is_blank())).unwrap_or(headings.len());
+
+    let lines_before = |head: &Buffer| {
+        reader::lines_before_data(head, &dialect, &options, |own| {
+            reader::are_same_names(&names(own), &names(&headings))
+        })
+        .ok()
+    };
+    let reading =
+        Reading { dialect: &dialect, width, comment: options.comment.as_deref(), lines_before: &lines_before };
+    let mut sample = Sample::of(stretches, &reading);
+
+    let names = names(&guess_width(headings, width, &mut sample, &mut survey.options.table));
+    guess_from_sample(&sample, survey);
+    fields::guess(names, &sample, survey).map(Some)
+}
+
+/// Whether a file with no delimiter is a list of numbers or dates, and not just lines.
+fn has_values(head: &Buffer) -> bool {
+    const LINES_TRIED: usize = 20;
+
+    let lines: Vec<&[u8]> = lines_of(head).take(LINES_TRIED).collect();
+    lines.iter().filter(|line| start::is_value(line.trim_ascii())).count() * 2 > lines.len()
+}
+
+fn spare_delimiter(head: &Buffer) -> Delimiter {
+    let cuts_no_row = |delimiter: &Delimiter| {
+        let dialect =
+            Dialect { delimiter: delimiter.clone(), quoting: guess_quoting(head, delimiter), is_multiline: false };
+        first_rows(head, &dialect).iter().all(|row| row.cells.len() == 1)
+    };
+    SPARE_DELIMITERS.map(Delimiter::Byte).into_iter().find(cuts_no_row).unwrap_or(Delimiter::Byte(b','))
+}
+
+/// The first rows of the table itself. It settles how many lines are above them.
+fn table_rows(head: &Buffer, dialect: &Dialect, survey: &mut Survey) -> Vec<Row> {
+    if let Some(lines) = survey.options.table.skip {
+        let rows = first_rows(&after_lines(head, lines), dialect);
+        return rows.into_iter().skip_while(Row::is_blank).collect();
+    }
+
+    let mut rows = first_rows(head, dialect);
+    let preface_len = preface_len(&rows);
+    let Some(lines) = rows.get(preface_len).map(|row| row.line).filter(|&lines| lines > 0) else { return rows };
+
+    // Only a header tells where the table starts in each further file.
+    if survey.files.len() > 1 && verdict(&rows[preface_len..]) == Verdict::Data {
+        return rows;
+    }
+    survey.options.table.skip = Some(lines);
+
+    let is_worth_a_note =
+        |(row, line): &(&Row, &[u8])| !row.is_blank() && !row.is_comment() && !line.starts_with(SEPARATOR_LINE);
+    if let Some((_, title)) = rows[..preface_len].iter().zip(lines_of(head)).find(is_worth_a_note) {
+        let message = format!(
+            "the table is taken to start at line {}, under '{:.60}'",
+            lines + 1,
+            String::from_utf8_lossy(title)
+        );
+        survey.note(message, format!("{}, or the right number of lines above it", give(&format!("-skip {lines}"))));
+    }
+    rows.split_off(preface_len)
+}
+
+/// `heads` has the start of each file in the sample.
+fn guess_header(rows: &[Row], heads: &[&Buffer], dialect: &Dialect, survey: &mut Survey) {
+    if survey.options.table.has_header.is_some() {
+        return;
+    }
+
+    let first = &rows[0];
+    let is_in = |head: &&&Buffer| first_rows(head, dialect).iter().any(|row| row.cells == first.cells);
+    let is_declared = survey
+        .declared
+        .is_some_and(|declared| reader::are_same_names(&names(&first.cells), &Vec::from_iter(declared.names())));
+
+    let has_header = match verdict(rows) {
+        Verdict::Header => true,
+        _ if is_declared => true,
+        Verdict::Data => false,
+        Verdict::Doubtful if heads.len() > 1 => heads[1..].iter().any(|head| is_in(&head)),
+        Verdict::Doubtful => {
+            let has_header = !is_part_file(&survey.files[0]);
+            let (taken, option, other) = if has_header {
+                ("the names of the fields", "-header", "-noheader")
+            } else {
+                ("a row", "-noheader", "-header")
+            };
+
+            let cells = String::from_utf8_lossy(&first.cells.join(&b',')).into_owned();
+            let message = format!("'{cells:.60}' is taken for {taken}, though nothing shows whether it is a header");
+            survey.note(message, format!("{} if that is right, and else '{other}'", give(option)));
+            has_header
+        }
+    };
+    survey.options.table.has_header = Some(has_header);
+}
+
+/// Settles the number of fields, and returns a heading for each. `width` is that of most rows.
+fn guess_width(
+    mut headings: Vec<Vec<u8>>,
+    width: usize,
+    sample: &mut Sample,
+    options: &mut TableOptions,
+) -> Vec<Vec<u8>> {
+    let has_header = !headings.is_empty();
+    let line_width = if has_header { headings.len().max(width) } else { sample.fields.len().max(width) };
+
+    let is_last_empty = headings.get(line_width - 1).is_none_or(Vec::is_empty)
+        && sample.fields.get(line_width - 1).is_none_or(|field| field.is_empty());
+    let has_trailing = options.has_trailing.unwrap_or(is_last_empty && line_width > 1);
+    if has_trailing {
+        options.has_trailing = Some(true);
+    } else if has_header && headings.len() + 1 == line_width {
+        // R has no heading above the names of its rows.
+        headings.insert(0, Vec::new());
+    }
+
+    let field_count = (line_width - usize::from(has_trailing)).max(1);
+    headings.resize(field_count, Vec::new());
+    sample.fields.resize_with(field_count, Default::default);
+    headings
+}
+
+fn guess_from_sample(sample: &Sample, survey: &mut Survey) {
+    let options = &mut survey.options.table;
+
+    if options.quoting == Some(Quoting::Double)
+        && sample.row_count > 0
+        && !sample.has_unquoted
+        && sample.fields.len() > 1
+    {
+        options.quoting = Some(Quoting::All);
+    }
+    if sample.later_cells > 0 && sample.padded_cells * 100 >= sample.later_cells * PADDED_PERCENT {
+        options.trims.get_or_insert(true);
+    }
+
+    let first_field = || sample.fields[0].cells();
+    if let (None, Some(comment)) = (&options.comment, &sample.first_comment)
+        && !first_field().any(|cell| !cell.is_quoted && cell.text.starts_with(COMMENT.as_bytes()))
+    {
+        options.comment = Some(COMMENT.to_owned());
+        let message = format!("lines that start with `{COMMENT}`, such as '{comment:.60}', are left out");
+        survey.note(message, format!("{} if that is right, and else '-nocomment'", give("-comment #")));
+    }
+
+    // Where every field has nulls, a row of nothing else is no surprise.
+    let options = &mut survey.options.table;
+    if sample.empty_rows > 0 && options.skips_empty.is_none() {
+        let skips_empty = !sample.fields.iter().all(|field| field.has_empty);
+        options.skips_empty = Some(skips_empty);
+
+        let (fate, option, other) = if skips_empty {
+            ("left out", "-skipempty", "-noskipempty")
+        } else {
+            ("rows of nulls", "-noskipempty", "-skipempty")
+        };
+        let message = format!("empty rows, which have nothing but delimiters, are {fate}");
+        survey.note(message, format!("{} if that is right, and else '{other}'", give(option)));
+    }
+
+    if let Some(total) = &sample.total {
+        let message =
+            format!("the last row starts with '{total}', so it may be a row of totals; it is loaded as any other");
+        survey.note(message, format!("to leave it out, {}", give(&format!("-comment {total}"))));
+    }
+}
+
+/// For part files that PigStorage has written with this schema.
+pub fn pig_storage_arguments(file: &InputFile, schema: &Schema, request: &Request) -> Result<Vec<String>> {
+    let head = first_chunk(file, request, &Lines)?;
+    let delimiter = match guess_delimiter(&head, Some(Quoting::None), true) {
+        Some(Delimiter::Byte(byte)) if schema.len() > 1 => byte,
+        _ => b'\t',
+    };
+
+    let mut arguments = vec![char::from(delimiter).to_string()];
+    let dialect = Dialect { delimiter: Delimiter::Byte(delimiter), quoting: Some(Quoting::None), is_multiline: false };
+    dialect.each_row(Stretch { text: head, place: Place::FileStart }, |row| {
+        if row.iter().map(|cell| cell.text).eq(schema.names().map(str::as_bytes)) {
+            arguments.push("-header".to_owned());
+        }
+        false
+    });
+    Ok(arguments)
+}
