@@ -85,15 +85,19 @@ impl DateReader {
     }
 }
 
-/// Whether it starts with three numbers that have marks between them, or is a date with a month's name.
+/// Whether it starts with three numbers that have one mark between them, or is a date with a month's name.
 pub fn may_be_date(text: &[u8]) -> bool {
-    let words = text.split(|byte| b"-/.,: T".contains(byte)).filter(|word| !word.is_empty());
-    let first: Vec<&[u8]> = words.take(3).collect();
-    let numbers = first.iter().filter(|word| word.len() <= 4 && word.iter().all(u8::is_ascii_digit)).count();
+    let is_short_number = |word: &[u8]| (1..=4).contains(&word.len()) && word.iter().all(u8::is_ascii_digit);
+    let date = text.split(|byte| b" T".contains(byte)).next().unwrap_or_default();
+    let has_three_numbers = |mark: &u8| {
+        let words = || date.split(|byte| byte == mark);
+        words().count() == 3 && words().all(is_short_number)
+    };
 
-    LENGTHS.contains(&text.len())
-        && first.len() == 3
-        && (numbers == 3 || numbers == 2 && !candidates(&[text]).is_empty())
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric());
+    let has_day_and_year = words.filter(|word| is_short_number(word)).count() >= 2;
+    b"-/.".iter().any(has_three_numbers)
+        || has_day_and_year && text.iter().any(u8::is_ascii_alphabetic) && !candidates(&[text]).is_empty()
 }
 
 /// The usual patterns that fit all of the values.

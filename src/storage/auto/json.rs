@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::dates::{self, Candidate, Order};
 use super::values::FieldReader;
-use super::{Survey, refuse};
+use super::{Survey, quoted, refuse};
 use crate::batch::{Batch, Column, Data, SourceChunk};
 use crate::storage::text::advice::place_of;
 use crate::storage::text::delimited::header::names;
@@ -85,13 +86,29 @@ fn simple_type(shape: &Shape, path: &str, survey: &mut Survey) -> Type {
             Type::DateTime
         }
         (look, None, None) => look.to_type(),
-        (Look::Missing, ..) => Type::Chararray,
+        (Look::Missing, Some(text), _) => {
+            note_other_date(text, path, survey);
+            Type::Chararray
+        }
         (_, text, date) => {
             let example = String::from_utf8_lossy(text.as_ref().or(date.as_ref()).map_or(&[], Vec::as_slice));
             let message = format!("`{path}` is text, since strings such as \"{example:.40}\" are among its values");
             survey.note(message, "to have null for the strings that do not fit, give it a type in AS".to_owned());
             Type::Chararray
         }
+    }
+}
+
+/// JSON has no dates, and only ISO 8601 is so usual for them that it is taken without asking.
+fn note_other_date(text: &[u8], path: &str, survey: &mut Survey) {
+    let call = |candidate: &Candidate| format!("`ToDate({path}, {})`", quoted(&candidate.pattern));
+    let calls: Vec<String> =
+        dates::candidates(&[text]).iter().filter(|own| own.order != Order::Unknown).map(call).collect();
+
+    if !calls.is_empty() {
+        let message =
+            format!("`{path}` is text, since dates such as \"{}\" are not in ISO 8601", String::from_utf8_lossy(text));
+        survey.note(message, format!("for datetimes, use {}", calls.join(" or ")));
     }
 }
 

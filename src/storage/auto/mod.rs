@@ -43,6 +43,7 @@ struct Survey<'a> {
     files: &'a [InputFile],
     request: Request,
     declared: Option<&'a Schema>,
+    is_format_given: bool,
     options: Options,
     notes: Vec<Diagnostic>,
 }
@@ -81,6 +82,7 @@ pub fn examine(arguments: &[String], location: &Location, declared: Option<&Sche
         Some(given) => given,
         None => format::guess(first)?,
     };
+    let is_format_given = options.format.is_some();
     let is_left_to_guess = options.is_empty();
     options.format = Some(format);
     options.refuse_those_of_other_formats()?;
@@ -89,7 +91,7 @@ pub fn examine(arguments: &[String], location: &Location, declared: Option<&Sche
         return Ok(found);
     }
 
-    let mut survey = Survey { files: &files, request, declared, options, notes: Vec::new() };
+    let mut survey = Survey { files: &files, request, declared, is_format_given, options, notes: Vec::new() };
     let own = match format {
         Format::Delimited => table::guess(&mut survey)?,
         Format::Json => json::guess(&mut survey)?,

@@ -10,11 +10,12 @@ use crate::functions::DatePattern;
 use crate::storage::formats::unknown_option;
 use crate::syntax::pig::ast::FunctionSpec;
 
-const NAMES: [&str; 21] = [
+const NAMES: [&str; 22] = [
     "-format",
     "-delimiter",
     "-quote",
     "-multiline",
+    "-nomultiline",
     "-header",
     "-noheader",
     "-skip",
@@ -53,7 +54,7 @@ pub struct TableOptions {
     pub delimiter: Option<Delimiter>,
     pub quoting: Option<Quoting>,
     /// Whether a quoted field may span lines, whatever they look like.
-    pub is_multiline: bool,
+    pub is_multiline: Option<bool>,
     pub has_header: Option<bool>,
     /// The number of lines above the table.
     pub skip: Option<usize>,
@@ -146,7 +147,7 @@ impl Options {
 
             "-delimiter" => table.delimiter = Some(Delimiter::named(needed()?)?),
             "-quote" => table.quoting = Some(Quoting::named(needed()?)?),
-            "-multiline" => table.is_multiline = flag()?.is_some(),
+            "-multiline" | "-nomultiline" => table.is_multiline = flag()?,
             "-header" | "-noheader" => table.has_header = flag()?,
             "-skip" => table.skip = Some(needed()?.parse().ok().context("`-skip` needs a number of lines")?),
             "-comment" => table.comment = Some(needed()?.to_owned()),
@@ -218,7 +219,7 @@ impl TableOptions {
         let layout = [
             self.delimiter.as_ref().map(|delimiter| format!("-delimiter {}", delimiter.name())),
             self.quoting.map(|quoting| format!("-quote {}", quoting.name())),
-            flag("multiline", self.is_multiline.then_some(true)),
+            flag("multiline", self.is_multiline),
             self.skip.map(|lines| format!("-skip {lines}")),
             flag("header", self.has_header),
             self.comment.as_ref().map(comment),

@@ -33,14 +33,15 @@ fn arrays_of_arrays_are_bags_of_bags_and_open_objects_are_maps() {
         "({({(1),(2)}),({(3)})},{({(1)})},[])\n",
     );
 
-    let lines: String = (0..60).map(|key| format!("{{\"by\":{{\"k{key}\":{key}}}}}\n")).collect();
-    load(&lines).is("by:map[long]", &(0..60).map(|key| format!("([k{key}#{key}])\n")).collect::<String>());
+    let lines: String = (0..60).map(|key| format!("{{\"per\":{{\"k{key}\":{key}}}}}\n")).collect();
+    load(&lines).is("per:map[long]", &(0..60).map(|key| format!("([k{key}#{key}])\n")).collect::<String>());
 }
 
 #[test]
 fn values_of_several_kinds_are_text_with_a_note() {
     load("{\"v\":1}\n{\"v\":{\"a\":[2]}}\n").is("v:chararray", "(1)\n({\"a\":[2]})\n").says(&["`v`", "JSON text"]);
     load("{\"v\":1}\n{\"v\":\"many\"}\n").is("v:chararray", "(1)\n(many)\n").says(&["\"many\""]);
+    load("{\"v\":\"31.01.2024\"}").is("v:chararray", "(31.01.2024)\n").says(&["ToDate(v, 'dd.MM.yyyy')"]);
     load("{\"v\":1}\n{\"v\":\"N/A\"}\n").is("v:long", "(1)\n()\n").is_silent();
     Sandbox::with("in.json", "[1, 2]").run("r = LOAD 'in.json' USING AutoStorage();").fails_with(&["no JSON objects"]);
 }

@@ -75,6 +75,11 @@ fn a_first_row_is_a_header_only_if_it_looks_like_one() {
     load("\"two\nlines\",group\n1,2\n").is("two_lines:long,group_:long", "(1,2)\n").is_silent();
     load("town,km\n").is("town:bytearray,km:bytearray", "");
 
+    load("id,town\nA,Oslo\nB,Mo\nC,Bodø\n")
+        .is("id:chararray,town:chararray", "(A,Oslo)\n(B,Mo)\n(C,Bodø)\n")
+        .is_silent();
+    load("km rain\n1 2\n3 4\n").is("km:long,rain:long", "(1,2)\n(3,4)\n").is_silent();
+
     let words = "town,land\nOslo,Norway\n";
     load(words).is("town:chararray,land:chararray", "(Oslo,Norway)\n").says(&["'town,land'", "'-noheader'"]);
     load_with("in.csv", words, "'-header'").is_silent();
@@ -130,8 +135,8 @@ fn what_a_sample_missed_is_an_error_whose_advice_works() {
     };
     let file = |odd: &str| with_unsampled("town,km\n", "Oslo,12\n", odd);
 
-    count(&file("\"Mo,\ni Rana\",99\n"), "AutoStorage()").fails_with(&["in.csv:125002", "'-quote double'"]);
-    assert_eq!(count(&file("\"Mo,\ni Rana\",99\n"), "AutoStorage('-quote double')").output(), "(392858,99)\n");
+    count(&file("\"Mo,\ni Rana\",99\n"), "AutoStorage()").fails_with(&["in.csv:125002", "'-multiline'"]);
+    assert_eq!(count(&file("\"Mo,\ni Rana\",99\n"), "AutoStorage('-multiline')").output(), "(392858,99)\n");
     assert_eq!(count(&file("\"Mo, Rana\",99\n"), "AutoStorage()").output(), "(392858,99)\n");
 
     count(&file("Mo,99.5\n"), "AutoStorage()").fails_with(&["`km` is '99.5' at in.csv:125002", "AS (town, km:double)"]);

@@ -6,7 +6,9 @@ use arrow_buffer::Buffer;
 
 use super::dialect::{Delimiter, Dialect, Quoting};
 use super::start::{Row, first_rows, is_value};
+use crate::storage::text::csv::Multiline;
 use crate::storage::text::scan::lines::lines_of;
+use crate::storage::text::scan::separators::Separators;
 
 /// Of the rows from the first that a delimiter cuts, it must cut this many in a hundred.
 const LEAST_CUT_PERCENT: usize = 75;
@@ -36,7 +38,7 @@ pub fn guess_delimiter(head: &Buffer, quoting: Option<Quoting>, is_named_table: 
 
     let rows_by = |delimiter: &Delimiter| {
         let quoting = quoting.or_else(|| guess_quoting(head, delimiter));
-        first_rows(head, &Dialect { delimiter: delimiter.clone(), quoting, is_multiline: false })
+        first_rows(head, &Dialect::new(delimiter, quoting))
     };
     let fit_of = |delimiter: Delimiter, least_even_percent: usize| {
         let is_present = match &delimiter {
@@ -57,10 +59,12 @@ pub fn guess_delimiter(head: &Buffer, quoting: Option<Quoting>, is_named_table: 
     let fits = usual.into_iter().filter_map(|delimiter| fit_of(delimiter, least_even_percent));
     let best = fits.max_by(|(left, _), (right, _)| left.cmp(right));
 
+    let is_first_line_spaced = || lines_of(head).next().is_some_and(|line| line.trim_ascii().contains(&b' '));
     // Columns that are lined up with spaces must have numbers, or they could be the words of any text.
     let spaced = fit_of(Delimiter::Spaces, LEAST_EVEN_PERCENT_WITH_SPACES).filter(|(own, _)| match &best {
         Some((other, _)) => own.even_rows >= other.even_rows && other.values == 0 && own.values > 2 * own.even_rows,
-        None => own.values >= own.even_rows && !is_named_table,
+        None if is_named_table => own.values > own.even_rows && is_first_line_spaced(),
+        None => own.values >= own.even_rows,
     });
     let (_, delimiter) = spaced.or(best)?;
 
@@ -155,4 +159,15 @@ impl Enclosed {
     fn is_even(&self) -> bool {
         self.opened.abs_diff(self.closed) * Enclosed::TOLERANCE <= self.opened
     }
+}
+
+/// Whether a program that knows CSV wrote `head`: all of its quotes are in order, and some close on their own line. Two
+/// quotes that are lines apart are then a pair, and not strays.
+pub fn is_quoted_properly(head: &[u8], dialect: &Dialect) -> bool {
+    let csv = dialect.csv();
+    let has_pair = |line: &[u8]| memchr::memchr_iter(b'"', line).nth(1).is_some();
+
+    csv.multiline == Multiline::IfNeeded
+        && lines_of(head).any(has_pair)
+        && Separators::default().find_outside_quotes(head, csv.delimiter).is_regular()
 }

@@ -100,14 +100,20 @@ pub struct Dialect {
 impl Dialect {
     pub fn of(options: &TableOptions) -> Result<Dialect> {
         let delimiter = options.delimiter.clone().unwrap_or(Delimiter::Byte(b','));
-        let quoting = options.quoting.or(options.is_multiline.then_some(Quoting::Double));
-        let dialect = Dialect { delimiter, quoting, is_multiline: options.is_multiline };
+        let is_multiline = options.is_multiline == Some(true);
+        let quoting = options.quoting.or(is_multiline.then_some(Quoting::Double));
+        let dialect = Dialect { delimiter, quoting, is_multiline };
 
         ensure!(
             !dialect.is_multiline || dialect.csv().multiline == Multiline::Always,
             "`-multiline` needs double quotes, and a delimiter of one byte"
         );
         Ok(dialect)
+    }
+
+    /// For one whose quoted fields span lines only where they must.
+    pub fn new(delimiter: &Delimiter, quoting: Option<Quoting>) -> Dialect {
+        Dialect { delimiter: delimiter.clone(), quoting, is_multiline: false }
     }
 
     /// Whether CSV's reader can take the text as it is.

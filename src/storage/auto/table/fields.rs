@@ -391,7 +391,9 @@ fn settle_markers(columns: &[Column], types: &[Type], given: &TableOptions, surv
         }
 
         let mut own = column.markers.iter().filter(is_word).filter(is_bare).map(text_of);
-        if let Some(word) = own.find(|word| !is_null(word)).filter(|_| column.declared_type.is_none()) {
+        if let Some(word) =
+            own.find(|word| !is_null(word) && !is_capitalized(word)).filter(|_| column.declared_type.is_none())
+        {
             let message = format!("`{name}` is text, so its '{word}' is taken for text too");
             survey.note(message, format!("if that stands for null, {}", give(&format!("-null {name}={word}"))));
         }
@@ -401,6 +403,11 @@ fn settle_markers(columns: &[Column], types: &[Type], given: &TableOptions, surv
     if has_text && !words.is_empty() {
         survey.options.table.nulls.all = Some(words.join(","));
     }
+}
+
+/// `Na` is sodium, and `Null` is a surname.
+fn is_capitalized(word: &str) -> bool {
+    word.starts_with(char::is_uppercase) && word.ends_with(char::is_lowercase)
 }
 
 /// One option serves a file whose fractions all have commas.

@@ -9,7 +9,7 @@ mod start;
 
 use anyhow::Result;
 use arrow_buffer::Buffer;
-use delimiters::{SEPARATOR_LINE, guess_delimiter, guess_quoting, usual_width};
+use delimiters::{SEPARATOR_LINE, guess_delimiter, guess_quoting, is_quoted_properly, usual_width};
 use dialect::Dialect;
 pub use dialect::{Delimiter, Quoting};
 pub use reader::TableLoader;
@@ -30,59 +30,72 @@ const SPARE_DELIMITERS: [u8; 4] = [b',', b'\t', b';', 1];
 /// Cells are trimmed if this many in a hundred have a space beside them.
 const PADDED_PERCENT: usize = 90;
 
-/// Fills in the options, and returns the fields.
+/// Fills in the options, and returns the fields. Text that is no table is taken as lines.
 pub fn guess(survey: &mut Survey) -> Result<Option<Schema>> {
-    let file = &survey.files[0];
-    let is_named_table = matches!(suffix(file).as_str(), "csv" | "tsv" | "tab" | "psv");
-    let head = first_chunk(file, &survey.request, &Lines)?;
-    let options = &mut survey.options.table;
-    let table_head = after_lines(&head, options.skip.unwrap_or(0));
-
-    let is_all_guessed = *options == TableOptions::default();
-    let delimiter = options.delimiter.clone().or_else(|| guess_delimiter(&table_head, options.quoting, is_named_table));
-    if delimiter.is_none() && is_all_guessed && !is_named_table && !has_values(&head) {
+    let head = first_chunk(&survey.files[0], &survey.request, &Lines)?;
+    if !settle_delimiter(&head, survey) {
         survey.options.format = Some(Format::Lines);
         return Ok(Some([Field::named("line", Type::Chararray)].into()));
     }
-    let delimiter = delimiter.unwrap_or_else(|| spare_delimiter(&table_head));
-    options.delimiter = Some(delimiter.clone());
+    let stretches = settle_quotes(&head, survey)?;
+    let dialect = Dialect::of(&survey.options.table)?;
 
-    let stretches = sample::stretches(
-        survey.files,
-        &Dialect { quoting: options.quoting.or(guess_quoting(&head, &delimiter)), ..Dialect::of(options)? },
-        &survey.request,
-    )?;
-    options.quoting =
-        options.quoting.or_else(|| stretches.iter().find_map(|stretch| guess_quoting(&stretch.text, &delimiter)));
-    let dialect = Dialect::of(options)?;
-
-    let heads: Vec<&Buffer> =
-        stretches.iter().filter(|stretch| stretch.place == Place::FileStart).map(|stretch| &stretch.text).collect();
-    let Some(rows) = heads.first().map(|head| table_rows(head, &dialect, survey)).filter(|rows| !rows.is_empty())
-    else {
+    let starts = stretches.iter().filter(|stretch| stretch.place == Place::FileStart);
+    let heads: Vec<&Buffer> = starts.map(|stretch| &stretch.text).collect();
+    let rows = heads.first().map(|head| table_rows(head, &dialect, survey)).unwrap_or_default();
+    if rows.iter().all(Row::is_blank) {
         return Ok(None);
-    };
-    guess_header(&rows, &heads, &dialect, survey);
+    }
+    let has_header = settle_header(&rows, &heads, &dialect, survey);
 
-    let options = survey.options.table.clone();
-    let has_header = options.has_header == Some(true);
     let headings = if has_header { rows[0].cells.clone() } else { Vec::new() };
-    let width =
-        usual_width(rows.iter().skip(has_header.into()).filter(|row| !row.is_blank())).unwrap_or(headings.len());
+    let data = rows.iter().skip(has_header.into()).filter(|row| !row.is_blank() && !row.is_comment());
+    let width = usual_width(data).unwrap_or(rows[0].cells.len());
+    let mut sample = Sample::of(
+        stretches,
+        &Reading { dialect: &dialect, options: &survey.options.table, names: &names(&headings), width },
+    );
 
-    let lines_before = |head: &Buffer| {
-        reader::lines_before_data(head, &dialect, &options, |own| {
-            reader::are_same_names(&names(own), &names(&headings))
-        })
-        .ok()
-    };
-    let reading =
-        Reading { dialect: &dialect, width, comment: options.comment.as_deref(), lines_before: &lines_before };
-    let mut sample = Sample::of(stretches, &reading);
-
-    let names = names(&guess_width(headings, width, &mut sample, &mut survey.options.table));
-    guess_from_sample(&sample, survey);
+    let names = names(&settle_width(headings, width, &mut sample, &mut survey.options.table));
+    settle_from_sample(&sample, survey);
     fields::guess(names, &sample, survey).map(Some)
+}
+
+/// Returns false if the text is no table, and nothing says that it should be one.
+fn settle_delimiter(head: &Buffer, survey: &mut Survey) -> bool {
+    let options = &mut survey.options.table;
+    let is_named_table = matches!(suffix(&survey.files[0]).as_str(), "csv" | "tsv" | "tab" | "psv");
+    let table = after_lines(head, options.skip.unwrap_or(0));
+
+    let delimiter = options.delimiter.clone().or_else(|| guess_delimiter(&table, options.quoting, is_named_table));
+    let must_be_table = is_named_table || survey.is_format_given || *options != TableOptions::default();
+    if delimiter.is_none() && !must_be_table && !has_values(head) {
+        return false;
+    }
+    options.delimiter = Some(delimiter.unwrap_or_else(|| spare_delimiter(&table)));
+    true
+}
+
+/// Returns the stretches of the sample, which end where the head's quotes let records end.
+fn settle_quotes(head: &Buffer, survey: &mut Survey) -> Result<Vec<Stretch>> {
+    let options = &mut survey.options.table;
+    let delimiter = Dialect::of(options)?.delimiter;
+    let quoting_in = |text: &Buffer| guess_quoting(text, &delimiter);
+
+    if options.is_multiline != Some(true) {
+        options.quoting = options.quoting.or_else(|| quoting_in(head));
+    }
+    let stretches = sample::stretches(survey.files, &Dialect::of(options)?, &survey.request)?;
+
+    if options.is_multiline != Some(true) {
+        options.quoting = options.quoting.or_else(|| stretches.iter().find_map(|stretch| quoting_in(&stretch.text)));
+    }
+    let dialect = Dialect::of(options)?;
+    if stretches.first().is_some_and(|first| is_quoted_properly(&first.text, &dialect)) {
+        options.is_multiline.get_or_insert(true);
+    }
+    options.quoting = dialect.quoting;
+    Ok(stretches)
 }
 
 /// Whether a file with no delimiter is a list of numbers or dates, and not just lines.
@@ -95,8 +108,7 @@ fn has_values(head: &Buffer) -> bool {
 
 fn spare_delimiter(head: &Buffer) -> Delimiter {
     let cuts_no_row = |delimiter: &Delimiter| {
-        let dialect =
-            Dialect { delimiter: delimiter.clone(), quoting: guess_quoting(head, delimiter), is_multiline: false };
+        let dialect = Dialect::new(delimiter, guess_quoting(head, delimiter));
         first_rows(head, &dialect).iter().all(|row| row.cells.len() == 1)
     };
     SPARE_DELIMITERS.map(Delimiter::Byte).into_iter().find(cuts_no_row).unwrap_or(Delimiter::Byte(b','))
@@ -133,16 +145,15 @@ fn table_rows(head: &Buffer, dialect: &Dialect, survey: &mut Survey) -> Vec<Row>
 }
 
 /// `heads` has the start of each file in the sample.
-fn guess_header(rows: &[Row], heads: &[&Buffer], dialect: &Dialect, survey: &mut Survey) {
-    if survey.options.table.has_header.is_some() {
-        return;
+fn settle_header(rows: &[Row], heads: &[&Buffer], dialect: &Dialect, survey: &mut Survey) -> bool {
+    if let Some(given) = survey.options.table.has_header {
+        return given;
     }
 
     let first = &rows[0];
     let is_in = |head: &&&Buffer| first_rows(head, dialect).iter().any(|row| row.cells == first.cells);
-    let is_declared = survey
-        .declared
-        .is_some_and(|declared| reader::are_same_names(&names(&first.cells), &Vec::from_iter(declared.names())));
+    let is_declared =
+        survey.declared.is_some_and(|declared| start::gives_names(&first.cells, &Vec::from_iter(declared.names())));
 
     let has_header = match verdict(rows) {
         Verdict::Header => true,
@@ -164,10 +175,11 @@ fn guess_header(rows: &[Row], heads: &[&Buffer], dialect: &Dialect, survey: &mut
         }
     };
     survey.options.table.has_header = Some(has_header);
+    has_header
 }
 
 /// Settles the number of fields, and returns a heading for each. `width` is that of most rows.
-fn guess_width(
+fn settle_width(
     mut headings: Vec<Vec<u8>>,
     width: usize,
     sample: &mut Sample,
@@ -192,7 +204,7 @@ fn guess_width(
     headings
 }
 
-fn guess_from_sample(sample: &Sample, survey: &mut Survey) {
+fn settle_from_sample(sample: &Sample, survey: &mut Survey) {
     let options = &mut survey.options.table;
 
     if options.quoting == Some(Quoting::Double)
@@ -246,7 +258,7 @@ pub fn pig_storage_arguments(file: &InputFile, schema: &Schema, request: &Reques
     };
 
     let mut arguments = vec![char::from(delimiter).to_string()];
-    let dialect = Dialect { delimiter: Delimiter::Byte(delimiter), quoting: Some(Quoting::None), is_multiline: false };
+    let dialect = Dialect::new(&Delimiter::Byte(delimiter), Some(Quoting::None));
     dialect.each_row(Stretch { text: head, place: Place::FileStart }, |row| {
         if row.iter().map(|cell| cell.text).eq(schema.names().map(str::as_bytes)) {
             arguments.push("-header".to_owned());

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
 use super::dialect::{Dialect, Quoting};
-use super::start::{Row, after_lines, first_rows, preface_len};
+use super::start::{after_lines, gives_names, lines_before_data};
 use crate::batch::{Batch, Column, Data, Slot, SourceChunk, Strings};
 use crate::storage::auto::numbers::{DecimalMark, NumberStyle};
 use crate::storage::auto::options::TableOptions;
@@ -80,42 +80,6 @@ fn call_for(_: &CsvLoader, multiline: Multiline) -> String {
     format!("{AUTO_STORAGE}('{}')", if multiline == Multiline::Always { "-multiline" } else { "-quote none" })
 }
 
-/// Whether the names are the same but for case, and for those that stand for empty headings.
-pub fn are_same_names(own: &[String], wanted: &[impl AsRef<str>]) -> bool {
-    let is_given =
-        |name: &&str| !name.strip_prefix('f').is_some_and(|index| index.len() < 4 && index.parse::<u16>().is_ok());
-    let own = own.iter().map(String::as_str).filter(is_given).map(str::to_lowercase);
-    own.eq(wanted.iter().map(AsRef::as_ref).filter(is_given).map(str::to_lowercase))
-}
-
-/// The number of lines before a file's first row of data. Its titles may differ from those of the first file, but its
-/// header must be one that `is_header` accepts. The error has the row that is in the header's place.
-pub fn lines_before_data(
-    head: &Buffer,
-    dialect: &Dialect,
-    options: &TableOptions,
-    is_header: impl Fn(&[Vec<u8>]) -> bool,
-) -> Result<usize, Row> {
-    let skip = options.skip.unwrap_or(0);
-    if options.has_header != Some(true) {
-        return Ok(skip);
-    }
-
-    let under_skipped = first_rows(&after_lines(head, skip), dialect).into_iter().find(|row| !row.is_blank());
-    let first = match under_skipped {
-        Some(row) if is_header(&row.cells) => return Ok(skip + row.next_line),
-        other => other,
-    };
-
-    let mut rows = first_rows(head, dialect);
-    let under_titles = rows.drain(preface_len(&rows)..).find(|row| !row.is_blank());
-    match under_titles.or(first) {
-        Some(row) if is_header(&row.cells) => Ok(row.next_line),
-        Some(row) => Err(row),
-        None => Ok(0),
-    }
-}
-
 struct RowParser<'a> {
     loader: &'a TableLoader,
     request: &'a Request,
@@ -126,6 +90,17 @@ struct RowParser<'a> {
 
 impl ChunkParser for RowParser<'_> {
     fn parse(&mut self, mut chunk: Chunk, emit: Emit) -> Result<bool> {
+        if self.readers.is_empty() {
+            let is_blank =
+                chunk.source.text.iter().all(|&byte| byte.is_ascii_whitespace() || byte == self.loader.csv.delimiter);
+            ensure!(
+                is_blank,
+                "{} has rows, but the input had none when the LOAD looked at it",
+                shown(&chunk.source.start.file)
+            );
+            return Ok(true);
+        }
+
         let dialect = &self.loader.dialect;
         if chunk.is_file_start {
             self.skip_to_data(&mut chunk.source, emit)?;
@@ -153,7 +128,7 @@ fn refuse_quote<T>(source: &SourceChunk, quote: usize) -> Result<T> {
     let message = format!(
         "a field at {place} starts with a quote and does not end with one on that line; a sample had no quotes"
     );
-    refuse(message, format!("{} if fields span lines, or '-quote none' if quotes are text", give("-quote double")))
+    refuse(message, format!("{} if fields span lines, or '-quote none' if quotes are text", give("-multiline")))
 }
 
 impl RowParser<'_> {
@@ -165,7 +140,7 @@ impl RowParser<'_> {
         let headings = std::cell::RefCell::default();
         let is_header = |cells: &[Vec<u8>]| {
             headings.replace(cells.to_vec());
-            found.is_none() || are_same_names(&names(cells), &wanted)
+            found.is_none() || gives_names(cells, &wanted)
         };
         let lines = lines_before_data(&source.text, dialect, options, is_header).or_else(|row| {
             let own = names(&row.cells).join(", ");

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::dialect::{Cell, Dialect};
-use super::start::{COMMENT, after_lines};
+use super::start::{COMMENT, after_lines, gives_names, lines_before_data};
+use crate::storage::auto::options::TableOptions;
 use crate::storage::text::scan::lines::Lines;
 use crate::storage::text::scan::sample::{Place, Sampler, Stretch};
 use crate::storage::{InputFile, Request};
@@ -62,10 +63,9 @@ pub struct Reading<'a> {
     pub dialect: &'a Dialect,
     /// The number of cells that most rows have.
     pub width: usize,
-    /// What starts a comment, if that is known.
-    pub comment: Option<&'a str>,
-    /// Gives the number of lines before a file's first row of data, or `None` to leave the file out.
-    pub lines_before: &'a dyn Fn(&arrow_buffer::Buffer) -> Option<usize>,
+    pub options: &'a TableOptions,
+    /// From the first file's header. A file with another is left out of the sample.
+    pub names: &'a [String],
 }
 
 /// Gives the stretches that are sampled.
@@ -85,7 +85,8 @@ impl Sample {
 
         for Stretch { mut text, place } in stretches {
             if place == Place::FileStart {
-                let lines = (reading.lines_before)(&text);
+                let is_header = |cells: &[Vec<u8>]| gives_names(cells, reading.names);
+                let lines = lines_before_data(&text, reading.dialect, reading.options, is_header).ok();
                 is_left_out = lines.is_none();
                 text = after_lines(&text, lines.unwrap_or(0));
             }
@@ -102,7 +103,7 @@ impl Sample {
     fn add(&mut self, row: &[Cell], place: Place, reading: &Reading) {
         let first = row[0].text.trim_ascii();
         let is_comment = !row[0].is_quoted
-            && match reading.comment {
+            && match &reading.options.comment {
                 Some(start) => !start.is_empty() && first.starts_with(start.as_bytes()),
                 None => first.starts_with(COMMENT.as_bytes()) && row.len() == 1 && reading.width > 1,
             };

@@ -8,6 +8,8 @@ use super::delimiters::usual_width;
 use super::dialect::Dialect;
 use crate::storage::auto::dates;
 use crate::storage::auto::numbers::{DecimalMark, NumberStyle, currency_of};
+use crate::storage::auto::options::TableOptions;
+use crate::storage::text::delimited::header::names;
 use crate::storage::text::delimited::inference::Look;
 use crate::storage::text::scan::sample::{Place, Stretch};
 
@@ -17,6 +19,7 @@ const FIRST_ROWS: usize = 200;
 const ROWS_COMPARED: usize = 12;
 /// A table under another one is looked for within this many rows.
 const MOST_PREFACE_ROWS: usize = 40;
+const FEWEST_UNLIKE_ROWS: usize = 3;
 const YEARS: std::ops::RangeInclusive<u32> = 1800..=2200;
 pub const COMMENT: &str = "#";
 
@@ -114,13 +117,23 @@ pub fn verdict(rows: &[Row]) -> Verdict {
 
     let names: HashSet<&Vec<u8>> = first.cells.iter().filter(|cell| !cell.is_empty()).collect();
     let are_names = names.len() == first.filled() && first.filled() * 2 >= first.cells.len();
+    let is_as_wide = later.first().is_none_or(|next| next.cells.len() <= first.cells.len() + 1);
     match (words_above_values, values_above_values) {
         (words, values) if words > values => Verdict::Header,
         // A header may have dates or numbers for names, but text does not stand above numbers by chance.
-        (1.., _) if are_names => Verdict::Doubtful,
+        (1.., _) if are_names && is_as_wide => Verdict::Doubtful,
+        (0, 0) if are_names && repeats == 0 && stands_out(first, later) => Verdict::Header,
         (0, 0) if are_names && repeats == 0 => Verdict::Doubtful,
         _ => Verdict::Data,
     }
+}
+
+/// Whether a row of text is written as a program's names are, in small letters, and some field under it never is.
+fn stands_out(first: &Row, later: &[Row]) -> bool {
+    let is_name =
+        |cell: &Vec<u8>| cell.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || *byte == b'_');
+    let has_no_name = |index: usize| later.iter().filter_map(|row| row.cells.get(index)).all(|cell| !is_name(cell));
+    later.len() >= FEWEST_UNLIKE_ROWS && first.cells.iter().all(is_name) && (0..first.cells.len()).any(has_no_name)
 }
 
 fn is_year(cell: &[u8]) -> bool {
@@ -134,16 +147,16 @@ pub fn preface_len(rows: &[Row]) -> usize {
 
     // Only a header under it shows that a row with a delimiter is not one of the table's.
     let sure = rows.iter().take_while(|row| is_title(row, width)).count();
-    if verdict(&rows[sure..]) == Verdict::Header && !is_sparse(&rows[sure], width) {
-        return sure;
-    }
+    let is_header = |at: usize| verdict(&rows[at..]) == Verdict::Header && !is_sparse(&rows[at], width);
+    let may_be_first = is_header(sure);
 
     let may_start = |&at: &usize| {
-        let is_apart = rows[at - 1].is_blank() || rows[sure..at].iter().all(|row| is_sparse(row, width));
-        is_apart && !is_sparse(&rows[at], width)
+        let above = &rows[sure..at];
+        let is_apart = rows[at - 1].is_blank() || above.iter().all(|row| is_sparse(row, width));
+        is_apart && (!may_be_first || above.iter().all(|row| row.filled() < rows[at].filled()))
     };
-    let starts = || (sure + 1..rows.len().min(MOST_PREFACE_ROWS)).filter(may_start);
-    let under_header = starts().find(|&at| verdict(&rows[at..]) == Verdict::Header);
+    let later = (sure + 1..rows.len().min(MOST_PREFACE_ROWS)).filter(may_start).find(|&at| is_header(at));
+    let under_header = later.or(may_be_first.then_some(sure));
 
     // A title that a spreadsheet has padded to the table's width, above a header that no type tells.
     let padded_titles = rows[sure..].iter().take_while(|row| width > 2 && row.filled() <= 1).count();
@@ -165,4 +178,45 @@ fn is_title(row: &Row, width: usize) -> bool {
 fn is_sparse(row: &Row, width: usize) -> bool {
     let is_beside_row_names = width == 2 && row.cells[0].is_empty();
     row.filled() * 2 <= width && width > 1 && !is_beside_row_names
+}
+
+/// Whether these headings give the `wanted` names, but for case. R's lack the first, and any may lack the last.
+pub fn gives_names(headings: &[Vec<u8>], wanted: &[impl AsRef<str>]) -> bool {
+    let filled_len = headings.iter().rposition(|heading| !heading.is_empty()).map_or(0, |last| last + 1);
+
+    (0..=1).any(|lacking| {
+        let mut padded = [&vec![Vec::new(); lacking], &headings[..filled_len]].concat();
+        padded.resize(padded.len().max(wanted.len()), Vec::new());
+
+        let is_same = |(own, wanted): (&String, &_)| own.eq_ignore_ascii_case(AsRef::<str>::as_ref(wanted));
+        padded.len() == wanted.len() && names(&padded).iter().zip(wanted).all(is_same)
+    })
+}
+
+/// The number of lines before a file's first row of data. Its titles may differ from those of the first file, but its
+/// header must be one that `is_header` accepts. The error has the row that is in the header's place.
+pub fn lines_before_data(
+    head: &Buffer,
+    dialect: &Dialect,
+    options: &TableOptions,
+    is_header: impl Fn(&[Vec<u8>]) -> bool,
+) -> Result<usize, Row> {
+    let skip = options.skip.unwrap_or(0);
+    if options.has_header != Some(true) {
+        return Ok(skip);
+    }
+
+    let under_skipped = first_rows(&after_lines(head, skip), dialect).into_iter().find(|row| !row.is_blank());
+    let first = match under_skipped {
+        Some(row) if is_header(&row.cells) => return Ok(skip + row.next_line),
+        other => other,
+    };
+
+    let mut rows = first_rows(head, dialect);
+    let under_titles = rows.drain(preface_len(&rows)..).find(|row| !row.is_blank());
+    match under_titles.or(first) {
+        Some(row) if is_header(&row.cells) => Ok(row.next_line),
+        Some(row) => Err(row),
+        None => Ok(0),
+    }
 }

@@ -55,7 +55,8 @@ impl FieldKeys {
             }
         }
 
-        let unknown = (matching.is_complete && *need == Need::All).then(Vec::new);
+        let is_read_whole = (0..schema.len()).all(|index| !need.field(index).is_nothing());
+        let unknown = (matching.is_complete && is_read_whole).then(Vec::new);
         FieldKeys { keys, open, keys_seen: matching.keys_seen.clone(), first_object: None, conflict: None, unknown }
     }
 
