@@ -18,7 +18,7 @@ mod nested_text;
 mod shared_bags;
 mod traverse;
 
-pub use cast::{cast_column, parse_plain};
+pub use cast::{cast_column, parse_plain_but_for_codes};
 pub use evaluate::{Evaluator, Host, merge};
 pub use function::{Cached, Function};
 pub use generate::product_rows;

@@ -7,8 +7,8 @@ use std::mem::discriminant;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-pub use self::plain_numbers::parse_plain;
-use self::plain_numbers::{parse_decimals, parse_each};
+pub use self::plain_numbers::parse_plain_but_for_codes;
+use self::plain_numbers::{parse_decimals, parse_each, parse_plain};
 use super::cast_losses::WholeNumberCast;
 use super::evaluate::merge;
 use super::{CastCause, CastNote, nested_text};
@@ -155,7 +155,8 @@ fn changes_nothing(column: &Column, to: &Type) -> bool {
     match (&column.data, to) {
         (Data::Null(_), _) | (_, Type::Null | Type::Bytearray) => true,
         (Data::Int(_), Type::Int) | (Data::Long(_), Type::Long) | (Data::Double(_), Type::Double) => true,
-        (Data::Decimal(_), Type::BigDecimal) => true,
+        (Data::Decimal(_), Type::BigDecimal) | (Data::DateTime(_), Type::DateTime) => true,
+        (Data::Float(_), Type::Float) | (Data::Boolean(_), Type::Boolean) => true,
         (Data::Tuple(_), Type::Tuple(None)) | (Data::Map(_), Type::Map(None)) => true,
         (Data::Bag(_), Type::Bag(_)) => to.inner_schema().is_none(),
         _ => false,

@@ -29,11 +29,20 @@ pub trait Plain: Primitive {
 
 /// Reads the texts that are plain, and then the others with `general`. What neither reads is null.
 pub fn parse_plain<T: Plain>(text: &Strings, general: impl Fn(&[u8]) -> Option<T>) -> Column {
+    parse_words::<T, false>(text, general)
+}
+
+/// As `parse_plain`, but a text such as `007` is left to `general` too.
+pub fn parse_plain_but_for_codes<T: Plain>(text: &Strings, general: impl Fn(&[u8]) -> Option<T>) -> Column {
+    parse_words::<T, true>(text, general)
+}
+
+fn parse_words<T: Plain, const DECLINES_CODES: bool>(text: &Strings, general: impl Fn(&[u8]) -> Option<T>) -> Column {
     let mut values = vec![T::default(); text.len()];
     let mut has_declined = false;
 
     with_vectors!(_vectors => for (slots, values) in text.slots().chunks(BLOCK_ROWS).zip(values.chunks_mut(BLOCK_ROWS)) {
-        read_block(text.data(), slots, values);
+        read_block::<T, DECLINES_CODES>(text.data(), slots, values);
         has_declined |= values.iter().fold(false, |any, value| any | value.is_declined());
     });
 
@@ -66,13 +75,20 @@ fn read_rows<T: Primitive>(
 }
 
 #[inline(always)]
-fn read_block<T: Plain>(data: &[u8], slots: &[Slot], values: &mut [T]) {
+fn read_block<T: Plain, const DECLINES_CODES: bool>(data: &[u8], slots: &[Slot], values: &mut [T]) {
     // A word that cannot be read has no digits.
     let word_or_none = |at: usize| word_at(data, at).unwrap_or(0);
 
     let mut firsts = [0; BLOCK_ROWS];
     for (word, slot) in firsts.iter_mut().zip(slots) {
         *word = word_or_none(slot.start());
+    }
+    if DECLINES_CODES {
+        for (word, slot) in firsts.iter_mut().zip(slots) {
+            // A zero and then a digit, in the word's first two bytes.
+            let is_code = (*word & 0xF0FF == ZEROS & 0xFFFF) & (slot.len() > 1);
+            *word = if is_code { 0 } else { *word };
+        }
     }
     let rows = values.iter_mut().zip(slots).zip(&firsts);
 

@@ -19,6 +19,9 @@ pub enum Order {
     Unknown,
 }
 
+/// Stands for ISO 8601 in place of a pattern.
+pub const ISO: &str = "iso";
+
 const DATES: [(&str, Order); 21] = [
     ("yyyy-MM-dd", Order::Plain),
     ("yyyy/MM/dd", Order::Plain),
@@ -48,8 +51,8 @@ const TIMES: [&str; 8] =
 /// Other names of zones, such as CST, stand for several.
 const UNIVERSAL_TIME: &str = " HH:mm:ss z";
 const LENGTHS: std::ops::RangeInclusive<usize> = 6..=40;
-/// `yyyy` would take a year of two digits as it stands.
-const LEAST_YEAR: i64 = 1000;
+/// In milliseconds. Earlier dates are refused, since `yyyy` would take a year of two digits as it stands.
+const YEAR_1000: i64 = -30_610_224_000_000;
 
 pub struct Candidate {
     pub pattern: String,
@@ -65,6 +68,9 @@ pub struct DateReader {
 
 impl DateReader {
     pub fn of_pattern(pattern: &str) -> Result<DateReader> {
+        if pattern == ISO {
+            return Ok(DateReader::default());
+        }
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64);
         Ok(DateReader { pattern: Some(DatePattern::compile(pattern.as_bytes())?), now })
     }
@@ -75,7 +81,7 @@ impl DateReader {
 
     pub fn read(&self, text: &[u8], zone: Zone) -> Option<DateTime> {
         match &self.pattern {
-            Some(pattern) => pattern.parse(text, zone, self.now).ok().filter(|moment| moment.date().year >= LEAST_YEAR),
+            Some(pattern) => pattern.try_parse(text, zone, self.now).filter(|moment| moment.millis >= YEAR_1000),
             None => iso_datetime(text, zone),
         }
     }

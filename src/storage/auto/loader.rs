@@ -30,7 +30,12 @@ pub struct AutoLoader {
 pub fn of_files(options: &Options) -> Result<Arc<dyn Loader>> {
     let format = options.format.context("AutoStorage cannot be used here without `-format`")?;
     let name = match format {
-        Format::Delimited => return Ok(Arc::new(TableLoader::new(options.table.clone())?)),
+        Format::Delimited => {
+            return Ok(Arc::new(TableLoader::new(
+                options.table.clone(),
+                options.folders.as_deref().unwrap_or_default(),
+            )?));
+        }
         Format::Json => return Ok(Arc::new(JsonLoader::automatic())),
         Format::CommonLog | Format::CombinedLog => return Ok(Arc::new(logs::loader(format))),
         Format::Lines => "TextLoader",

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::AUTO_STORAGE;
+use super::dates::DateReader;
 use super::format::Format;
 use super::numbers::DecimalMark;
 use super::table::{Delimiter, Quoting};
-use crate::functions::DatePattern;
 use crate::storage::formats::unknown_option;
 use crate::syntax::pig::ast::FunctionSpec;
 
@@ -159,7 +159,7 @@ impl Options {
             "-null" => drop(table.nulls.take(value)),
             "-currency" => drop(table.currency.take(needed()?)),
             "-decimal" => drop(DecimalMark::named(table.decimal.take(needed()?))?),
-            "-date" => drop(DatePattern::compile(table.date.take(needed()?).as_bytes())?),
+            "-date" => drop(DateReader::of_pattern(table.date.take(needed()?))?),
 
             _ if !name.starts_with('-') => {
                 bail!("{AUTO_STORAGE} takes options with names, such as '-delimiter ;', and '{name}' is not one")

@@ -4,12 +4,12 @@ use anyhow::Result;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::dates::DateReader;
-use super::numbers::NumberStyle;
-use crate::batch::{Column, Data, Slot, Strings};
+use super::numbers::{DecimalMark, NumberStyle};
+use crate::batch::{Column, Data, Slot, Strings, nulls_at};
 use crate::storage::Request;
 use crate::storage::text::delimited::inference::Look;
 use crate::storage::text::delimited::typed_values::{self, Misfit};
-use crate::types::{DateTime, Field, Type, Zone, number};
+use crate::types::{Field, Type, Zone, iso8601, number};
 
 pub struct FieldReader {
     pub name: String,
@@ -104,33 +104,33 @@ impl FieldReader {
         });
 
         match misfit {
-            Some(row) if self.is_strict => Err(row),
+            // What is left would be read with a decimal point.
+            Some(row) if self.is_strict && style.decimal == DecimalMark::Comma => Err(row),
             _ => Ok(plain),
         }
     }
 
     fn datetimes(&self, values: &Strings) -> Result<Column, Misfit> {
         let mut moments = vec![0; values.len()];
-        let mut present = vec![true; values.len()];
+        let mut null_rows = Vec::new();
 
         for (row, value) in values.iter().map(number::trim).enumerate() {
             match self.dates.read(value, self.zone) {
                 Some(moment) => moments[row] = moment.pack(),
-                None if Look::of(value) == Look::Missing => present[row] = false,
+                None if Look::of(value) == Look::Missing => null_rows.push(row),
                 None if self.is_strict => return Err(row),
                 None => return Ok(self.datetimes_for_cast(values)),
             }
         }
-        Ok(Column::from(moments).with_nulls(Some(&NullBuffer::from(present))))
+        Ok(Column::from(moments).with_nulls(nulls_at(values.len(), null_rows).as_ref()))
     }
 
     /// Dates become ISO 8601, and what is no date stays as it is, for the cast to warn of.
     fn datetimes_for_cast(&self, values: &Strings) -> Column {
-        let write = |moment: DateTime, out: &mut Vec<u8>| crate::types::iso8601::write(moment, out);
         let texts = Strings::build(values.len(), |row, out| {
             let value = number::trim(values.get(row));
             match self.dates.read(value, self.zone) {
-                Some(moment) => write(moment, out),
+                Some(moment) => iso8601::write(moment, out),
                 None if Look::of(value) == Look::Missing => {}
                 None => out.extend_from_slice(value),
             }

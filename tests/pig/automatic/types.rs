@@ -94,6 +94,8 @@ fn a_doubtful_date_is_text_until_another_field_or_an_option_settles_it() {
         &["2024-01-02T09:00:00.000Z"],
     )
     .is_silent();
+    load_with("in.csv", "a,b\n01/02/2024,2024-02-13\n", "'-date dd/MM/yyyy'")
+        .is("a:datetime,b:datetime", "(2024-02-01T00:00:00.000Z,2024-02-13T00:00:00.000Z)\n");
     load("a,b\n01/02/2024,13/02/2024\n")
         .is("a:datetime,b:datetime", "(2024-02-01T00:00:00.000Z,2024-02-13T00:00:00.000Z)\n");
 }

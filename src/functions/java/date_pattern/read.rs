@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::{DatePattern, ERAS, HALF_DAYS, MONTHS, Part, WEEKDAYS, abbreviated};
 use crate::types::calendar::{Date, MILLIS_PER_DAY, MILLIS_PER_HOUR, MILLIS_PER_MINUTE, MILLIS_PER_SECOND};
@@ -49,6 +49,12 @@ impl DatePattern {
         self.parse_as(Reading::Whole, text, zone, now)
     }
 
+    /// As `parse`, where nobody asks why a text does not fit.
+    pub fn try_parse(&self, text: &[u8], zone: Zone, now: i64) -> Option<DateTime> {
+        let found = self.read_fields(Reading::Whole, text, now)?;
+        found.moment(found.local_millis()?, found.zone.unwrap_or(zone))
+    }
+
     /// As `parse`, with a choice of how to read.
     pub fn parse_as(&self, reading: Reading, text: &[u8], default_zone: Zone, now: i64) -> Result<DateTime> {
         let shown = String::from_utf8_lossy;
@@ -62,13 +68,11 @@ impl DatePattern {
             (None, Some(offset)) if reading == Reading::KeepingOffset => offset,
             _ => default_zone,
         };
-        let Some(moment) = DateTime::from_exact_local(local_millis, found.offset.unwrap_or(zone)) else {
-            bail!("clocks in that time zone skip '{}'", shown(text));
-        };
-        Ok(DateTime { zone, ..moment })
+        found.moment(local_millis, zone).with_context(|| format!("clocks in that time zone skip '{}'", shown(text)))
     }
 
     /// `None` if the text does not fit the pattern.
+    #[inline(always)]
     fn read_fields(&self, reading: Reading, text: &[u8], now: i64) -> Option<Found> {
         let mut cursor = Cursor(text);
         let mut found = Found::default();
@@ -154,7 +158,13 @@ impl Found {
         Some(())
     }
 
+    /// `None` if clocks skip that time.
+    fn moment(&self, local_millis: i64, zone: Zone) -> Option<DateTime> {
+        Some(DateTime { zone, ..DateTime::from_exact_local(local_millis, self.offset.unwrap_or(zone))? })
+    }
+
     /// The time that the fields show, as milliseconds since 1970 on a local clock. `None` if there is no such date.
+    #[inline(always)]
     fn local_millis(&self) -> Option<i64> {
         let date = self.date()?;
         // A weekday moves the date within its week.

@@ -117,7 +117,7 @@ impl Dialect {
     }
 
     /// Whether CSV's reader can take the text as it is.
-    fn is_usual(&self) -> bool {
+    pub fn is_usual(&self) -> bool {
         matches!(self.delimiter, Delimiter::Byte(_)) && self.quoting != Some(Quoting::Single)
     }
 

@@ -18,6 +18,7 @@ use crate::types::{Field, Schema, Type};
 
 /// Among numbers, booleans or dates, these stand for null too. In text they may mean anything.
 const WEAK_MARKERS: [&str; 10] = ["-", "--", "?", ".", "None", "nan", "nil", "n.a.", "#N/A", "#NULL!"];
+const LONGEST_MARKER: usize = 6;
 /// No text is written so by chance.
 const SURE_MARKER: &str = "\\N";
 /// This many values tell whether text is mostly numbers or dates.
@@ -123,11 +124,16 @@ impl<'a> Column<'a> {
         let mut markers: Vec<Cell> = Vec::new();
         let mut look = Look::Missing;
         for cell in field.cells() {
-            let own = Look::of(cell.text);
+            let is_surely_text = look == Look::Text && cell.text.len() > LONGEST_MARKER;
+            let own = if is_surely_text { Look::Text } else { Look::of(cell.text) };
             let is_marker = own == Look::Missing
                 || match given {
                     Some(given) => is_among(&mut given.split(','), cell.text),
-                    None => own == Look::Text && is_among(&mut WEAK_MARKERS.into_iter(), cell.text),
+                    None => {
+                        own == Look::Text
+                            && cell.text.len() <= LONGEST_MARKER
+                            && is_among(&mut WEAK_MARKERS.into_iter(), cell.text)
+                    }
                 };
 
             if !is_marker {
@@ -177,6 +183,9 @@ impl<'a> Column<'a> {
                 let finest = self.values.iter().find(|value| is_finer_than_milliseconds(value));
                 if let (Some(value), None) = (finest, self.declared_type) {
                     survey.note_fine_time(self.name(), value);
+                }
+                if survey.options.table.date.all.is_some() {
+                    survey.options.table.date.set(self.name(), dates::ISO);
                 }
                 Type::DateTime
             }

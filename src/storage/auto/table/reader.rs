@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::{Buffer, NullBuffer};
 
 use super::dialect::{Dialect, Quoting};
 use super::start::{after_lines, gives_names, lines_before_data};
@@ -21,21 +21,24 @@ use crate::storage::text::delimited::inference::Look;
 use crate::storage::text::delimited::typed_rows::{as_clause, clause_for_wider_rows, named_fields};
 use crate::storage::text::delimited::widths::CutLines;
 use crate::storage::text::scan::lines::{self, BatchShape, Chunk, ChunkParser};
-use crate::storage::text::scan::separators::OddLine;
+use crate::storage::text::scan::separators::{OddLine, filled};
 use crate::storage::{Emit, InputFile, Loader, Parts, Request, Split, shown};
-use crate::types::{Schema, Type};
+use crate::types::{Field, Schema, Type};
 
 pub struct TableLoader {
     options: TableOptions,
     dialect: Dialect,
     /// Tells where records end.
     csv: CsvLoader,
+    /// The fields that follow the files' own, which an AS in any advice must name too.
+    folder_fields: Vec<Field>,
 }
 
 impl TableLoader {
-    pub fn new(options: TableOptions) -> Result<TableLoader> {
+    pub fn new(options: TableOptions, folder_keys: &[String]) -> Result<TableLoader> {
         let dialect = Dialect::of(&options)?;
-        Ok(TableLoader { options, csv: dialect.csv(), dialect })
+        let folder_fields = names(folder_keys).into_iter().map(|name| Field::named(name, Type::Bytearray)).collect();
+        Ok(TableLoader { options, csv: dialect.csv(), dialect, folder_fields })
     }
 
     fn field_reader(&self, index: usize, request: &Request) -> Result<FieldReader> {
@@ -196,31 +199,24 @@ impl RowParser<'_> {
         let options = &self.loader.options;
         let delimiter = self.loader.csv.delimiter;
         let width = self.request.data_schema.as_ref().map_or(self.readers.len(), |schema| schema.len());
-        let has_trailing = options.has_trailing == Some(true);
         let skips_empty = options.skips_empty == Some(true);
         let comment = options.comment.as_deref().unwrap_or_default().as_bytes();
 
-        let text_of = |line: usize| cut.source.text[cut.text_of(line).range()].trim_ascii_end();
         let is_left_out = |line: usize| {
             let text = &cut.source.text[cut.text_of(line).range()];
-            let has_delimiter = text.contains(&delimiter);
             let is_empty = text.iter().all(|&byte| byte == delimiter || byte == b' ');
             // In a table of one field, a blank line is a null.
-            is_empty && (skips_empty || width > 1 && !has_delimiter) || !comment.is_empty() && text.starts_with(comment)
+            let is_blank = is_empty && width > 1 && !text.contains(&delimiter);
+            is_blank || is_empty && skips_empty || !comment.is_empty() && text.starts_with(comment)
         };
 
-        let mut odd = cut.separators.other_widths(cut.lines.clone(), width + usize::from(has_trailing));
-        if has_trailing {
-            let is_odd = |line: usize| odd.binary_search_by_key(&line, |odd| odd.line).is_ok();
-            let is_full = |&line: &usize| {
-                !is_odd(line)
-                    && !text_of(line).ends_with(&[delimiter])
-                    && !cut.source.text[cut.text_of(line).range()].ends_with(&[delimiter])
+        let mut odd = cut.separators.other_widths(cut.lines.clone(), width);
+        if options.has_trailing == Some(true) {
+            let ends_with_delimiter = |line: usize| {
+                let text = &cut.source.text[cut.text_of(line).range()];
+                text.iter().rfind(|&&byte| byte != b' ' || byte == delimiter) == Some(&delimiter)
             };
-            let full: Vec<OddLine> =
-                cut.lines.clone().filter(is_full).map(|line| OddLine { line, width: width + 1 }).collect();
-            odd.retain(|odd| odd.width != width);
-            odd.extend(full);
+            odd.retain(|odd| odd.width != width + 1 || !ends_with_delimiter(odd.line));
         }
 
         let may_leave_out = skips_empty || !comment.is_empty() || !odd.is_empty();
@@ -239,7 +235,14 @@ impl RowParser<'_> {
         let place = place_of(cut.source, &cut.source.text[cut.text_of(first.line).range()]);
         let message =
             format!("{place} has {} fields, but the table has {width}; a value may hold the delimiter", first.width);
-        refuse(message, format!("to load such rows as they are, add `{}`", clause_for_wider_rows(found, odd, width)))
+        let help = match &self.loader.folder_fields[..] {
+            [] => format!("to load such rows as they are, add `{}`", clause_for_wider_rows(found, odd, width)),
+            keys => format!(
+                "to drop the further fields, add `{}`",
+                as_clause(&[&named_fields(found, self.request), keys].concat())
+            ),
+        };
+        refuse(message, help)
     }
 
     /// The error has the field's text, and the row of a value that does not fit.
@@ -283,6 +286,7 @@ impl RowParser<'_> {
             let mut fields = named_fields(self.request.data_schema.as_ref().unwrap_or(&Schema::from([])), self.request);
             let look = values.iter().map(Look::of).fold(Look::of_type(&reader.ty), Look::joined);
             fields[index].ty = look.to_type();
+            fields.extend(self.loader.folder_fields.clone());
 
             let mut help = format!(
                 "the type was taken from a sample; give the field one that fits, with `{}`",
@@ -296,10 +300,4 @@ impl RowParser<'_> {
         };
         refuse(reader.misfit(value, place), reader.fix_for(value, retype))
     }
-}
-
-/// Which slots are not empty, unless all are.
-fn filled(slots: &[Slot]) -> Option<NullBuffer> {
-    let has_empty = slots.iter().fold(false, |any, slot| any | slot.is_empty());
-    has_empty.then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), |row| !slots[row].is_empty())))
 }

@@ -50,7 +50,13 @@ pub fn first_rows(head: &Buffer, dialect: &Dialect) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut line = 0;
 
-    dialect.each_row(Stretch { text: head.clone(), place: Place::FileStart }, |cells| {
+    // An unusual dialect is rewritten before it is read, and its rows are lines.
+    let text = if dialect.is_usual() {
+        head.clone()
+    } else {
+        head.slice_with_length(0, head.len() - after_lines(head, FIRST_ROWS).len())
+    };
+    dialect.each_row(Stretch { text, place: Place::FileStart }, |cells| {
         let next_line =
             line + 1 + cells.iter().map(|cell| memchr::memchr_iter(b'\n', cell.text).count()).sum::<usize>();
         rows.push(Row { cells: cells.iter().map(|cell| cell.text.trim_ascii().to_vec()).collect(), line, next_line });

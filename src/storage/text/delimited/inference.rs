@@ -6,6 +6,9 @@ use crate::types::{DateTime, Type, Zone, iso8601, number};
 /// Among numbers or booleans, these stand for null.
 const NULL_WORDS: [&[u8]; 4] = [b"NA", b"N/A", b"null", b"\\N"];
 
+/// Any number of this many digits is a long.
+const SURE_LONG_DIGITS: usize = 18;
+
 /// What a value's text looks like, or what all of a field's values do.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Look {
@@ -22,6 +25,17 @@ pub enum Look {
 
 impl Look {
     pub fn of(value: &[u8]) -> Look {
+        // Most values are told at a glance: only `false`, `Infinity`, `NaN`, `true` and nulls are words that mean more.
+        match value {
+            [b'1'..=b'9', rest @ ..] if rest.len() < SURE_LONG_DIGITS && rest.iter().all(u8::is_ascii_digit) => {
+                return Look::Long;
+            }
+            [first, ..] if first.is_ascii_alphabetic() && !b"fint".contains(&first.to_ascii_lowercase()) => {
+                return Look::Text;
+            }
+            _ => {}
+        }
+
         let value = number::trim(value);
         if value.is_empty() || NULL_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value)) {
             return Look::Missing;

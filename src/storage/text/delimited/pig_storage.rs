@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::Buffer;
 
 use super::broken_values::BrokenValues;
 use super::delimiter::{self, delimiter_or};
@@ -17,7 +17,7 @@ use crate::storage::formats::unknown_option;
 use crate::storage::text::advice::{self, FIX_MARK};
 use crate::storage::text::scan::lines::{self, BatchShape, Chunk, ChunkParser, Lines, Records};
 use crate::storage::text::scan::sample::Stretch;
-use crate::storage::text::scan::separators::Separators;
+use crate::storage::text::scan::separators::{Separators, filled};
 use crate::storage::{
     Emit, Framing, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, Target, is_remote,
     schema_file,
@@ -287,11 +287,7 @@ impl FieldParser<'_> {
 }
 
 fn with_empty_as_null(text: &Buffer, slots: Vec<Slot>) -> Column {
-    // Only a length of 0 gives a negative number. A test without a branch is compiled to vector instructions.
-    let has_empty = slots.iter().fold(0, |signs, slot| signs | (slot.len() as i64 - 1)) < 0;
-
-    let is_present = |row: usize| !slots[row].is_empty();
-    let nulls = has_empty.then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), is_present)));
+    let nulls = filled(&slots);
     Column::new(Data::Bytearray(Strings::new(text.clone(), slots)), nulls)
 }
 

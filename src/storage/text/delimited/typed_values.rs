@@ -6,7 +6,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::inference::{Look, is_plain_number};
 use crate::batch::{Column, Data, Slot, Strings};
-use crate::expr::parse_plain;
+use crate::expr::parse_plain_but_for_codes;
 use crate::types::number;
 
 /// The row of a value that does not fit its field's type.
@@ -47,23 +47,19 @@ fn usual_numbers(values: &Strings, look: Look) -> Option<Column> {
     };
 
     let numbers = match look {
-        _ if has_leading_zero(values) => return None,
-        Look::Long => parse_plain(values, |text| is_present(text).then(|| number::parse_long(text))?),
-        Look::Double => parse_plain(values, |text| match number::parse_double(text) {
+        Look::Long => parse_plain_but_for_codes(values, |text| is_present(text).then(|| number::parse_long(text))?),
+        Look::Double => parse_plain_but_for_codes(values, |text| match number::parse_double(text) {
             // Only a point makes it sure that no digits of an identifier are lost.
-            Some(number) if text.contains(&b'.') && text[text.len() - 1].is_ascii_digit() => Some(number),
+            Some(number)
+                if text.contains(&b'.')
+                    && text[text.len() - 1].is_ascii_digit()
+                    && !matches!(text, [b'0', b'0'..=b'9', ..]) =>
+            {
+                Some(number)
+            }
             number => is_present(text).then_some(number)?,
         }),
         _ => return None,
     };
     (!is_doubtful.get()).then_some(numbers)
-}
-
-fn has_leading_zero(values: &Strings) -> bool {
-    let text = values.data();
-    let has_one = |slot: &Slot| match text.get(slot.start()..).and_then(<[u8]>::first_chunk) {
-        Some(&[first, second]) => (first == b'0') & second.is_ascii_digit() & (slot.len() > 1),
-        None => false,
-    };
-    values.slots().iter().fold(false, |any, slot| any | has_one(slot))
 }

@@ -83,14 +83,19 @@ impl Sampler<'_> {
         // Each window of a remote file costs a request.
         let wanted = if is_remote(&file.path) { FEWEST_WINDOWS } else { bytes / 2 / WINDOW_BYTES };
         let windows = wanted.max(FEWEST_WINDOWS);
+        let mut spare = None;
         for window in 1..=windows {
             let end = file.size - (windows - window) * (file.size / windows);
             // A range that starts past the first byte is not taken for the file's start.
             let range = end.saturating_sub(WINDOW_BYTES).max(1)..end;
 
             let mut chunks = Chunks::new(file, range, self.request, &Lines).with_context(|| file.cannot_read())?;
-            let Some(chunk) = chunks.next(&mut None)? else { continue };
-            if !visit(Stretch { text: chunk.source.text, place: Place::Anywhere }) {
+            let Some(chunk) = chunks.next(&mut spare)? else { continue };
+            // A copy leaves the chunk's far larger buffer free for the next window.
+            let text = Buffer::from_slice_ref(&chunk.source.text[..]);
+            drop(chunk);
+
+            if !visit(Stretch { text, place: Place::Anywhere }) {
                 return Ok(false);
             }
         }

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
 use super::quotes::Quotes;
 use crate::batch::Slot;
 use crate::vectors::{Portable, Vectors, padded_blocks, with_vectors};
@@ -186,6 +188,9 @@ impl Separators {
     /// Those of these lines that do not have `width` fields.
     pub fn other_widths(&self, lines: Range<usize>, width: usize) -> Vec<OddLine> {
         let mut odd = Vec::new();
+        if lines.is_empty() || with_vectors!(_vectors => self.all_have_width(lines.clone(), width)) {
+            return odd;
+        }
         with_vectors!(_vectors => for line in lines {
             let own = self.count_marks(line..line + 1);
             if own != width {
@@ -193,6 +198,33 @@ impl Separators {
             }
         });
         odd
+    }
+
+    /// The marks up to each line's end then grow by `width` a line, which is told without a branch for any.
+    #[inline(always)]
+    fn all_have_width(&self, lines: Range<usize>, width: usize) -> bool {
+        let ends = &self.ends[lines.start + 1..=lines.end];
+        let first_word = ends[0] as usize / 64;
+        let words = &self.marks[first_word..=ends[ends.len() - 1] as usize / 64];
+
+        let mut marks_before = vec![0; words.len()];
+        let mut count = 0;
+        for (before, word) in marks_before.iter_mut().zip(words) {
+            *before = count;
+            count += u64::from_le_bytes(*word).count_ones();
+        }
+        let rank = |end: u32| {
+            let at = end as usize / 64 - first_word;
+            marks_before[at] + (u64::from_le_bytes(words[at]) << (63 - end % 64)).count_ones()
+        };
+
+        let mut expected = rank(ends[0]);
+        let mut differences = 0;
+        for &end in ends {
+            differences |= rank(end) ^ expected;
+            expected = expected.wrapping_add(width as u32);
+        }
+        differences == 0 && self.count_marks(lines.start..lines.start + 1) == width
     }
 
     /// There must be at least one line.
@@ -255,6 +287,13 @@ impl Separators {
             last_places.zip(&self.ends[lines.start + 1..]).fold(0, |bits, (place, end)| bits | (place ^ end));
         (differences == 0).then_some(Grid { places, width })
     }
+}
+
+/// Which of these fields are not empty, unless all are.
+pub fn filled(slots: &[Slot]) -> Option<NullBuffer> {
+    // Only a length of 0 gives a negative number. A test without a branch is compiled to vector instructions.
+    let has_empty = slots.iter().fold(0, |signs, slot| signs | (slot.len() as i64 - 1)) < 0;
+    has_empty.then(|| NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), |row| !slots[row].is_empty())))
 }
 
 /// A byte to pad a block with, which must not be taken for `line_end`.
@@ -380,6 +419,9 @@ mod tests {
 
             let first = random.usize(..line_count.min(3));
             let wanted_lines = first..random.usize(first + 1..=line_count);
+            let odd_lines = wanted_lines.clone().filter(|&line| lines[line].len() != width);
+            assert!(found.other_widths(wanted_lines.clone(), width).iter().map(|odd| odd.line).eq(odd_lines));
+
             let mut fields = found.fields(wanted_lines.clone());
             for index in (0..width + 2).step_by(random.usize(1..4)) {
                 let wanted =
