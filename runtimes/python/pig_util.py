@@ -1,4 +1,6 @@
-"""The decorators that say what a function gives. Jython reads this file too, so its types are in comments."""
+"""Decorators that say what a function gives, and counters. Jython reads this file too, so its types are in comments."""
+
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +24,20 @@ def _marking(attribute):
 outputSchema = _marking("outputSchema")
 outputSchemaFunction = _marking("outputSchemaFunction")
 schemaFunction = _marking("schemaFunction")
+
+# What each counter has gained since pig was last told, by its group and its name.
+counter_gains = {}  # type: dict[tuple[str, str], int]
+
+
+def increment_counter(group, name, amount=1):
+    # type: (str, str, int) -> None
+    """Adds to a counter, which the run's report shows."""
+    if sys.platform.startswith("java"):
+        stats = __import__("org.apache.pig.tools.pigstats", fromlist=["PigStatusReporter"])
+        stats.PigStatusReporter.getInstance().incrCounter(group, name, amount)
+    else:
+        counter = (str(group), str(name))
+        counter_gains[counter] = counter_gains.get(counter, 0) + int(amount)
 
 
 class udf_logging:

@@ -122,6 +122,8 @@ def restore_marks(module: types.ModuleType, tree: ast.Module) -> None:
 
 
 def is_for_pig(value: Any) -> bool:
+    if value is pig_util.increment_counter:
+        return False
     is_marked = callable(value) and (hasattr(value, "__wrapped__") or hasattr(value, "outputSchema"))
     return (is_marked or isinstance(value, types.FunctionType)) and not hasattr(value, "schemaFunction")
 
@@ -137,10 +139,24 @@ class Site:
         code = getattr(function, "__code__", None)
         self.takes_nothing = is_python2 and code and code.co_argcount == 0 and not code.co_flags & HAS_STAR_ARGUMENTS
 
+    def try_each(self, columns: list[Any], length: int, results: list[Any]) -> list[tuple[int, str]]:
+        """As `run`, but a row that raises an exception gives None. Returns those rows, each with its exception."""
+        function, may_change = self.function, self.declared in MAY_CHANGE
+        exceptions = []
+
+        for arguments in zip(*columns) if columns else repeat((), length):
+            try:
+                result = function(*arguments)
+                results.append(snapshot(result) if may_change else result)
+            except MemoryError:
+                raise
+            except Exception as error:  # noqa: BLE001
+                exceptions.append((len(results), printable(f"{type(error).__name__}: {error}")))
+                results.append(None)
+        return exceptions
+
     def run(self, columns: list[Any], length: int, results: list[Any]) -> None:
         function, may_change = self.function, self.declared in MAY_CHANGE
-        if self.takes_nothing:
-            columns = []
 
         if len(columns) == 1 and not may_change:
             # CPython calls faster from a loop of its own than from `map`.
@@ -160,8 +176,9 @@ class Worker:
         self.sites: dict[int, Site] = {}
         # The results so far of the call that is running, and so the number of the row that it is at.
         self.results: list[Any] | None = None
-        # The last call's results, for pig may ask again.
+        # The last call's results, and the exceptions that it went on after, for pig may ask again.
         self.last: list[Any] = []
+        self.exceptions: list[tuple[int, str]] = []
 
     def module(self, script: Script) -> types.ModuleType:
         if script not in self.modules:
@@ -197,24 +214,30 @@ class Worker:
             return ([field.row() for field in getattr(schema, "fields", [schema])],)
         return (None if schema is None else str(schema),)
 
-    def call(self, site: Site, length: int, reader: Reader, writer: Writer) -> None:
+    def call(self, ask: str, site: Site, length: int, reader: Reader, writer: Writer) -> None:
         if site.is_python2:
             reader.make_bytes, reader.make_map = partial(Bytes, "b"), pig_map
         columns = reader.fields(length)
+        if site.takes_nothing:
+            columns = []
 
         self.last = self.results = []
         State.has_longs = site.has_longs or reader.has_longs
-        site.run(columns, length, self.last)
+        if ask == "T":
+            self.exceptions = site.try_each(columns, length, self.last)
+        else:
+            site.run(columns, length, self.last)
         site.has_longs = State.has_longs
         self.results = None
         writer.counted_column(self.last, site.declared)
 
     def answer(self, reader: Reader, writer: Writer) -> None:
         ask, site, length, _ = reader.letter(), reader.count(), reader.count(), reader.letter()
-        if ask == "C":
-            return self.call(self.sites[site], length, reader, writer)
         if ask == "E":
             return writer.counted_column(self.last)
+        self.exceptions = []
+        if ask in "CT":
+            return self.call(ask, self.sites[site], length, reader, writer)
 
         request = [column[0] for column in reader.fields(1)]
         if ask == "D":
@@ -245,7 +268,18 @@ class Worker:
             writer, letter = Writer(), b"!"
             writer.counted_column([self.failure(error)])
         writer.counted_column([])
-        return b"".join([COUNT.pack(1 + sum(map(len, writer.pieces))), letter, *writer.pieces])
+        writer.counted_column(self.exceptions)
+
+        gains = Writer()
+        gains.counted_column(take_counter_gains())
+        pieces = [letter, *gains.pieces, *writer.pieces]
+        return b"".join([COUNT.pack(sum(map(len, pieces))), *pieces])
+
+
+def take_counter_gains() -> list[tuple[str, str, int]]:
+    gains = [(printable(group), printable(name), amount) for (group, name), amount in pig_util.counter_gains.items()]
+    pig_util.counter_gains.clear()
+    return gains
 
 
 def users_frames(error: BaseException) -> list[Any]:

@@ -1,15 +1,17 @@
 //! Turns outputs of the plan into a run.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{ResultSet, Session, report};
-use crate::batch::LargeBag;
+use super::report::{self, Case};
+use super::{ResultSet, Session};
+use crate::batch::{LargeBag, WarningKind};
 use crate::bind::pig::Relation;
 use crate::cluster;
 use crate::exec::{self, Outcome};
-use crate::logical::{Layout, NodeId, Operator, Plan};
+use crate::logical::{Layout, NodeId, Operator, Plan, Store};
 use crate::permissions::Purpose;
 use crate::physical;
 use crate::storage::{Codec, Published};
@@ -114,58 +116,127 @@ impl Session {
         bail!(Diagnostic::from_error(refusal, stream.span))
     }
 
+    /// Runs one job.
     pub(super) fn execute(&mut self, outputs: &[NodeId]) -> Result<Outcome> {
-        let mut plan = self.plan_for(outputs)?;
-        self.refuse_forbidden_stream(&plan)?;
-
-        for warning in self.find_inputs(&mut plan)? {
-            self.warn(&warning, 1);
+        let plan = self.plan_for(outputs)?;
+        if let Some(record) = &mut self.record {
+            record.start_job(&plan, &self.sources);
         }
-        let plan = physical::Plan::optimized(plan, &self.properties.optimizer_options()?);
 
-        let mut outcome = self.shielding_earlier_loads(outputs, |session| session.run_and_commit(plan))?;
-        for (folder, rows) in outcome.stored.drain(..) {
-            self.totals.add_store(folder, rows);
+        let outcome = self.execute_plan(plan, outputs);
+        if let Some(record) = &mut self.record {
+            record.end_job(outcome.is_ok());
         }
 
         // One old output that cannot be removed is no reason to take the other new ones back.
+        let mut outcome = outcome?;
         let confirmations: Vec<Result<()>> = outcome.published.drain(..).map(Published::confirm).collect();
         confirmations.into_iter().collect::<Result<()>>()?;
         Ok(outcome)
     }
 
+    fn execute_plan(&mut self, mut plan: Plan, outputs: &[NodeId]) -> Result<Outcome> {
+        self.refuse_forbidden_stream(&plan)?;
+
+        let missing = self.find_inputs(&mut plan)?;
+        for warning in &missing {
+            self.warn_of(WarningKind::MissingInput, warning, 1, None);
+        }
+        if self.options.is_strict && !missing.is_empty() {
+            bail!(exec::strict_failure(missing.len()));
+        }
+
+        let options = self.optimizer_options_for(&plan)?;
+        let plan = physical::Plan::optimized(plan, &options);
+
+        let mut outcome = self.shielding_earlier_loads(outputs, |session| session.run_and_commit(plan))?;
+        for (folder, rows) in outcome.stored.drain(..) {
+            self.totals.add_store(folder, rows);
+        }
+        Ok(outcome)
+    }
+
     pub(super) fn run_plan(&mut self, mut plan: physical::Plan) -> Result<Outcome> {
-        let settings = self.settings()?;
         if cfg!(debug_assertions) {
             // Every test thereby checks that a plan is plain data.
             plan = postcard::from_bytes(&postcard::to_stdvec(&plan)?)?;
         }
 
-        let mut run = || match &mut self.spark {
-            None => exec::run(&plan, &self.registry, &settings),
+        let mut outcome = Outcome::default();
+        let ran = self.run_on_backend(&plan, &mut outcome);
+        leave_out_skipped_rows(&plan, &mut outcome);
+
+        if let Some(record) = &mut self.record {
+            record.add_outcome(&plan, &outcome);
+        }
+        self.tell_of(&outcome);
+        ran?;
+
+        self.totals.runs += 1;
+        self.totals.rows_read += outcome.rows_loaded.values().sum::<u64>();
+        self.totals.spilled_bytes += outcome.spilled_bytes;
+        Ok(outcome)
+    }
+
+    fn run_on_backend(&mut self, plan: &physical::Plan, outcome: &mut Outcome) -> Result<()> {
+        let settings = self.settings()?;
+        let standards = self.standards_for(plan)?;
+        let properties = self.properties_for_spark();
+
+        let run = || match &mut self.spark {
+            None => exec::run_to_standards(plan, &self.registry, &settings, &standards, outcome),
             Some(spark) => {
-                let set = self.properties.all().filter(|(_, value)| !value.is_empty());
-                let properties = set.map(|(key, value)| (key.to_string(), value.to_string())).collect();
                 let context = cluster::Context {
                     settings: &settings,
                     properties,
+                    standards: &standards,
                     udfs: &self.udfs,
                     messages: &mut self.messages,
                 };
-                spark.run(&plan, context)
+                spark.run(plan, context, outcome)
             }
         };
-        let mut outcome =
-            if self.options.is_on_terminal { report::with_progress_bar(&self.monitor, run) } else { run() }?;
+        if self.options.is_on_terminal { report::with_progress_bar(&self.monitor, run) } else { run() }
+    }
 
-        self.totals.runs += 1;
-        self.totals.rows_read += outcome.rows_read;
-        self.totals.spilled_bytes += outcome.spilled_bytes;
+    /// Also warns of those that come too late.
+    fn properties_for_spark(&mut self) -> BTreeMap<String, String> {
+        let Some(spark) = &mut self.spark else { return BTreeMap::new() };
+        let set = self.properties.all().filter(|(_, value)| !value.is_empty());
+        let properties = set.map(|(key, value)| (key.clone(), value.clone())).collect();
 
-        outcome.warnings.conclude();
-        for ((span, _), warning) in &outcome.warnings.given {
-            self.warn(&report::describe(*span, warning), warning.count);
+        for key in spark.take_late_settings(&properties) {
+            let message = format!("Spark has started, so `{key}` comes too late to have an effect");
+            self.warn(&Diagnostic::new(Span::default(), message), 1);
         }
-        Ok(outcome)
+        properties
+    }
+
+    /// A job that has failed before its last pass has counted only some of its warnings, and gives none.
+    fn tell_of(&mut self, outcome: &Outcome) {
+        if outcome.is_concluded {
+            for (kind, span, warning) in outcome.warnings.iter() {
+                let first = Case::of(warning);
+                let described = report::describe(kind, span, warning, first.as_ref());
+                self.warn_of(kind, &described, warning.count, first.as_ref());
+            }
+        }
+        if let Some(rejects) = &outcome.rejects {
+            self.say(&report::describe_rejects(rejects));
+        }
+    }
+}
+
+/// A storer in Java has counted the rows that it was given, those that its error handler let fail too.
+fn leave_out_skipped_rows(plan: &physical::Plan, outcome: &mut Outcome) {
+    let stores: Vec<&Store> = plan.outputs().into_iter().filter_map(|id| plan.store(id)).collect();
+    if outcome.stored.len() != stores.len() {
+        return;
+    }
+
+    // Such storers are committed last, in the order of the plan.
+    let classes = stores.into_iter().filter_map(|store| store.java.as_ref());
+    for (class, (_, rows)) in classes.rev().zip(outcome.stored.iter_mut().rev()) {
+        *rows = rows.saturating_sub(class.skipped(&outcome.counts).map_or(0, |skipped| skipped.rows));
     }
 }

@@ -22,6 +22,7 @@ mod housekeeping;
 mod options;
 mod output;
 mod properties;
+mod record;
 #[cfg(feature = "arrow")]
 mod record_batches;
 mod register;
@@ -30,6 +31,7 @@ mod report;
 mod results;
 mod scripts;
 mod setting_names;
+mod standards;
 mod statements;
 mod tables;
 mod trace;
@@ -52,6 +54,7 @@ pub(crate) use options::Mode;
 use options::Options;
 use output::Output;
 use properties::Properties;
+pub(crate) use record::{Record, Sums};
 #[cfg(feature = "arrow")]
 pub use record_batches::RecordBatches;
 pub use report::{Totals, describe_store};
@@ -124,6 +127,8 @@ pub struct Session {
     output: Output,
     messages: Box<dyn Write + Send>,
     totals: Totals,
+    /// Kept only for a report or a log, since it grows with every job.
+    pub(crate) record: Option<Record>,
 }
 
 /// Parsing, planning and evaluating recurse as deep as the limits on nesting allow, which a caller's thread may not have
@@ -185,6 +190,7 @@ impl Session {
             output: Output::to(io::stdout()),
             messages: Box::new(io::stderr()),
             totals: Totals::default(),
+            record: None,
         }
     }
 
@@ -196,6 +202,11 @@ impl Session {
     /// Sets where warnings go.
     pub fn set_messages(&mut self, writer: impl Write + Send + 'static) {
         self.messages = Box::new(writer);
+    }
+
+    /// As `--strict`: a job that has any warning about data fails, and stores nothing.
+    pub fn set_strict(&mut self, is_strict: bool) {
+        self.options.is_strict = is_strict;
     }
 
     /// Sets the folder that relative paths start from, and that a bare `cd` goes back to.
@@ -212,6 +223,10 @@ impl Session {
     /// `None` for a key that is not set, or is empty.
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.properties.get(key)
+    }
+
+    pub(crate) fn all_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.properties.all()
     }
 
     /// Gives `$name` a value.

@@ -20,6 +20,8 @@ pub(crate) struct Options {
     pub(super) mode: Mode,
     pub runs_each_store_alone: bool,
     pub is_on_terminal: bool,
+    /// Any warning about data fails its job.
+    pub is_strict: bool,
     /// HiveQL is printed as Pig Latin, and not run.
     pub translates_hiveql: bool,
     /// The caller knows nodes by their numbers, so none is freed.

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
+use super::report::Case;
 use super::{ResultSet, Session};
-use crate::batch::{Batch, LargeBag, text};
+use crate::batch::{Batch, LargeBag, WarningKind, text};
 use crate::hiveql;
 use crate::storage::without_secrets;
 use crate::syntax::Diagnostic;
@@ -167,14 +168,23 @@ impl Session {
         self.output.is_closed()
     }
 
-    /// `count` is the number of values that it is about.
-    pub(super) fn warn(&mut self, warning: &Diagnostic, count: u64) {
+    /// For a warning about the script or its settings. `count` is the number of values that it is about.
+    pub(crate) fn warn(&mut self, warning: &Diagnostic, count: u64) {
+        self.warn_of(WarningKind::Script, warning, count, None);
+    }
+
+    /// `first` is where the first of its rows is.
+    pub(super) fn warn_of(&mut self, kind: WarningKind, warning: &Diagnostic, count: u64, first: Option<&Case>) {
         // It is given when its statement's turn comes.
         if self.checks.rehearsal.is_some() {
             return;
         }
 
+        if let Some(record) = &mut self.record {
+            record.add_warning(kind, warning, count, first, &self.sources);
+        }
         self.totals.warnings += count;
+        self.totals.printed_warnings += 1;
         self.say(&warning.render_warning(&self.sources, self.options.is_on_terminal));
     }
 

@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::engine::{Engine, default_memory_limit};
+use crate::batch::NullMarkers;
 use crate::bind::pig::MAX_PARALLEL;
-use crate::exec::{Monitor, Settings};
+use crate::exec::{Monitor, SHARE_KEY, Settings};
 use crate::storage::{Codec, Config, encoding_named};
 use crate::teach::Effort;
 use crate::types::Zone;
@@ -24,10 +25,9 @@ const MAX_ILLUSTRATE_ROWS: usize = 300;
 const SMALL_INPUT_BYTES: u64 = 16 << 20;
 
 /// Keys that change Apache Pig's results and are not honoured here, each with the value that changes nothing.
-const REFUSED: [(&str, &str); 10] = [
+const REFUSED: [(&str, &str); 9] = [
     ("pig.default.load.func", "PigStorage"),
     ("pig.default.store.func", "PigStorage"),
-    ("pig.error-handling.enabled", "false"),
     ("mapreduce.output.basename", "part"),
     ("mapreduce.input.pathFilter.class", ""),
     ("mapred.input.pathFilter.class", ""),
@@ -101,7 +101,27 @@ impl Properties {
         self.switch("pig.store.schema.disambiguate")?;
         self.switch("pig.pretty.print.schema")?;
         self.settings(Path::new(""), Arc::default(), None)?;
+        self.rejects_share()?;
+        self.check_error_handling()
+    }
+
+    /// A Java class's own handler reads these.
+    fn check_error_handling(&self) -> Result<()> {
+        self.switch("pig.error-handling.enabled")?;
+        self.parsed("pig.error-handling.min.error.records", "a whole number", |value| value.parse::<i64>().ok())?;
+
+        // Java reads `0.1f` too.
+        let number = |value: &str| value.trim_end_matches(['f', 'F', 'd', 'D']).parse::<f64>().ok();
+        self.parsed("pig.error-handling.error.threshold", "a share of the rows, such as 0.01", number)?;
         Ok(())
+    }
+
+    /// From 0 to 1.
+    pub fn rejects_share(&self) -> Result<Option<f64>> {
+        self.parsed(SHARE_KEY, "a percentage from 0% to 100%, such as 0.5%", |value| {
+            let percent: f64 = value.strip_suffix('%')?.trim().parse().ok()?;
+            (0.0..=100.0).contains(&percent).then_some(percent / 100.0)
+        })
     }
 
     /// Goes back to a copy from before. Every `Config` that was handed out follows.
@@ -195,6 +215,7 @@ impl Properties {
             spill_folder: self.config.temporary_folder(),
             folder: folder.into(),
             zone: self.zone()?,
+            null_markers: NullMarkers::parse(self.get(NullMarkers::KEY)),
             gate: self.config.gate.clone(),
             monitor,
             shared: engine.map(|engine| engine.0.clone()),

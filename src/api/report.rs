@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::batch::Origin;
-use crate::exec::Monitor;
+use crate::batch::{Origin, WarningKind};
+use crate::exec::{KeptRejects, Monitor};
 use crate::functions::Warning;
 use crate::storage::{FIX_MARK, fix_for_cast, line_number, shown};
 use crate::syntax::{Diagnostic, Span};
@@ -39,6 +39,8 @@ pub struct Totals {
     pub spilled_bytes: u64,
     /// The number of values that warnings were about.
     pub warnings: u64,
+    /// The number of warnings themselves, each of which may be about many values.
+    pub printed_warnings: u64,
 }
 
 impl Totals {
@@ -51,25 +53,32 @@ impl Totals {
     pub(super) fn forget_old_stores(&mut self) {
         self.stored.drain(..self.stored.len().saturating_sub(KEPT_STORES));
     }
+
+    /// What `pig` ends with. Unlike `Display`, it counts the warnings that the user has seen, and not their values.
+    pub(crate) fn closing_lines(&self) -> String {
+        self.lines(self.printed_warnings)
+    }
+
+    fn lines(&self, warnings: u64) -> String {
+        let mut lines: String = self.stored.iter().map(|(path, rows)| describe_store(path, *rows) + "\n").collect();
+
+        let written = self.rows_stored + self.rows_dumped;
+        lines += &format!("read {}, wrote {written}, {}", counted(self.rows_read, "row"), counted(warnings, "warning"));
+        if self.spilled_bytes > 0 {
+            lines += &format!(", spilled {} MB", self.spilled_bytes.div_ceil(1 << 20));
+        }
+        lines
+    }
 }
 
 /// A line for each STORE, and one for the rest.
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (path, rows) in &self.stored {
-            writeln!(f, "{}", describe_store(path, *rows))?;
-        }
-
-        let written = self.rows_stored + self.rows_dumped;
-        write!(f, "read {}, wrote {written}, {}", counted(self.rows_read, "row"), counted(self.warnings, "warning"))?;
-        if self.spilled_bytes > 0 {
-            write!(f, ", spilled {} MB", self.spilled_bytes.div_ceil(1 << 20))?;
-        }
-        Ok(())
+        f.write_str(&self.lines(self.warnings))
     }
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -77,34 +86,75 @@ pub fn describe_store(path: &Path, rows: u64) -> String {
     format!("stored {} in {}", counted(rows, "row"), shown(path))
 }
 
-pub fn describe(span: Span, warning: &Warning) -> Diagnostic {
-    let line = warning.origin.as_ref().and_then(|origin| line_number(origin).ok());
+pub fn describe_rejects(rejects: &KeptRejects) -> String {
+    let KeptRejects { path, rows, set_aside } = rejects;
+    format!(
+        "kept {} in {}: {set_aside} set aside, and {} that lost a value",
+        counted(*rows, "reject"),
+        shown(path),
+        rows - set_aside
+    )
+}
+
+/// Where in the input a warning's first row is.
+pub struct Case {
+    pub file: String,
+    /// `None` if the lines before it could not be counted.
+    pub line: Option<u64>,
+    origin: Origin,
+}
+
+impl Case {
+    pub fn of(warning: &Warning) -> Option<Case> {
+        let origin = warning.origin.clone()?;
+        Some(Case { file: shown(&origin.file), line: line_number(&origin).ok(), origin })
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}", self.file),
+            None => write!(f, "{}, after byte {}", self.file, self.origin.offset),
+        }
+    }
+}
+
+pub fn describe(kind: WarningKind, span: Span, warning: &Warning, first: Option<&Case>) -> Diagnostic {
+    let line = first.and_then(|first| first.line);
     let (problem, help) = match warning.problem.split_once(FIX_MARK) {
         Some((problem, fix)) => (problem, Some(fix.to_owned())),
         None => (&*warning.problem, fix_for_cast(&warning.problem, warning.example.trim(), line)),
     };
 
     let mut diagnostic = Diagnostic::new(span, format!("{} {problem}", counted(warning.count, "row")));
-    diagnostic.notes.extend(first_case(warning, line));
+    diagnostic.notes.extend(match kind {
+        WarningKind::SetAside | WarningKind::Skipped => Some(first_failure(warning, first)),
+        _ => first_value(warning, first),
+    });
     diagnostic.help = help;
     diagnostic
 }
 
+/// For a warning whose example is an error's message.
+fn first_failure(warning: &Warning, first: Option<&Case>) -> String {
+    match first {
+        Some(first) => format!("at {first}: {}", warning.example),
+        None => warning.example.clone(),
+    }
+}
+
 /// The first value that a warning is about, and where it is, as far as either is known.
-fn first_case(warning: &Warning, line: Option<u64>) -> Option<String> {
-    let place = |origin: &Origin| match line {
-        Some(line) => format!("{}:{line}", shown(&origin.file)),
-        None => format!("{}, after byte {}", shown(&origin.file), origin.offset),
-    };
+fn first_value(warning: &Warning, first: Option<&Case>) -> Option<String> {
     if warning.example.is_empty() {
-        return Some(format!("the first is at {}", place(warning.origin.as_ref()?)));
+        return Some(format!("the first is at {}", first?));
     }
 
     let subject = if warning.count == 1 { "text" } else { "first" };
     let mut note = format!("the {subject} is '{}'", warning.example.escape_debug());
-    if let Some(origin) = &warning.origin {
-        note += &format!(", at {}", place(origin));
-        note.extend(origin.field.map(|field| format!(", field ${field}")));
+    if let Some(first) = first {
+        note += &format!(", at {first}");
+        note.extend(first.origin.field.map(|field| format!(", field ${field}")));
     }
     Some(note)
 }

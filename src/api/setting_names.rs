@@ -1,13 +1,15 @@
 //! Tells a misspelt `pig.*` setting from one of a script's own.
 
 /// The settings that have a meaning here.
-const OURS: [&str; 23] = [
+const OURS: [&str; 28] = [
     "pig.additional.jars",
     "pig.additional.jars.uris",
     "pig.datetime.default.tz",
     "pig.default.load.func",
     "pig.default.store.func",
     "pig.error-handling.enabled",
+    "pig.error-handling.error.threshold",
+    "pig.error-handling.min.error.records",
     "pig.exec.batch.rows",
     "pig.exec.small.input",
     "pig.exec.split.size",
@@ -19,8 +21,11 @@ const OURS: [&str; 23] = [
     "pig.load.default.statements",
     "pig.maxCombinedSplitSize",
     "pig.memory.limit",
+    "pig.null.markers",
     "pig.optimizer.rules.disabled",
     "pig.pretty.print.schema",
+    "pig.rejects.dir",
+    "pig.rejects.limit",
     "pig.store.schema.disambiguate",
     "pig.streaming.environment",
     "pig.streaming.udf.python.command",

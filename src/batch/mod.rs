@@ -3,6 +3,7 @@
 #[macro_use]
 mod column;
 mod bags;
+mod chunk_lines;
 pub mod codec;
 mod concat;
 mod decimals;
@@ -12,6 +13,7 @@ mod key_table;
 mod key_words;
 pub mod limits;
 mod need;
+mod null_markers;
 mod number_text;
 mod origin;
 mod packed;
@@ -24,21 +26,25 @@ pub mod sort_keys;
 mod strings;
 pub mod text;
 mod values;
+mod warning_kind;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 pub use bags::{Bags, LargeBag, Pieces, groups_of_rows};
+pub use chunk_lines::{ChunkLines, LinePlace};
 pub use column::{Column, Data, Primitive};
 pub use decimals::Decimals;
 pub use key_cells::SHORT_BYTES;
 pub use key_table::KeyTable;
 pub use need::Need;
-pub use origin::{Origin, SourceChunk};
+pub use null_markers::NullMarkers;
+pub use origin::{ChunkWarning, Origin, SourceChunk};
 pub use packed::Packed;
 pub use partition::Partitioning;
 pub use rows::Batch;
 pub use strings::{
     COPY_BYTES, Slot, Strings, StringsBuilder, append_bytes, compare_bytes, copy_bytes, head, order_against, word_at,
 };
+pub use warning_kind::WarningKind;
 
 use crate::vectors::{Vectors, with_vectors};
 

@@ -9,6 +9,8 @@ use std::sync::Arc;
 use arrow_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 
+use super::Slot;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Origin {
     pub file: Arc<Path>,
@@ -25,17 +27,23 @@ pub struct SourceChunk {
     pub text: Buffer,
     pub start: Origin,
     pub field_delimiter: Option<Arc<[u8]>>,
-    /// Words that complete "3 rows …", the first such text, and the number of rows.
-    pub warning: Option<(String, super::Slot, u64)>,
+    pub warning: Option<ChunkWarning>,
+}
+
+/// What a loader has to say of some of a chunk's lines.
+#[derive(Clone)]
+pub struct ChunkWarning {
+    /// Completes "3 rows …".
+    pub problem: String,
+    /// Some text of each of those lines. There is at least one.
+    pub examples: Arc<[Slot]>,
+    /// Whether the lines lost values, and so belong among the rejects.
+    pub has_lost_values: bool,
 }
 
 impl SourceChunk {
     pub fn new(text: Buffer, start: Origin) -> SourceChunk {
         SourceChunk { text, start, field_delimiter: None, warning: None }
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = (String, &[u8], u64)> {
-        self.warning.iter().map(|(problem, example, count)| (problem.clone(), &self.text[example.range()], *count))
     }
 
     /// `None` unless `value` is a slice of the chunk's text.

@@ -1,6 +1,7 @@
 //! The batch: many tuples, held as columns. It is both a piece of a relation and a column of tuples.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
@@ -19,12 +20,15 @@ pub struct Batch {
     columns: Vec<Column>,
     /// Each row's number of fields, where they differ. Columns are null past a row's end.
     widths: Option<ScalarBuffer<u32>>,
+    /// In a job that keeps rejects, the row of its pass's source that each row has come from. Picking rows out keeps
+    /// these numbers, and making a batch of other columns does not.
+    source_rows: Option<Arc<[u32]>>,
 }
 
 impl Batch {
     pub fn new(len: usize, columns: Vec<Column>) -> Batch {
         debug_assert!(columns.iter().all(|column| column.len() == len));
-        Batch { len, columns, widths: None }
+        Batch { len, columns, widths: None, source_rows: None }
     }
 
     pub fn of_column(column: Column) -> Batch {
@@ -38,12 +42,34 @@ impl Batch {
         }
 
         let is_ragged = widths.iter().any(|&width| width as usize != columns.len());
-        Batch { len: widths.len(), columns, widths: is_ragged.then(|| widths.into()) }
+        Batch { len: widths.len(), columns, widths: is_ragged.then(|| widths.into()), source_rows: None }
     }
 
     /// The same rows, with other contents in as many columns.
     pub fn with_columns(&self, columns: Vec<Column>) -> Batch {
-        Batch { len: self.len, columns, widths: self.widths.clone() }
+        Batch { len: self.len, columns, widths: self.widths.clone(), source_rows: None }
+    }
+
+    /// Has each row be its own source.
+    pub fn numbered(self) -> Batch {
+        Batch { source_rows: Some((0..self.len as u32).collect()), ..self }
+    }
+
+    /// Gives each row the source of the row of `input` that it was made from. Without `rows`, they go one to one.
+    pub fn traced_to(self, input: &Batch, rows: Option<&[u32]>) -> Batch {
+        let source_rows = input.source_rows.as_ref().map(|sources| match rows {
+            Some(rows) => rows.iter().map(|&row| sources[row as usize]).collect(),
+            None => sources.clone(),
+        });
+        Batch { source_rows, ..self }
+    }
+
+    pub fn has_sources(&self) -> bool {
+        self.source_rows.is_some()
+    }
+
+    pub fn source_row(&self, row: usize) -> Option<usize> {
+        self.source_rows.as_ref().map(|sources| sources[row] as usize)
     }
 
     pub fn map_columns(&self, change: impl FnMut(&Column) -> Column) -> Batch {
@@ -107,10 +133,11 @@ impl Batch {
 
     pub fn take(&self, rows: &[u32]) -> Batch {
         let columns = self.columns.iter().map(|column| column.take(rows)).collect();
-        match &self.widths {
+        let taken = match &self.widths {
             Some(widths) => Batch::ragged(columns, gather(widths, rows)),
             None => Batch::new(rows.len(), columns),
-        }
+        };
+        taken.traced_to(self, Some(rows))
     }
 
     /// As `take`, where `NO_ROW` gives a row of `missing_width` nulls.
@@ -137,6 +164,7 @@ impl Batch {
             len: rows.len(),
             columns: self.columns.iter().map(|column| column.slice(rows.clone())).collect(),
             widths: self.widths.as_ref().map(|widths| widths.slice(rows.start, rows.len())),
+            source_rows: self.source_rows.as_ref().map(|sources| sources[rows].into()),
         }
     }
 

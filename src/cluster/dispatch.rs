@@ -13,6 +13,7 @@ use crate::exec::remote::{Inbox, Report, Round, Work};
 use crate::logical::{NodeId, Operator};
 use crate::physical::Plan;
 use crate::syntax::{Diagnostic, Span};
+use crate::udf::Counts;
 
 /// Rows for DUMP pass through Spark's driver in lots of this size.
 const FETCH_BYTES: usize = 128 << 20;
@@ -27,6 +28,7 @@ pub struct Dispatcher<'a> {
     pub broadcasts: HashMap<NodeId, Vec<Vec<u8>>>,
     round_count: u32,
     pub spilled_bytes: u64,
+    pub counts: Counts,
 }
 
 pub struct FinishedRound {
@@ -45,6 +47,7 @@ impl<'a> Dispatcher<'a> {
             broadcasts: HashMap::new(),
             round_count: 0,
             spilled_bytes: 0,
+            counts: Counts::default(),
         }
     }
 
@@ -67,6 +70,11 @@ impl<'a> Dispatcher<'a> {
         reports.sort_unstable_by_key(|report| report.task);
 
         self.spilled_bytes += reports.iter().map(|report| report.spilled_bytes).sum::<u64>();
+        // The rows of a sample are read again.
+        if !matches!(round.work, Work::Sample(_)) {
+            reports.iter_mut().for_each(|report| self.counts.absorb(std::mem::take(&mut report.counts)));
+        }
+
         let checksum = reports.iter().map(|report| report.checksum).sum();
         check_blocks(checksum, source, self.plan.nodes[id].span)?;
 

@@ -1,6 +1,5 @@
 //! The requests that `driver.py` takes, and the reading of its answers.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -10,8 +9,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::application::Application;
+use super::frames;
 use super::shipping::Shipment;
-use super::{frames, submit};
 use crate::exec::Monitor;
 use crate::storage::without_secrets;
 use crate::syntax::Diagnostic;
@@ -82,15 +81,6 @@ struct Progress {
 }
 
 impl Link<'_> {
-    pub fn warn_of_late_settings(&mut self, properties: &BTreeMap<String, String>) {
-        for (key, value) in submit::conf_of(properties) {
-            if self.application.conf.get(&key) != Some(&value) {
-                self.tell(&format!("warning: Spark has started, so `{key}` comes too late to have an effect"));
-                self.application.conf.insert(key, value);
-            }
-        }
-    }
-
     pub fn start_job(&mut self, shipment: &Shipment) -> Result<()> {
         if let Some(request) = self.application.start_request.take() {
             self.start_spark(&request)?;

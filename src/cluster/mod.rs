@@ -28,7 +28,7 @@ use sizing::Sizes;
 use stores::Stores;
 pub use worker::{TASK_OPTION, serve_task};
 
-use crate::exec::{Outcome, Settings};
+use crate::exec::{Outcome, Settings, Standards};
 use crate::physical::Plan;
 use crate::udf::Udfs;
 
@@ -47,14 +47,28 @@ pub struct Spark {
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub properties: BTreeMap<String, String>,
+    pub standards: &'a Standards,
     pub udfs: &'a Udfs,
     pub messages: &'a mut dyn Write,
 }
 
 impl Spark {
-    /// Outputs appear only if the whole plan succeeds.
-    pub fn run(&mut self, plan: &Plan, context: Context) -> Result<Outcome> {
-        let Context { settings, properties, udfs, messages } = context;
+    /// The settings for Spark that have changed since it started, each once.
+    pub fn take_late_settings(&mut self, properties: &BTreeMap<String, String>) -> Vec<String> {
+        let Some(application) = self.application.as_mut().filter(|running| !running.is_lost) else { return Vec::new() };
+
+        let mut late = Vec::new();
+        for (key, value) in submit::conf_of(properties) {
+            if application.conf.insert(key.clone(), value.clone()) != Some(value) {
+                late.push(key);
+            }
+        }
+        late
+    }
+
+    /// Outputs appear only if the whole plan succeeds. `outcome` is filled in as far as it gets.
+    pub fn run(&mut self, plan: &Plan, context: Context, outcome: &mut Outcome) -> Result<()> {
+        let Context { settings, properties, standards, udfs, messages } = context;
         let sizes = sizes(&properties, settings)?;
 
         // An output that exists is refused before Spark is waited for.
@@ -71,9 +85,8 @@ impl Spark {
         };
 
         let mut link = Link { application, monitor: &settings.monitor, messages };
-        link.warn_of_late_settings(&properties);
         link.start_job(&shipment)?;
-        rounds::run(plan, settings, sizes, stores, link)
+        rounds::run(plan, settings, sizes, stores, link, standards, outcome)
     }
 }
 

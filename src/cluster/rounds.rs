@@ -18,7 +18,7 @@ use crate::exec::coordination::limit::SCALAR_ROWS;
 use crate::exec::coordination::order::Boundary;
 use crate::exec::coordination::skew::{self, Routing};
 use crate::exec::remote::{Input, Work};
-use crate::exec::{Backend, Outcome, Settings, Tally, run_waves};
+use crate::exec::{Backend, Outcome, Settings, Standards, Tally, run_waves};
 use crate::logical::{NodeId, Operator};
 use crate::physical::Pass;
 use crate::physical::Plan;
@@ -33,7 +33,9 @@ pub fn run<'a>(
     sizes: Sizes,
     stores: Stores<'a>,
     link: Link<'a>,
-) -> Result<Outcome> {
+    standards: &Standards,
+    outcome: &mut Outcome,
+) -> Result<()> {
     let mut cluster = Cluster {
         plan,
         sizing: Sizing::new(plan, sizes),
@@ -43,13 +45,15 @@ pub fn run<'a>(
         sources: HashMap::new(),
         attempts: HashMap::new(),
     };
-    let mut outcome = run_waves(plan, &mut cluster)?;
-
-    settings.monitor.check_cancelled()?;
-    cluster.stores.publish(plan, &mut outcome)?;
+    let ran = run_waves(plan, &mut cluster, outcome);
 
     outcome.spilled_bytes = cluster.dispatcher.spilled_bytes;
-    Ok(outcome)
+    outcome.counts = cluster.dispatcher.counts;
+    ran?;
+
+    standards.judge(plan, outcome)?;
+    settings.monitor.check_cancelled()?;
+    cluster.stores.publish(plan, outcome)
 }
 
 struct Cluster<'a> {

@@ -21,6 +21,7 @@ use crate::logical::{NodeId, Operator};
 use crate::physical::{Node, Plan};
 use crate::storage::{line_number, shown};
 use crate::syntax::{Diagnostic, Span};
+use crate::udf::{Counts, Udfs};
 
 /// A small job's memory is shared out as if among this many threads, so that no order of rows depends on their number.
 const SMALL_JOB_THREADS: usize = 4;
@@ -51,6 +52,8 @@ pub struct Context<'a> {
     pub is_small_job: bool,
     /// Each finished scalar's rows: none, one, or two for any more.
     pub scalars: Mutex<HashMap<NodeId, Batch>>,
+    /// Where workers leave their rejects, if the job keeps them.
+    pub rejects: Option<Arc<Shuffle>>,
 }
 
 impl<'a> Context<'a> {
@@ -73,6 +76,7 @@ impl<'a> Context<'a> {
             has_union,
             is_small_job,
             scalars: Mutex::default(),
+            rejects: None,
         }
     }
 
@@ -81,8 +85,14 @@ impl<'a> Context<'a> {
         let mut task = Task::new(self.settings.zone, self.seed.started_millis, self.seed.random, folder);
         task.adds_exactly = !self.is_small_job;
         task.gate = self.settings.gate.clone();
+        task.null_markers = self.settings.null_markers.clone();
 
         Evaluator::new(task, self)
+    }
+
+    /// What the user's code has counted since this was last asked.
+    pub fn take_counts(&self) -> Counts {
+        self.registry.resolver().map(Udfs::take_counts).unwrap_or_default()
     }
 
     /// A shuffle of one partition, which only holds rows in the order of their tasks.

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::shared::Shared;
+use crate::batch::NullMarkers;
 use crate::permissions::Gate;
 use crate::types::Zone;
 
@@ -23,6 +24,7 @@ pub struct Settings {
     /// The working folder of functions and commands.
     pub folder: Arc<Path>,
     pub zone: Zone,
+    pub null_markers: NullMarkers,
     pub gate: Gate,
     #[serde(skip)]
     pub monitor: Arc<Monitor>,

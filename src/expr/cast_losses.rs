@@ -1,7 +1,7 @@
 //! Warns where a cast to a whole number follows Pig's rules, and gives another number than it was given.
 
 use super::CastCause;
-use crate::batch::{Column, Data};
+use crate::batch::{Column, Data, WarningKind};
 use crate::functions::{FIX_MARK, Task};
 use crate::syntax::Span;
 use crate::types::{Type, Value, Zone, cast, number};
@@ -14,6 +14,8 @@ pub struct WholeNumberCast<'a> {
     pub to: &'a Type,
     pub field: Option<&'a str>,
     pub cause: CastCause,
+    /// Whether the values are not one for each row.
+    pub is_in_bag: bool,
     pub span: Span,
 }
 
@@ -30,11 +32,11 @@ impl WholeNumberCast<'_> {
 
         // A cast that is written out is the way to drop a fraction on purpose.
         if may_have_fraction && self.cause != CastCause::Written {
-            self.warn(has_fraction, || self.lost_fraction(), task);
+            self.warn(WarningKind::Fraction, has_fraction, || self.lost_fraction(), task);
         }
         // Text that is too large gives null, which has a warning of its own.
         if !is_text && self.may_overflow() {
-            self.warn(|value| !self.fits(value), || self.overflow(), task);
+            self.warn(WarningKind::Overflow, |value| !self.fits(value), || self.overflow(), task);
         }
     }
 
@@ -65,13 +67,21 @@ impl WholeNumberCast<'_> {
     }
 
     /// Warns of the rows that did not become null, and whose values `is_lost` picks.
-    fn warn(&self, is_lost: impl Fn(&Value) -> bool, problem: impl FnOnce() -> String, task: &mut Task) {
+    fn warn(
+        &self,
+        kind: WarningKind,
+        is_lost: impl Fn(&Value) -> bool,
+        problem: impl FnOnce() -> String,
+        task: &mut Task,
+    ) {
         let present = self.after.present();
-        let mut rows = present.set_indices().filter(|&row| is_lost(&self.before.value(row)));
-        let Some(first) = rows.next() else { return };
+        let mut rows = present.set_indices().filter(|&row| is_lost(&self.before.value(row))).peekable();
+        if rows.peek().is_none() {
+            return;
+        }
 
-        let count = 1 + rows.count() as u64;
-        task.warn(self.span, problem, self.before.strings().get(first), count);
+        let texts = self.before.strings();
+        task.lose(kind, self.span, problem, rows.map(|row| ((!self.is_in_bag).then_some(row), texts.get(row))));
     }
 
     /// What a warning calls the value that is cast.

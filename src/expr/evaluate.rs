@@ -5,10 +5,13 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::cast::cast_in_script;
 use super::known_results::KnownResults;
+use super::selection::{Selection, origin_in};
 use super::shared_bags::Repeats;
-use super::{Cached, CastCause, Constant, Expr, Function, Op, SortKey, arithmetic, compare};
+use super::{Cached, CastCause, Constant, Expr, Function, Op, Rejects, SortKey, arithmetic, compare};
 use crate::batch::sort_keys::SortKeys;
-use crate::batch::{Bags, Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, rows_by_group, set_rows};
+use crate::batch::{
+    Bags, Batch, Column, Data, KeyTable, LargeBag, NO_ROW, Origin, Slot, WarningKind, rows_by_group, set_rows,
+};
 use crate::functions::{BagStore, Call, Kernel, Ordered, Registry, Task, Warning};
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::{Diagnostic, Located};
@@ -36,62 +39,17 @@ pub trait Host: BagStore + Sync {
 pub struct Evaluator<'a> {
     pub task: Task,
     pub host: &'a dyn Host,
+    /// Set for the workers of a job that keeps rejects.
+    pub rejects: Option<Rejects>,
     pub(super) known: KnownResults,
 }
 
 /// The results that are shared between expressions over one batch, by their `Expr::memo`.
 type Memos = Vec<(u32, Column)>;
 
-/// The rows of a batch for which an expression is evaluated. The result has one value for each.
-#[derive(Clone, Copy)]
-struct Selection<'a> {
-    batch: &'a Batch,
-    /// In order. `None` stands for all.
-    rows: Option<&'a [u32]>,
-}
-
-impl<'a> Selection<'a> {
-    fn all(batch: &'a Batch) -> Selection<'a> {
-        Selection { batch, rows: None }
-    }
-
-    fn len(&self) -> usize {
-        self.rows.map_or(self.batch.len(), <[u32]>::len)
-    }
-
-    /// The selected values of a column that has one for each row of the batch.
-    fn take(&self, column: Column) -> Column {
-        match self.rows {
-            Some(rows) => column.take(rows),
-            None => column,
-        }
-    }
-
-    /// The batch's rows that stand at these places of the selection.
-    fn rows_at(&self, places: &[u32]) -> Vec<u32> {
-        match self.rows {
-            Some(rows) => places.iter().map(|&place| rows[place as usize]).collect(),
-            None => places.to_vec(),
-        }
-    }
-
-    /// Any text in a row that still lies in the input tells its line. `place` counts among the selected rows.
-    fn origin(&self, place: usize, task: &Task) -> Option<Origin> {
-        if place >= self.len() {
-            return None;
-        }
-
-        let row = self.rows.map_or(place, |rows| rows[place] as usize);
-        self.batch.columns().iter().find_map(|column| match &column.data {
-            Data::Bytearray(strings) | Data::Chararray(strings) => task.origin_of(strings.get(row)),
-            _ => None,
-        })
-    }
-}
-
 impl<'a> Evaluator<'a> {
     pub fn new(task: Task, host: &'a dyn Host) -> Evaluator<'a> {
-        Evaluator { task, host, known: KnownResults::default() }
+        Evaluator { task, host, rejects: None, known: KnownResults::default() }
     }
 
     /// A result may be a large bag.
@@ -100,8 +58,16 @@ impl<'a> Evaluator<'a> {
         exprs: impl IntoIterator<Item = &'e Expr>,
         rows: &Batch,
     ) -> Result<Vec<Column>> {
+        self.columns(exprs, Selection::all(rows))
+    }
+
+    pub(super) fn columns<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        selection: Selection,
+    ) -> Result<Vec<Column>> {
         let mut memos = Memos::new();
-        exprs.into_iter().map(|expr| self.column(expr, Selection::all(rows), &mut memos)).collect()
+        exprs.into_iter().map(|expr| self.column(expr, selection, &mut memos)).collect()
     }
 
     pub fn evaluate_all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>, rows: &Batch) -> Result<Vec<Column>> {
@@ -117,9 +83,9 @@ impl<'a> Evaluator<'a> {
         Ok(self.evaluate(expr, &Batch::new(1, Vec::new()))?.value(0))
     }
 
-    /// The rows for which `condition` is true.
+    /// The rows for which `condition` is true. One that is set aside is not among them.
     pub fn matching(&mut self, condition: &Expr, rows: &Batch) -> Result<BooleanBuffer> {
-        Ok(self.evaluate(condition, rows)?.rows_that_are(true))
+        Ok(self.evaluate_or_null(condition, rows)?.rows_that_are(true))
     }
 
     pub fn sort_keys(&mut self, keys: &[SortKey], rows: &Batch) -> Result<SortKeys> {
@@ -194,12 +160,19 @@ impl<'a> Evaluator<'a> {
         }
 
         let Some(Repeats { first_rows, set_of_row }) = Repeats::of(expr, &args) else {
-            return self.apply(expr, self.made_readable(expr, args)?, selection);
+            let results = self.apply(expr, self.made_readable(expr, args)?, selection)?;
+            self.reject_losses(selection);
+            return Ok(results);
         };
 
         let args = self.made_readable(expr, args.iter().map(|arg| arg.take(&first_rows)).collect())?;
         let rows = selection.rows_at(&first_rows);
-        Ok(self.apply(expr, args, Selection { rows: Some(&rows), ..selection })?.take(&set_of_row))
+
+        // Each of these rows stands for others, so it cannot be set aside by itself.
+        let firsts = Selection { rows: Some(&rows), failed: None, ..selection };
+        let results = self.apply(expr, args, firsts)?;
+        self.reject_losses(firsts);
+        Ok(results.take(&set_of_row))
     }
 
     /// Reads the large bags among the arguments whole, unless the operation can take them in pieces.
@@ -226,7 +199,7 @@ impl<'a> Evaluator<'a> {
         let len = selection.len();
 
         Ok(match &expr.op {
-            Op::Let(body) => self.evaluate(body, &Batch::new(len, args))?,
+            Op::Let(body) => self.evaluate_for(selection, body, Batch::new(len, args))?,
             Op::Tuple => Data::Tuple(Batch::new(len, args)).into(),
             Op::Member(index) => args[0].member(*index),
             Op::Project(fields) => super::nested::project(&args[0], fields),
@@ -255,8 +228,8 @@ impl<'a> Evaluator<'a> {
             Op::Not => booleans(args[0].rows_that_are(false), args[0].validity()),
             Op::IsNull => booleans(!&args[0].present(), None),
             Op::Presence => booleans(args[0].present(), args[0].validity()),
-            Op::Call(function) => self.call(function, expr, len, &args, Some(selection))?,
-            Op::SpreadCall(function) => self.spread_call(function, expr, &args)?,
+            Op::Call(function) => self.call_or_set_aside(function, expr, &args, selection)?,
+            Op::SpreadCall(function) => self.spread_call(function, expr, &args, selection)?,
             Op::Aggregate(function, value) => self.aggregate(function, value, &args[0]).at(expr.span)?,
             Op::Nested(operator) => self.nested(operator, args)?,
             Op::Field(_)
@@ -281,7 +254,7 @@ impl<'a> Evaluator<'a> {
                 example: format!("{left} {} {right}, which gave {}", operator.symbol(), computed.values.value(first)),
                 origin: selection.origin(first, &self.task).map(|origin| Origin { field: None, ..origin }),
             };
-            self.task.warnings.add(expr.span, warning);
+            self.task.warnings.add(WarningKind::Overflow, expr.span, warning);
         }
         computed.values
     }
@@ -347,20 +320,39 @@ impl<'a> Evaluator<'a> {
         Ok(merge(selection.len(), parts))
     }
 
-    /// `selection` has the rows that the arguments were computed from, if they still stand in that order.
-    fn call(
+    /// `selection` has the rows that the arguments were computed from. A failure on any of them is an error.
+    pub(super) fn call(
         &mut self,
         function: &Function,
         expr: &Expr,
-        len: usize,
         arguments: &[Column],
-        selection: Option<Selection>,
+        selection: Selection,
     ) -> Result<Column> {
-        let overload = &function.bound(self.host.registry())?.overload;
+        self.try_call(function, expr, arguments, selection).map_err(|CallFailure { error, place }| {
+            let mut error = Diagnostic::from_error(error, expr.span);
+            let origin =
+                |place| origin_in(arguments, place, &self.task).or_else(|| selection.origin(place, &self.task));
+            if let Some(origin) = place.and_then(origin) {
+                error = error.note(format!("the row is from {}", self.host.describe_origin(&origin)));
+            }
+            error.into()
+        })
+    }
+
+    pub(super) fn try_call(
+        &mut self,
+        function: &Function,
+        expr: &Expr,
+        arguments: &[Column],
+        selection: Selection,
+    ) -> Result<Column, CallFailure> {
+        let bound = function.bound(self.host.registry());
+        let overload = &bound.map_err(|error| CallFailure { error, place: None })?.overload;
         let Kernel::Scalar(kernel) = &overload.kernel else {
             unreachable!("a binder makes `Op::Aggregate` of aggregates");
         };
 
+        let len = selection.len();
         let (signature, site) = (&*function.signature, function.site);
         let mut call = Call { len, arguments, signature, task: &mut self.task, span: expr.span, site, row: usize::MAX };
         let results = match &overload.in_pieces {
@@ -368,21 +360,20 @@ impl<'a> Evaluator<'a> {
             _ => kernel(&mut call),
         };
 
-        results.map_err(|error| {
-            let mut error = Diagnostic::from_error(error, expr.span);
-            let of_arguments = call.text_in_row().and_then(|text| call.task.origin_of(text));
-            if let Some(origin) = of_arguments.or_else(|| selection?.origin(call.row, call.task)) {
-                error = error.note(format!("the row is from {}", self.host.describe_origin(&origin)));
-            }
-            error.into()
-        })
+        results.map_err(|error| CallFailure { error, place: (call.row < len).then_some(call.row) })
     }
 
     /// Calls the function once for each width that rows have.
-    fn spread_call(&mut self, function: &Function, expr: &Expr, tuples: &[Column]) -> Result<Column> {
+    fn spread_call(
+        &mut self,
+        function: &Function,
+        expr: &Expr,
+        tuples: &[Column],
+        selection: Selection,
+    ) -> Result<Column> {
         let rows = Batch::side_by_side(tuples[0].len(), tuples.iter().map(Column::as_rows).collect());
         if !rows.is_ragged() {
-            return self.call(function, expr, rows.len(), rows.columns(), None);
+            return self.call_or_set_aside(function, expr, rows.columns(), selection);
         }
 
         let widths: Vec<u32> = rows.widths().collect();
@@ -391,11 +382,21 @@ impl<'a> Evaluator<'a> {
         let mut parts = Vec::new();
         for bounds in starts.windows(2).filter(|bounds| bounds[0] < bounds[1]) {
             let places = &order[bounds[0] as usize..bounds[1] as usize];
-            let results = self.call(function, expr, places.len(), rows.take(places).columns(), None)?;
-            parts.push((places.to_vec(), results));
+            let own_rows = selection.rows_at(places);
+            let own = Selection { rows: Some(&own_rows), ..selection };
+
+            parts.push((places.to_vec(), self.call_or_set_aside(function, expr, rows.take(places).columns(), own)?));
+            self.reject_losses(own);
         }
         Ok(merge(rows.len(), parts))
     }
+}
+
+/// An error from a function.
+pub(super) struct CallFailure {
+    pub error: anyhow::Error,
+    /// The row that it was at, if it tells.
+    pub place: Option<usize>,
 }
 
 fn booleans(values: BooleanBuffer, nulls: Option<NullBuffer>) -> Column {

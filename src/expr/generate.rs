@@ -3,21 +3,37 @@
 use anyhow::Result;
 
 use super::{Evaluator, Item, Shape};
-use crate::batch::{Bags, Batch, Column, Data, NO_ROW, Slot};
+use crate::batch::{Bags, Batch, Column, Data, NO_ROW, Slot, set_rows};
 use crate::types::Value;
 
-/// Takes a batch and, if rows were multiplied, the input row of each. It gives false when it wants no more.
+/// Takes a batch and, if rows were multiplied or set aside, the input row of each. It gives false when it wants no more.
 type Emit<'a> = &'a mut dyn FnMut(&mut Evaluator, Batch, Option<&[u32]>) -> Result<bool>;
 
 impl Evaluator<'_> {
     /// Gives `emit` the output in batches of bounded size. Returns false if `emit` stopped it.
     pub fn generate(&mut self, items: &[Item], rows: &Batch, emit: Emit) -> Result<bool> {
-        let mut columns = self.evaluate_lazily(items.iter().map(|item| &item.value), rows)?;
+        let (values, survivors) = self.evaluate_leniently(items.iter().map(|item| &item.value), rows)?;
+        let Some(survivors) = survivors else { return self.shape(items, values, emit) };
 
-        if items.iter().all(|item| item.shape == Shape::Single) {
-            return emit(self, Batch::new(rows.len(), columns), None);
+        let survivors = set_rows(&survivors);
+        if survivors.is_empty() {
+            return Ok(true);
         }
-        self.flatten(items, &mut columns, emit)
+        self.shape(items, values.take(&survivors), &mut |evaluator, rows, inputs| match inputs {
+            Some(inputs) => {
+                let inputs: Vec<u32> = inputs.iter().map(|&input| survivors[input as usize]).collect();
+                emit(evaluator, rows, Some(&inputs))
+            }
+            None => emit(evaluator, rows, Some(&survivors)),
+        })
+    }
+
+    /// Makes rows of the items' values.
+    fn shape(&mut self, items: &[Item], values: Batch, emit: Emit) -> Result<bool> {
+        if items.iter().all(|item| item.shape == Shape::Single) {
+            return emit(self, values, None);
+        }
+        self.flatten(items, &mut values.into_columns(), emit)
     }
 
     /// `columns` has the value of each item, before it is flattened.

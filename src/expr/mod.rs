@@ -15,6 +15,9 @@ mod item;
 mod known_results;
 mod nested;
 mod nested_text;
+mod rejects;
+mod selection;
+mod setting_aside;
 mod shared_bags;
 mod traverse;
 
@@ -23,6 +26,7 @@ pub use evaluate::{Evaluator, Host, merge};
 pub use function::{Cached, Function};
 pub use generate::product_rows;
 pub use item::{Item, Shape};
+pub use rejects::{Reject, RejectPlace, Rejects};
 use serde::{Deserialize, Serialize};
 
 use crate::batch::KeyTable;

@@ -84,7 +84,7 @@ impl Evaluator<'_> {
     fn aggregate_pieces(&mut self, accumulator: &mut dyn Accumulator, value: &Expr, bag: &LargeBag) -> Result<Column> {
         for piece in bag.pieces() {
             self.host.check_cancelled()?;
-            let values = self.evaluate(value, &piece?)?;
+            let values = self.evaluate_or_null(value, &piece?)?;
             accumulator.update(&vec![0; values.len()], 1, &values);
         }
         self.finish_aggregate(accumulator, value, 1)
@@ -93,7 +93,7 @@ impl Evaluator<'_> {
     fn aggregate_bags(&mut self, accumulator: &mut dyn Accumulator, value: &Expr, bags: &Bags) -> Result<Column> {
         let len = bags.len();
         let bags = bags.dense();
-        let values = self.evaluate(value, bags.rows())?;
+        let values = self.evaluate_or_null(value, bags.rows())?;
         accumulator.update(&groups_of_rows(&bags), len, &values);
         self.finish_aggregate(accumulator, value, len)
     }

@@ -8,13 +8,15 @@ use anyhow::{Context, Result};
 
 use super::Accumulator;
 use super::numbers_as_text::TextOrder;
-use crate::batch::{Column, Origin, SourceChunk};
+use crate::batch::{Column, NullMarkers, Origin, SourceChunk, WarningKind};
 use crate::permissions::{Action, Gate};
 use crate::syntax::Span;
 use crate::types::{Value, Zone};
 
 /// Stands between a warning's words and the fix for it.
 pub const FIX_MARK: &str = "\nhelp: ";
+/// In bytes.
+const LONGEST_EXAMPLE: usize = 60;
 
 pub struct Task {
     /// The zone of datetimes that name none.
@@ -34,12 +36,26 @@ pub struct Task {
     /// The text that is being read, by which a warning finds its example's file and line.
     pub chunk: Option<SourceChunk>,
     pub warnings: Warnings,
+    pub null_markers: NullMarkers,
+    /// In a job that keeps rejects, the values that the current operation has lost.
+    pub losses: Option<Vec<Loss>>,
+    /// Set for a call of the user's code that may go on after an exception. It gets each such row, and the exception.
+    pub exceptions: Option<Vec<(usize, String)>>,
     /// The counter or the generator's state of each call site that counts rows or draws numbers.
     pub(super) site_states: BTreeMap<u32, u64>,
     /// The lines that each call site of LookupInFiles has read.
     pub(super) line_sets: BTreeMap<u32, HashSet<Vec<u8>>>,
     /// What `side_file` has read, by folder.
     side_files: BTreeMap<String, Column>,
+}
+
+/// A value that an operation has made null, or has cut short.
+pub struct Loss {
+    /// Among the operation's rows. A value within a bag or a map has none.
+    pub row: Option<usize>,
+    /// Where the value's text is in memory, which tells its line if it is a slice of the input.
+    pub address: usize,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -59,6 +75,10 @@ pub struct Warnings {
     of_copies: BTreeMap<(Span, String), Warning>,
     /// What has been seen of text that is put in order. It may be worth a warning when the job ends.
     pub(super) text_orders: BTreeMap<Span, TextOrder>,
+    /// The kind of each problem.
+    kinds: BTreeMap<String, WarningKind>,
+    /// The number of rows that each call has been given, of the calls that may set rows aside.
+    pub called_rows: BTreeMap<Span, u64>,
 }
 
 impl Task {
@@ -73,6 +93,9 @@ impl Task {
             gate: Gate::default(),
             chunk: None,
             warnings: Warnings::default(),
+            null_markers: NullMarkers::default(),
+            losses: None,
+            exceptions: None,
             site_states: BTreeMap::new(),
             line_sets: BTreeMap::new(),
             side_files: BTreeMap::new(),
@@ -122,35 +145,79 @@ impl Task {
 
     pub fn warn_of_zero_divisors(&mut self, span: Span, count: usize) {
         if count > 0 {
-            self.warn(span, || "gave null because of a division by zero".into(), b"", count as u64);
+            let problem = "gave null because of a division by zero".to_owned();
+            self.warn_of(WarningKind::DivisionByZero, span, problem, b"", count as u64);
         }
     }
 
-    /// Counts `count` more rows with a problem at a place in the script. The first example is kept.
+    /// As `warn_of`, for a function or a storer. Only a storer's warning has no place in the script.
     pub fn warn(&mut self, span: Span, problem: impl FnOnce() -> String, example: &[u8], count: u64) {
-        const LONGEST_EXAMPLE: usize = 60;
+        let kind = if span == Span::default() { WarningKind::Output } else { WarningKind::Function };
+        self.warn_of(kind, span, problem(), example, count);
+    }
 
-        let problem = problem();
-        let chunk = &self.chunk;
-        let warning = self.warnings.given.entry((span, problem.clone())).or_insert_with(|| Warning {
-            problem,
-            count: 0,
-            example: String::from_utf8_lossy(&example[..example.len().min(LONGEST_EXAMPLE)]).into_owned(),
-            origin: chunk.as_ref().and_then(|chunk| chunk.origin_of(example)),
+    /// Counts `count` more rows with a problem at a place in the script. The first example is kept.
+    pub fn warn_of(&mut self, kind: WarningKind, span: Span, problem: String, example: &[u8], count: u64) {
+        let Warnings { given, kinds, .. } = &mut self.warnings;
+
+        let warning = given.entry((span, problem.clone())).or_insert_with(|| {
+            kinds.insert(problem.clone(), kind);
+            let origin = self.chunk.as_ref().and_then(|chunk| chunk.origin_of(example));
+            Warning { problem, count: 0, example: start_of(example), origin }
         });
         warning.count += count;
+    }
+
+    /// Warns of values that have been lost, and notes each for the rejects. A value comes with its `Loss::row`.
+    pub fn lose<'v>(
+        &mut self,
+        kind: WarningKind,
+        span: Span,
+        problem: impl FnOnce() -> String,
+        values: impl IntoIterator<Item = (Option<usize>, &'v [u8])>,
+    ) {
+        let mut values = values.into_iter().peekable();
+        let Some(&(_, example)) = values.peek() else { return };
+        let problem = problem();
+
+        let mut count = 0;
+        for (row, value) in values {
+            count += 1;
+            if let Some(losses) = &mut self.losses {
+                let reason = format!("{}: '{}'", Warning::without_fix(&problem), start_of(value));
+                losses.push(Loss { row, address: value.as_ptr() as usize, reason });
+            }
+        }
+        self.warn_of(kind, span, problem, example, count);
+    }
+}
+
+fn start_of(example: &[u8]) -> String {
+    String::from_utf8_lossy(&example[..example.len().min(LONGEST_EXAMPLE)]).into_owned()
+}
+
+impl Warning {
+    /// A problem's own words.
+    pub fn without_fix(problem: &str) -> &str {
+        problem.split_once(FIX_MARK).map_or(problem, |(words, _)| words)
     }
 }
 
 impl Warnings {
-    pub fn add(&mut self, span: Span, warning: Warning) {
+    pub fn add(&mut self, kind: WarningKind, span: Span, warning: Warning) {
+        self.kinds.insert(warning.problem.clone(), kind);
         merge(&mut self.given, span, warning, u64::saturating_add);
+    }
+
+    /// Those that have been given, in the order of the script.
+    pub fn iter(&self) -> impl Iterator<Item = (WarningKind, Span, &Warning)> {
+        self.given.iter().map(|((span, problem), warning)| (self.kinds[problem], *span, warning))
     }
 
     /// Takes the accumulator's warning, if it has one.
     pub fn add_from(&mut self, span: Span, accumulator: &mut dyn Accumulator) {
         if let Some(warning) = accumulator.take_warning() {
-            self.add(span, warning);
+            self.add(WarningKind::Overflow, span, warning);
         }
     }
 
@@ -165,6 +232,11 @@ impl Warnings {
         for (span, other) in others.text_orders {
             self.text_orders.entry(span).or_default().absorb(other, total);
         }
+        for (span, other) in others.called_rows {
+            let known = self.called_rows.entry(span).or_default();
+            *known = total(*known, other);
+        }
+        self.kinds.extend(others.kinds);
     }
 
     /// Adds the warnings that only a whole job can tell.
@@ -174,7 +246,7 @@ impl Warnings {
         }
         for (span, order) in std::mem::take(&mut self.text_orders) {
             if let Some(warning) = order.warning() {
-                self.add(span, warning);
+                self.add(WarningKind::TextOrder, span, warning);
             }
         }
     }

@@ -50,6 +50,11 @@ fn assignments<'a>(options: &'a ArgMatches, option: &str) -> Result<Vec<(&'a str
     values(options, option).map(split).collect()
 }
 
+pub fn has_prompt(options: &ArgMatches) -> bool {
+    !["execute", "file", "script"].into_iter().any(|option| options.contains_id(option))
+        && std::io::stdin().is_terminal()
+}
+
 /// `None` if there is to be a prompt.
 fn read_script(options: &ArgMatches) -> Result<Option<Script>> {
     let file = values(options, "file").chain(values(options, "script")).next();
@@ -58,7 +63,7 @@ fn read_script(options: &ArgMatches) -> Result<Option<Script>> {
         ("<-e>", statements.clone())
     } else if let Some(file) = file {
         (file, read_text_file(Path::new(file))?)
-    } else if std::io::stdin().is_terminal() {
+    } else if has_prompt(options) {
         return Ok(None);
     } else {
         ("<stdin>", read_standard_input()?)

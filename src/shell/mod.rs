@@ -5,22 +5,28 @@ mod editor;
 mod grunt;
 mod hive;
 mod learn;
+mod messages;
 mod process;
+mod run_report;
 mod script_tests;
+mod secrets;
 mod settings;
 mod task;
 
 use std::io::{IsTerminal, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ArgMatches;
+use messages::{HeldErrors, SessionMessages, log, say};
+use run_report::{Ending, RunReport};
 use task::Task;
 
-use crate::api::Mode;
-use crate::syntax::{read_text, read_text_file, without_secrets};
+use crate::api::{Mode, Record};
+use crate::syntax::{Diagnostic, Span, read_text, read_text_file, without_secrets};
 use crate::{Error, ErrorKind, Permissions, Session, cluster};
 
 // Apache Pig's exit codes, and the usual ones for a failed test and an interrupt.
@@ -37,13 +43,8 @@ pub fn main() -> ExitCode {
     #[cfg(feature = "arrow")]
     process::silence_caught_panics();
 
-    let code = std::panic::catch_unwind(|| crate::api::on_deep_stack(run));
+    let code = catch_unwind(|| crate::api::on_deep_stack(run));
     ExitCode::from(code.unwrap_or(INTERNAL_ERROR))
-}
-
-/// Standard error may be closed, and that is no reason to stop.
-fn say(message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
 }
 
 /// Says what went wrong, if anything did, and then gives `code`.
@@ -82,47 +83,96 @@ fn run_with(arguments: &ArgMatches, started: Instant) -> u8 {
         return exit_code(print_command(arguments).map_err(|error| session.setup_error(error)), ILLEGAL_ARGUMENTS);
     }
 
+    let held = match arguments.get_flag("quiet").then(HeldErrors::start).transpose() {
+        Ok(held) => held,
+        Err(error) => return failure(&session.setup_error(error), ILLEGAL_ARGUMENTS).exit_code,
+    };
+
+    let code = run_on_record(&mut session, arguments, started);
+    log(&format!("ended with exit code {code}"));
+
+    if let Some(held) = held.filter(|_| code != SUCCESS) {
+        // There is nowhere else to say that standard error has failed.
+        let _ = held.release();
+    }
+    code
+}
+
+/// Does the task, and keeps the log and the report that the options ask for. Returns the exit code.
+fn run_on_record(session: &mut Session, arguments: &ArgMatches, started: Instant) -> u8 {
     session.options.is_on_terminal = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let task = match configure(&mut session, arguments).and_then(|()| Task::from_arguments(arguments)) {
+    session.set_messages(SessionMessages::default());
+
+    let report = match start_record(session, arguments, started) {
+        Ok(report) => report,
+        Err(error) => return failure(&session.setup_error(error), ILLEGAL_ARGUMENTS).exit_code,
+    };
+
+    let ending = catch_unwind(AssertUnwindSafe(|| run_task(session, arguments, started)))
+        .unwrap_or_else(|_| failure(&session.setup_error(anyhow!("pig has a fault of its own")), INTERNAL_ERROR));
+
+    let Some(Err(error)) = report.map(|report| report.write(session, Some(&ending))) else { return ending.exit_code };
+    let code = if ending.exit_code == SUCCESS { failure_code(session) } else { ending.exit_code };
+    failure(&session.setup_error(error), code).exit_code
+}
+
+fn start_record<'a>(
+    session: &mut Session,
+    arguments: &'a ArgMatches,
+    started: Instant,
+) -> Result<Option<RunReport<'a>>> {
+    refuse_options_of_runs(arguments)?;
+
+    let log_path = values(arguments, "logfile").next();
+    let report_path = values(arguments, "report").next();
+    if log_path.is_some() || report_path.is_some() {
+        session.record = Some(Record::new(log));
+    }
+
+    if let Some(Err(error)) = log_path.map(|path| messages::open_log(Path::new(path))) {
+        session.warn(&Diagnostic::from_error(error, Span::default()), 1);
+    }
+    log(&format!("pig {} started {}", env!("CARGO_PKG_VERSION"), script_name(arguments).unwrap_or("without a file")));
+
+    report_path.map(|path| RunReport::start(path, session, arguments, started)).transpose()
+}
+
+fn refuse_options_of_runs(arguments: &ArgMatches) -> Result<()> {
+    let Some(subcommand) = arguments.subcommand_name().filter(|&name| name != "hive") else { return Ok(()) };
+
+    if arguments.contains_id("report") || arguments.get_flag("strict") || arguments.get_flag("quiet") {
+        bail!("--report, --strict and --quiet are for running a script, and `pig {subcommand}` does not take them");
+    }
+    Ok(())
+}
+
+fn run_task(session: &mut Session, arguments: &ArgMatches, started: Instant) -> Ending {
+    let task = match configure(session, arguments).and_then(|()| Task::from_arguments(arguments)) {
         Ok(task) => task,
-        Err(error) => {
-            say(session.setup_error(error));
-            return ILLEGAL_ARGUMENTS;
-        }
+        Err(error) => return failure(&session.setup_error(error), ILLEGAL_ARGUMENTS),
     };
     if session.setting("exectype").is_some_and(|mode| mode.eq_ignore_ascii_case("spark")) {
         session.spark = Some(cluster::Spark::default());
     }
 
-    task.run(&mut session, arguments, started).unwrap_or_else(|error| report(&error, &session, arguments))
+    match task.run(session, arguments, started) {
+        Ok(exit_code) => Ending { exit_code, mistakes: Vec::new() },
+        Err(error) => match error.kind() {
+            ErrorKind::Script => failure(&error, SCRIPT_ERROR),
+            ErrorKind::Interrupted => failure(&error, INTERRUPTED),
+            ErrorKind::Failure => failure(&error, failure_code(session)),
+        },
+    }
 }
 
-/// Returns the exit code that the error calls for.
-fn report(error: &Error, session: &Session, arguments: &ArgMatches) -> u8 {
+/// Says what went wrong.
+fn failure(error: &Error, exit_code: u8) -> Ending {
     say(error);
-    if let Some(log) = arguments.get_one::<String>("logfile") {
-        append_to_log(Path::new(log), error);
-    }
-
-    match error.kind() {
-        ErrorKind::Script => SCRIPT_ERROR,
-        ErrorKind::Interrupted => INTERRUPTED,
-        ErrorKind::Failure if session.totals().stores == 0 => FAILURE,
-        ErrorKind::Failure => PARTIAL_FAILURE,
-    }
+    Ending { exit_code, mistakes: error.mistakes().to_vec() }
 }
 
-/// A folder gets a new file.
-fn append_to_log(log: &Path, error: &Error) {
-    let mut log = log.to_owned();
-    if log.is_dir() {
-        log.push(format!("pig_{}.log", jiff::Timestamp::now().as_millisecond()));
-    }
-
-    let file = std::fs::File::options().create(true).append(true).open(&log);
-    if let Err(cause) = file.and_then(|mut file| writeln!(file, "{error}")) {
-        say(format!("warning: cannot write {}: {cause}", log.display()));
-    }
+fn failure_code(session: &Session) -> u8 {
+    if session.totals().stores == 0 { FAILURE } else { PARTIAL_FAILURE }
 }
 
 fn read_standard_input() -> Result<String> {
@@ -132,6 +182,12 @@ fn read_standard_input() -> Result<String> {
 /// Each value of an option that may be repeated.
 fn values<'a>(arguments: &'a ArgMatches, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     arguments.get_many::<String>(name).into_iter().flatten().map(String::as_str)
+}
+
+/// The script's file, as the command line names it.
+fn script_name(arguments: &ArgMatches) -> Option<&str> {
+    let options = arguments.subcommand_matches("hive").unwrap_or(arguments);
+    values(options, "file").chain(values(options, "script")).next()
 }
 
 /// `-check`, `pig trace` and `pig test` only look at a script, which may be a stranger's.
@@ -153,10 +209,11 @@ fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
     session.set_mode(mode);
     session.set_permissions(permissions);
     session.options.runs_each_store_alone = arguments.get_flag("no_multiquery");
+    session.set_strict(arguments.get_flag("strict"));
 
     let settings = settings::gather(arguments)?;
     if let Some(warning) = settings::unread_properties(&settings) {
-        say(format!("warning: {warning}"));
+        session.warn(&Diagnostic::new(Span::default(), warning), 1);
     }
     settings::apply(&settings, session)?;
 

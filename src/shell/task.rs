@@ -9,7 +9,7 @@ use clap::ArgMatches;
 
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
-use super::{FAILED_TEST, SUCCESS, hive, process, read_standard_input, say, script_tests, values};
+use super::{FAILED_TEST, SUCCESS, hive, log, process, read_standard_input, say, script_name, script_tests, values};
 use crate::api::Mode;
 use crate::syntax::read_text_file;
 use crate::{Error, Session};
@@ -33,6 +33,20 @@ pub enum Task {
 
 impl Task {
     pub fn from_arguments(arguments: &ArgMatches) -> Result<Task> {
+        let task = Task::asked_for(arguments)?;
+
+        let has_prompt = match &task {
+            Task::Hive(options) => hive::has_prompt(options),
+            other => matches!(other, Task::Prompt(_)),
+        };
+        ensure!(
+            !(has_prompt && arguments.get_flag("quiet")),
+            "--quiet needs a script, since it would hide a prompt's errors"
+        );
+        Ok(task)
+    }
+
+    fn asked_for(arguments: &ArgMatches) -> Result<Task> {
         let Some((subcommand, options)) = arguments.subcommand() else { return Task::for_pig_latin(arguments) };
 
         Ok(match subcommand {
@@ -52,7 +66,7 @@ impl Task {
             return Ok(Task::Text { name: "<-e>", statements: words.join(" ") + "\n;" });
         }
 
-        match values(arguments, "file").chain(values(arguments, "script")).next() {
+        match script_name(arguments) {
             None if std::io::stdin().is_terminal() => Ok(Task::Prompt(None)),
             None | Some("-") => Ok(Task::Text { name: "<stdin>", statements: read_standard_input()? }),
             Some(file) => {
@@ -93,6 +107,7 @@ impl Task {
             Task::Hive(options) => {
                 handle_signals(session)?;
                 hive::run(session, &options)?;
+                log(&closing_lines(session, started));
             }
         }
         Ok(SUCCESS)
@@ -128,8 +143,12 @@ fn conclude(session: &Session, name: &str, started: Instant) {
         session.skipped_command_notes().iter().for_each(|note| say(format!("note: {note}")));
         say(format!("{name} syntax OK"));
     } else if session.totals().runs > 0 && !session.is_output_closed() {
-        say(format!("{}, in {:.3} s", session.totals(), started.elapsed().as_secs_f64()));
+        say(closing_lines(session, started));
     }
+}
+
+fn closing_lines(session: &Session, started: Instant) -> String {
+    format!("{}, in {:.3} s", session.totals().closing_lines(), started.elapsed().as_secs_f64())
 }
 
 fn trace(session: &mut Session, script: &Path, page: &Path) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::schemas::conform;
 use super::workers::{Ask, Raised, Site, explained};
 use super::{Language, Udfs, wire};
-use crate::batch::{Bags, Batch, Column, Data, text};
+use crate::batch::{Bags, Batch, Column, Data, WarningKind, text};
 use crate::functions::{ANY, Bound, Call, Definition, Overload, Signature, Task};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Field, Type, write_separated};
@@ -52,7 +52,8 @@ impl Remote {
         let column = if rows.has_large_bag() {
             self.accumulate(&rows, call)?
         } else {
-            self.send(Ask::Call, &rows, call.span, call.task, &mut call.row)?
+            let ask = if call.task.exceptions.is_some() { Ask::TryEach } else { Ask::Call };
+            self.send(ask, &rows, call.span, call.task, &mut call.row)?
         };
 
         self.conformed(&column, call.span, call.task)
@@ -72,7 +73,9 @@ impl Remote {
         if rows.len() > 1 && unshared.map(tuple_count).sum::<usize>() > MOST_TUPLES {
             let mut halves = Vec::new();
             for half in [0..rows.len() / 2, rows.len() / 2..rows.len()] {
+                let known = task.exceptions.as_ref().map_or(0, Vec::len);
                 let result = self.send(ask, &rows.slice(half.clone()), span, task, failed_row);
+                task.exceptions.iter_mut().flatten().skip(known).for_each(|(row, _)| *row += half.start);
                 halves.push(result.inspect_err(|_| *failed_row = failed_row.saturating_add(half.start))?);
             }
             return Ok(Column::concat(&[&halves[0], &halves[1]]));
@@ -86,6 +89,10 @@ impl Remote {
         })?;
         ensure!(reply.column.len() == rows.len(), "the worker's reply has the wrong number of rows");
 
+        if let Some(exceptions) = &mut task.exceptions {
+            ensure!(reply.exceptions.iter().all(|(row, _)| *row < rows.len()), wire::DAMAGED);
+            exceptions.extend(reply.exceptions);
+        }
         self.pass_on_warnings(&reply.warnings.as_rows(), rows, span, task);
         Ok(reply.column)
     }
@@ -111,8 +118,8 @@ impl Remote {
             let count = warning[1].as_long().unwrap_or(0) as u64;
             let first_row = warning[2].as_long().unwrap_or(0) as usize;
 
-            let problem = || format!("made {} warn: {}", self.name, warning[0]);
-            task.warn(span, problem, example(rows, first_row).as_bytes(), count);
+            let problem = format!("made {} warn: {}", self.name, warning[0]);
+            task.warn_of(WarningKind::Function, span, problem, example(rows, first_row).as_bytes(), count);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod cache;
 mod child;
+mod counts;
 mod declarations;
 mod function;
 mod jars;
@@ -23,6 +24,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
+pub use counts::Counts;
 pub use java::{JavaStorage, Overwrite, StoreStep, install_java};
 use pool::Pool;
 use serde::{Deserialize, Serialize};
@@ -144,6 +146,13 @@ impl Udfs {
     /// Ends the workers, so that none outlives the permissions that it was started under.
     pub fn end_workers(&self) {
         self.0.pools.iter().for_each(Pool::clear);
+    }
+
+    /// What has been counted since this was last asked.
+    pub fn take_counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        self.0.pools.iter().for_each(|pool| counts.absorb(pool.take_counts()));
+        counts
     }
 
     pub fn registered(&self) -> Registered {

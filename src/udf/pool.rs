@@ -7,6 +7,7 @@ use std::thread::{self, ThreadId};
 
 use anyhow::{Result, ensure};
 
+use super::Counts;
 use super::workers::Worker;
 use crate::locking::lock;
 
@@ -16,6 +17,7 @@ pub struct Pool {
     taken: Mutex<HashMap<ThreadId, Worker>>,
     idle: Mutex<Vec<Worker>>,
     has_started: AtomicBool,
+    counts: Mutex<Counts>,
 }
 
 impl Pool {
@@ -46,12 +48,21 @@ impl Pool {
         };
 
         let outcome = work(&mut worker);
+        self.gather_counts(&mut worker);
         if !worker.is_broken() {
             lock(&self.taken).insert(thread, worker);
         }
 
         ensure!(!is_cancelled.load(Ordering::Relaxed), "the job was interrupted, and stored nothing");
         outcome
+    }
+
+    fn gather_counts(&self, worker: &mut Worker) {
+        lock(&self.counts).absorb(std::mem::take(&mut worker.counts));
+    }
+
+    pub fn take_counts(&self) -> Counts {
+        std::mem::take(&mut lock(&self.counts))
     }
 
     fn take_idle(&self) -> Option<Worker> {
@@ -68,6 +79,7 @@ impl Pool {
         let mut outcome = Ok(());
         for mut worker in std::mem::take(&mut *lock(&self.taken)).into_values() {
             outcome = outcome.and(worker.end_pass());
+            self.gather_counts(&mut worker);
             if !worker.is_broken() {
                 lock(&self.idle).push(worker);
             }

@@ -2,7 +2,8 @@
 //!
 //! A worker's standard input is a socket that carries both directions, so nothing that it prints can reach the
 //! exchange. A request is a size, an `Ask`, a site, a length and a column. A reply is a size, a letter for success or
-//! failure, and two columns with their lengths: the result and warnings.
+//! failure, and four columns with their lengths: what counters have gained, the result, warnings, and the exceptions
+//! that did not end the request.
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
@@ -17,7 +18,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::child::Child;
-use super::wire;
+use super::{Counts, wire};
 use crate::batch::{Batch, Column};
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Value, Zone};
@@ -49,6 +50,8 @@ pub enum Ask {
     /// Makes the instance that a site calls.
     Define = b'D',
     Call = b'C',
+    /// As `Call`, but an exception only gives its row a null.
+    TryEach = b'T',
     /// Python's last results again, with the ends of their strings.
     Repeat = b'E',
     /// Ends the pass for every site.
@@ -81,6 +84,8 @@ pub struct Reply {
     pub column: Column,
     /// Tuples of a message, a count and the first row that it is about.
     pub warnings: Column,
+    /// The row and the message of each exception that the request has gone on after.
+    pub exceptions: Vec<(usize, String)>,
 }
 
 /// An exception in the user's code.
@@ -126,6 +131,8 @@ pub struct Worker {
     buffer: Vec<u8>,
     /// An exchange was cut short, so the socket is out of step.
     is_broken: bool,
+    /// What its replies have told of, until the pool takes it.
+    pub counts: Counts,
 }
 
 impl Worker {
@@ -135,7 +142,8 @@ impl Worker {
         let child = Child::spawn(command, is_cancelled)?;
         socket.set_read_timeout(Some(DEATH_CHECK_INTERVAL))?;
 
-        Ok(Worker { language, socket, child, sites: HashSet::new(), buffer: Vec::new(), is_broken: false })
+        let counts = Counts::default();
+        Ok(Worker { language, socket, child, sites: HashSet::new(), buffer: Vec::new(), is_broken: false, counts })
     }
 
     /// A request and a reply of one row each.
@@ -186,7 +194,7 @@ impl Worker {
         self.receive_reply()?;
         self.is_broken = false;
 
-        parse_reply(&self.buffer, zone)
+        parse_reply(&self.buffer, zone, &mut self.counts)
     }
 
     /// Leaves the request in the buffer.
@@ -239,18 +247,30 @@ impl Worker {
     }
 }
 
-fn parse_reply(reply: &[u8], zone: Zone) -> Result<Reply> {
+fn parse_reply(reply: &[u8], zone: Zone, counts: &mut Counts) -> Result<Reply> {
     let mut reader = wire::Reader { rest: reply, zone };
     let letter = reader.letter()?;
+
+    for [group, name, amount] in tuples_of(&reader.counted_column()?) {
+        counts.increment((group.to_string(), name.to_string()), amount.as_long().unwrap_or(0));
+    }
+
     let column = reader.counted_column()?;
     let warnings = reader.counted_column()?;
+    let exception = |[row, message]: [Value; 2]| (row.as_long().unwrap_or(0) as usize, message.to_string());
+    let exceptions = tuples_of(&reader.counted_column()?).map(exception).collect();
 
     if letter == RAISED {
         let [message, trace, row] = [0, 1, 2].map(|at| column.member(at).value(0));
         let row = row.as_long().and_then(|row| row.try_into().ok());
         bail!(Raised { message: message.to_string(), trace: trace.to_string(), row });
     }
-    Ok(Reply { column, warnings })
+    Ok(Reply { column, warnings, exceptions })
+}
+
+fn tuples_of<const WIDTH: usize>(tuples: &Column) -> impl Iterator<Item = [Value; WIDTH]> + use<WIDTH> {
+    let fields: [Column; WIDTH] = std::array::from_fn(|at| tuples.member(at));
+    (0..tuples.len()).map(move |row| fields.each_ref().map(|field| field.value(row)))
 }
 
 impl Drop for Worker {

@@ -29,6 +29,7 @@ mod limits;
 mod lost_data;
 mod messy;
 mod mistakes;
+mod nightly;
 mod output;
 mod permissions;
 mod pitfalls;

@@ -28,7 +28,7 @@ static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-fn command(sandbox: &Sandbox, statements: &str) -> Command {
+pub fn command(sandbox: &Sandbox, statements: &str) -> Command {
     let script = format!(
         "REGISTER '{}/jars/*.jar'; {STAFF}\n{}",
         INSTALLED.display(),

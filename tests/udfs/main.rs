@@ -5,6 +5,7 @@ mod java;
 mod java_storers;
 mod jython_answers;
 mod libraries;
+mod nightly;
 mod python;
 mod python2;
 #[allow(dead_code)]

@@ -1,9 +1,6 @@
 package tamworth;
 
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.mapreduce.Counter;
-import org.apache.hadoop.mapreduce.counters.GenericCounter;
-import org.apache.pig.backend.hadoop.executionengine.TaskContext;
 import org.apache.pig.data.DataByteArray;
 import org.apache.pig.impl.util.UDFContext;
 import org.apache.pig.tools.pigstats.PigStatusReporter;
@@ -15,8 +12,6 @@ import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Properties;
 
 /**
@@ -45,38 +40,6 @@ final class Contexts {
                 set("exectype", "LOCAL");
             }
             return all;
-        }
-    }
-
-    /** Functions count without looking for a null, though nothing reads the counts. */
-    private static final class Counters extends TaskContext<Object> {
-        private final Map<String, Counter> counters = new HashMap<>();
-
-        @Override
-        public Object get() {
-            return null;
-        }
-
-        @Override
-        public Counter getCounter(Enum<?> name) {
-            return getCounter(name.getDeclaringClass().getName(), name.name());
-        }
-
-        @Override
-        public Counter getCounter(String group, String name) {
-            return counters.computeIfAbsent(
-                    group + "\t" + name, unused -> new GenericCounter(name, name));
-        }
-
-        @Override
-        public boolean incrCounter(Enum<?> name, long amount) {
-            return incrCounter(name.getDeclaringClass().getName(), name.name(), amount);
-        }
-
-        @Override
-        public boolean incrCounter(String group, String name, long amount) {
-            getCounter(group, name).increment(amount);
-            return true;
         }
     }
 
@@ -110,7 +73,7 @@ final class Contexts {
     static UDFContext running(Object saved) throws IOException, ReflectiveOperationException {
         if (taskConfiguration == null) {
             taskConfiguration = new TaskConfiguration();
-            PigStatusReporter.getInstance().setContext(new Counters());
+            PigStatusReporter.getInstance().setContext(Counters.ALL);
         }
         UDFContext context = restore(saved);
         context.addJobConf(taskConfiguration);

@@ -179,6 +179,13 @@ final class Function implements Host.Site {
 
     private Object runStage(char ask, Tuple input) throws Exception {
         switch (ask) {
+            case 'T':
+                try {
+                    return function.exec(input);
+                } catch (Exception error) {
+                    Warnings.OF_REQUEST.goOnAfter(error);
+                    return null;
+                }
             case 'a':
                 if (!(function instanceof TerminatingAccumulator
                         && ((TerminatingAccumulator<?>) function).isFinished())) {

@@ -66,8 +66,10 @@ public final class Host {
             results = new ColumnWriter();
             results.add(failure(error));
         }
+        Counters.ALL.takeGains().writeCounted(reply);
         results.writeCounted(reply);
         Warnings.OF_REQUEST.take().writeCounted(reply);
+        Warnings.OF_REQUEST.takeExceptions().writeCounted(reply);
         reply.setInt(0, reply.size - 4);
         return reply;
     }

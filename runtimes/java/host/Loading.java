@@ -31,8 +31,12 @@ import java.util.List;
 final class Loading extends Storage {
     private static final int BATCH_ROWS = 4096;
 
+    /** A loader that fails this many times in a row is taken to be stuck at one place. */
+    private static final int MOST_FAILURES_IN_A_ROW = 100_000;
+
     private final LoadFunc loader;
     private RecordReader<?, ?> reader;
+    private ErrorHandler errorHandler;
 
     /** The loader's own way to read bytes, if it has one. pig knows the usual way. */
     private LoadCaster caster;
@@ -83,6 +87,7 @@ final class Loading extends Storage {
         reader = format.createRecordReader(split.getWrappedSplit(), task);
         reader.initialize(split.getWrappedSplit(), task);
         loader.prepareToRead(reader, split);
+        errorHandler = ErrorHandler.of(loader, signature);
         caster = schema == null ? null : loader.getLoadCaster();
         declared =
                 caster == null || caster.getClass() == Utf8StorageConverter.class
@@ -96,12 +101,31 @@ final class Loading extends Storage {
             throws Exception {
         UDFContext.setUdfContext(context);
         while (reader != null && results.length < BATCH_ROWS) {
-            Tuple row = loader.getNext();
+            Tuple row = errorHandler == null ? loader.getNext() : nextThatLoads();
             if (row == null) {
                 finish();
             } else {
                 results.add(cast(row));
             }
+        }
+    }
+
+    private Tuple nextThatLoads() throws Exception {
+        for (int failures = 1; ; failures++) {
+            Tuple row;
+            try {
+                row = loader.getNext();
+            } catch (Exception error) {
+                if (failures == MOST_FAILURES_IN_A_ROW) {
+                    throw new IOException("it failed " + failures + " times in a row", error);
+                }
+                errorHandler.onError(error, null);
+                continue;
+            }
+            if (row != null) {
+                errorHandler.onSuccess();
+            }
+            return row;
         }
     }
 

@@ -32,6 +32,7 @@ final class Storing extends Storage {
     private TaskAttemptContext task;
     private OutputCommitter committer;
     private RecordWriter<?, ?> writer;
+    private ErrorHandler errorHandler;
 
     Storing(Tuple request, boolean isTask) throws Exception {
         super(request, isTask);
@@ -112,6 +113,7 @@ final class Storing extends Storage {
         committer.setupTask(task);
         writer = format.getRecordWriter(task);
         storer.prepareToWrite(writer);
+        errorHandler = ErrorHandler.of(storer, signature);
         return this;
     }
 
@@ -121,7 +123,7 @@ final class Storing extends Storage {
         UDFContext.setUdfContext(context);
         if (ask == 'C') {
             for (int row = 0; row < length; row++) {
-                storer.putNext((Tuple) fields[0].get(row));
+                put((Tuple) fields[0].get(row));
             }
             return;
         }
@@ -131,6 +133,21 @@ final class Storing extends Storage {
         if (committer.needsTaskCommit(task)) {
             committer.commitTask(task);
         }
+    }
+
+    private void put(Tuple row) throws Exception {
+        if (errorHandler == null) {
+            storer.putNext(row);
+            return;
+        }
+
+        try {
+            storer.putNext(row);
+        } catch (Exception error) {
+            errorHandler.onError(error, row);
+            return;
+        }
+        errorHandler.onSuccess();
     }
 
     @Override

@@ -7,7 +7,7 @@ import java.util.Map;
 
 /**
  * Counts the calls of `EvalFunc.warn` for one request. As in Apache Pig, those of one kind are told
- * of once.
+ * of once. It also lists the exceptions that the request has gone on after.
  */
 final class Warnings implements PigLogger {
     static final Warnings OF_REQUEST = new Warnings();
@@ -20,12 +20,24 @@ final class Warnings implements PigLogger {
 
     private final Map<Enum<?>, String> firstMessages = new LinkedHashMap<>();
 
+    private ColumnWriter exceptions = new ColumnWriter();
+
     @Override
     public void warn(Object source, String message, Enum<?> kind) {
         String first = firstMessages.computeIfAbsent(kind, unused -> String.valueOf(message));
         Object[] warning =
                 counted.computeIfAbsent(kind, unused -> new Object[] {first, 0, Math.max(row, 0)});
         warning[1] = (int) warning[1] + 1;
+    }
+
+    void goOnAfter(Exception error) {
+        exceptions.add(ColumnReader.tuple(Math.max(row, 0), error.toString().trim()));
+    }
+
+    ColumnWriter takeExceptions() {
+        ColumnWriter taken = exceptions;
+        exceptions = new ColumnWriter();
+        return taken;
     }
 
     void endPass() {

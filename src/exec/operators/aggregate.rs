@@ -201,6 +201,19 @@ impl Combiner<'_> {
         if self.input.phase == Phase::FromStates { Form::States } else { Form::Values }
     }
 
+    /// A row whose key makes a function fail is dropped. One that fails in an argument counts for the other aggregates.
+    fn keys_and_arguments(&self, rows: Batch, evaluator: &mut Evaluator) -> Result<(Batch, Vec<Column>)> {
+        if evaluator.rejects.is_none() {
+            let mut keys = evaluator.evaluate_all(self.input.exprs(), &rows)?;
+            let arguments = keys.split_off(self.input.keys.len());
+            return Ok((Batch::new(rows.len(), keys), arguments));
+        }
+
+        let (rows, keys) = evaluator.evaluate_surviving(&self.input.keys, rows)?;
+        let arguments = self.input.aggregates.iter().map(|(_, value)| evaluator.evaluate_or_null(value, &rows));
+        Ok((Batch::new(rows.len(), keys), arguments.collect::<Result<_>>()?))
+    }
+
     fn bypass(&mut self, len: usize, keys: &[Column], arguments: &[Column]) -> Result<()> {
         self.bypass_rows = self.bypass_rows.saturating_sub(len);
 
@@ -263,9 +276,9 @@ impl Step for Combiner<'_> {
     }
 
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
-        let len = rows.len();
-        let mut keys = evaluator.evaluate_all(self.input.exprs(), &rows)?;
-        let arguments = keys.split_off(self.input.keys.len());
+        let (keys, arguments) = self.keys_and_arguments(rows, evaluator)?;
+        let len = keys.len();
+        let mut keys = keys.into_columns();
         if let Some(side) = self.input.side {
             keys.push(side_of_null_keys(len, &keys, side));
         }

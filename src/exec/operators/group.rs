@@ -52,11 +52,11 @@ impl<'a> GroupStage<'a> {
     }
 
     fn to_shuffled(&self, side: usize, rows: &Batch, evaluator: &mut Evaluator) -> Result<Batch> {
-        let rows = rows.in_memory()?;
-        let mut columns = vec![Column::from(Data::Tuple(self.node.input_needs[side].prune(&rows)))];
-
         let exprs = &self.keys[side];
-        for (expr, key) in exprs.iter().zip(evaluator.evaluate_all(exprs, &rows)?) {
+        let (rows, keys) = evaluator.evaluate_surviving(exprs, rows.in_memory()?.into_owned())?;
+
+        let mut columns = vec![Column::from(Data::Tuple(self.node.input_needs[side].prune(&rows)))];
+        for (expr, key) in exprs.iter().zip(keys) {
             let can_be_found_again = expr.as_field().is_some() || expr.as_constant().is_some();
             columns.push(if can_be_found_again { Column::null(rows.len()) } else { key });
         }

@@ -42,7 +42,7 @@ impl<'a> Sides<'a> {
 
     /// One side's fields as they appear in a pair.
     pub fn output(&self, side: usize, rows: &Batch) -> Batch {
-        self.needs[side].prune(rows).resized(self.join.widths[side])
+        self.needs[side].prune(rows).resized(self.join.widths[side]).traced_to(rows, None)
     }
 
     /// Gives those of a side's rows that are in the result without a partner, now that all their matches are known.
@@ -69,6 +69,10 @@ impl<'a> Sides<'a> {
 /// Puts `rows`, which are from `side`, to the left or the right of the other side's.
 pub fn pair(side: usize, rows: Batch, other_rows: Batch) -> Batch {
     let len = rows.len();
+    // Only the rows that stream past a table know their sources.
+    let streamed = if rows.has_sources() { &rows } else { &other_rows };
+    let sources = Batch::new(len, Vec::new()).traced_to(streamed, None);
+
     let halves = if side == LEFT { vec![rows, other_rows] } else { vec![other_rows, rows] };
-    Batch::side_by_side(len, halves)
+    Batch::side_by_side(len, halves).traced_to(&sources, None)
 }

@@ -25,7 +25,7 @@ impl Step for Filter<'_> {
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
         emit_each(evaluator.slices_for(&self.bulky_parts, rows), evaluator, &mut |evaluator, rows| {
             let matching = evaluator.matching(self.condition, &rows)?;
-            emit(evaluator, self.need.prune(&rows).filter(&matching))
+            emit(evaluator, self.need.prune(&rows).traced_to(&rows, None).filter(&matching))
         })
     }
 }
@@ -44,7 +44,9 @@ impl<'a> Foreach<'a> {
 impl Step for Foreach<'_> {
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, emit: Emit) -> Result<bool> {
         emit_each(evaluator.slices_for(&self.bulky_parts, rows), evaluator, &mut |evaluator, rows| {
-            evaluator.generate(self.items, &rows, &mut |evaluator, rows, _| emit(evaluator, rows))
+            evaluator.generate(self.items, &rows, &mut |evaluator, made, inputs| {
+                emit(evaluator, made.traced_to(&rows, inputs))
+            })
         })
     }
 }

@@ -83,7 +83,8 @@ impl Step for TopN<'_> {
             return emit(evaluator, rows);
         }
 
-        let (groups, _) = self.heaps.groups.insert(rows.len(), &evaluator.evaluate_all(self.group_keys, &rows)?);
+        let (rows, group_keys) = evaluator.evaluate_surviving(self.group_keys, rows)?;
+        let (groups, _) = self.heaps.groups.insert(rows.len(), &group_keys);
         let keys = evaluator.sort_keys(self.order, &rows)?;
         let is_kept = self.heaps.offer(&groups, &keys, self.count);
         let kept = rows.filter(&BooleanBuffer::collect_bool(rows.len(), |row| is_kept[row]));

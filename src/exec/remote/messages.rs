@@ -16,7 +16,7 @@ use crate::logical::NodeId;
 use crate::physical::Pass;
 use crate::physical::Plan;
 use crate::storage::{Attempt, Split};
-use crate::udf::JavaStorage;
+use crate::udf::{Counts, JavaStorage};
 
 /// What is the same for all tasks of a run.
 #[derive(Serialize, Deserialize)]
@@ -82,6 +82,7 @@ pub struct Report {
     pub task: u32,
     pub tally: Tally,
     pub spilled_bytes: u64,
+    pub counts: Counts,
     /// The checksums of the blocks that the task took, added up.
     pub checksum: u64,
     pub sent: BTreeMap<NodeId, Sent>,

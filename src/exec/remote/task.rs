@@ -70,7 +70,7 @@ impl Task {
         runner.run(blocks, side_blocks).at(job.plan.nodes[round.source].span)?;
         registry.end_pass()?;
 
-        Ok(Report { spilled_bytes: context.memory.spilled_bytes(), ..runner.report })
+        Ok(Report { spilled_bytes: context.memory.spilled_bytes(), counts: context.take_counts(), ..runner.report })
     }
 
     /// Makes the plan say what this task alone does.

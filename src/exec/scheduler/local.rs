@@ -11,6 +11,8 @@ use crate::exec::outcome::{Outcome, Tally};
 use crate::exec::position::Position;
 use crate::exec::settings::Settings;
 use crate::exec::shuffle::hash::partition_count;
+use crate::exec::standards::Standards;
+use crate::expr::Host;
 use crate::functions::Registry;
 use crate::locking::lock;
 use crate::logical::{NodeId, Operator};
@@ -20,18 +22,43 @@ use crate::syntax::Located;
 
 /// Outputs appear only if the whole plan succeeds.
 pub fn run(plan: &Plan, registry: &Registry, settings: &Settings) -> Result<Outcome> {
-    // Planning, or a job that failed, may have left workers with this thread or others.
-    let _ = registry.end_pass();
-
+    let mut outcome = Outcome::default();
     let context = Context::new(plan, registry, settings, RunSeed::draw());
-    let mut local = Local::start(&context)?;
-    let mut outcome = run_waves(plan, &mut local)?;
 
-    context.check_cancelled()?;
-    local.commit(&mut outcome)?;
+    run_passes(&context, &mut outcome)?.commit(&mut outcome)?;
+    Ok(outcome)
+}
+
+/// As `run`, but outputs appear only if the data has met the standards too. `outcome` is filled in even if it has not.
+pub fn run_to_standards(
+    plan: &Plan,
+    registry: &Registry,
+    settings: &Settings,
+    standards: &Standards,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut context = Context::new(plan, registry, settings, RunSeed::draw());
+    context.rejects = standards.rejects.is_some().then(|| context.buffer());
+    let local = run_passes(&context, outcome)?;
+
+    // Their lines are counted in the input, which an output may be about to replace.
+    if let Some(file) = &standards.rejects {
+        outcome.rejects = file.write(&context)?;
+    }
+    standards.judge(plan, outcome)?;
+    local.commit(outcome)
+}
+
+fn run_passes<'a>(context: &'a Context<'a>, outcome: &mut Outcome) -> Result<Local<'a>> {
+    // Planning, or a job that failed, may have left workers with this thread or others.
+    let _ = context.registry().end_pass();
+
+    let mut local = Local::start(context)?;
+    let ran = run_waves(context.plan, &mut local, outcome);
 
     outcome.spilled_bytes = context.memory.spilled_bytes();
-    Ok(outcome)
+    outcome.counts = context.take_counts();
+    ran.map(|()| local)
 }
 
 struct Local<'a> {
@@ -55,6 +82,8 @@ impl<'a> Local<'a> {
     }
 
     fn commit(self, outcome: &mut Outcome) -> Result<()> {
+        self.context.check_cancelled()?;
+
         // What a Java storer has committed cannot be taken back, so those come last.
         let mut states: Vec<(State, &Node)> = self.states.into_iter().zip(&self.context.plan.nodes).collect();
         states.sort_by_key(|(state, _)| !matches!(state, State::Store(_)));

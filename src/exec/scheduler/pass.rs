@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::load_predicate::predicate_of;
 use super::pipeline::Pipeline;
 use super::state::State;
-use crate::batch::{Batch, SourceChunk, limits};
+use crate::batch::{Batch, SourceChunk, WarningKind, limits};
 use crate::exec::context::Context;
 use crate::exec::emit::{Emit, emit_in_batches};
 use crate::exec::operators::java_storage;
@@ -140,12 +140,17 @@ struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     fn new(context: &'a Context<'a>, states: &'a [State], pass: &'a Pass, numbering: Numbering) -> Result<Worker<'a>> {
+        let mut evaluator = context.evaluator();
+        if context.rejects.is_some() {
+            evaluator.keep_rejects();
+        }
+
         Ok(Worker {
             context,
             source_id: pass.source,
             source: &context.plan.nodes[pass.source],
             pipeline: Pipeline::new(context, states, pass)?,
-            evaluator: context.evaluator(),
+            evaluator,
             numbering,
             rows_loaded: 0,
         })
@@ -154,7 +159,14 @@ impl<'a> Worker<'a> {
     fn read_stage(&mut self, state: &State, task_count: usize, queue: &TaskQueue) {
         while let Some(task) = queue.claim(task_count) {
             let position = self.numbering.position(task);
-            let outcome = self.run_task(position, |evaluator, emit| state.stage().read(task, evaluator, emit));
+            let outcome = self.run_task(position, |evaluator, emit| {
+                state.stage().read(task, evaluator, &mut |evaluator, mut rows| {
+                    if let Some(rejects) = &mut evaluator.rejects {
+                        rows = rejects.start_batch(rows, None, None);
+                    }
+                    emit(evaluator, rows)
+                })
+            });
 
             queue.report(position, outcome);
             self.count_task();
@@ -281,18 +293,24 @@ fn emit_loaded(
     emit: Emit,
 ) -> Result<bool> {
     evaluator.task.chunk = chunk.cloned();
-    if let Some(chunk) = chunk {
-        for (problem, example, count) in chunk.warnings() {
-            evaluator.task.warn(load.span, || problem, example, count);
-        }
+    if let Some(SourceChunk { text, warning: Some(warning), .. }) = chunk {
+        let first = &text[warning.examples[0].range()];
+        let count = warning.examples.len() as u64;
+        evaluator.task.warn_of(WarningKind::Input, load.span, warning.problem.clone(), first, count);
     }
 
-    let rows = match load.width {
+    let mut rows = match load.width {
         Some(width) => rows.resized(width),
         None => rows,
     };
+    if let (Some(rejects), Operator::Load(load)) = (&mut evaluator.rejects, &load.operator) {
+        rows = rejects.start_batch(rows, chunk, load.request.record_delimiter.as_deref());
+    }
     let wants_more = emit_in_batches(&rows, evaluator, emit);
 
     evaluator.task.chunk = None;
+    if let Some(rejects) = &mut evaluator.rejects {
+        rejects.end_batch();
+    }
     wants_more
 }

@@ -11,6 +11,7 @@ use crate::batch::{Batch, limits};
 use crate::exec::context::Context;
 use crate::exec::emit::emit_each;
 use crate::exec::position::Position;
+use crate::exec::rejects::RejectWriter;
 use crate::exec::stage::Step;
 use crate::expr::Evaluator;
 use crate::logical::{NodeId, Operator};
@@ -27,6 +28,7 @@ pub struct Pipeline<'a> {
     /// The edges that leave each node.
     leaving: Arc<HashMap<NodeId, Vec<usize>>>,
     meter: Meter,
+    rejects: Option<RejectWriter>,
 }
 
 impl<'a> Pipeline<'a> {
@@ -45,11 +47,16 @@ impl<'a> Pipeline<'a> {
             is_open: vec![false; pass.edges.len()],
             leaving: Arc::new(leaving),
             meter: Meter::new(pass.edges.len()),
+            rejects: context.rejects.as_ref().map(|rejects| RejectWriter::new(rejects, pass.source)),
         })
     }
 
     /// Returns whether any sink wants the task's rows.
     pub fn start_task(&mut self, position: Position) -> bool {
+        if let Some(writer) = &mut self.rejects {
+            writer.start_task(position);
+        }
+
         // From the sinks backwards, since an edge is open only if it leads to one that is.
         for (index, edge) in self.pass.edges.iter().enumerate().rev() {
             let wants_rows = self.steps[index].as_mut().is_some_and(|step| step.start_task(position));
@@ -97,6 +104,9 @@ impl<'a> Pipeline<'a> {
             }
         }
 
+        if let (Some(writer), Some(found)) = (&mut self.rejects, &mut evaluator.rejects) {
+            writer.take_if_many(found)?;
+        }
         Ok(self.has_open_edge(node))
     }
 
@@ -120,6 +130,10 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn end_task(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        if let (Some(writer), Some(found)) = (&mut self.rejects, &mut evaluator.rejects) {
+            writer.end_task(found)?;
+        }
+
         self.for_each_step(|step| {
             step.end_task()?;
             step.report(evaluator);

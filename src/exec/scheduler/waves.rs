@@ -28,39 +28,34 @@ pub trait Backend {
 }
 
 /// Runs every pass of the plan. The caller commits the STOREs.
-pub fn run_waves(plan: &Plan, backend: &mut dyn Backend) -> Result<Outcome> {
+pub fn run_waves(plan: &Plan, backend: &mut dyn Backend, outcome: &mut Outcome) -> Result<()> {
     let mut waves = Waves {
         plan,
         backend,
         schedule: Schedule::new(plan),
-        outcome: Outcome::default(),
+        outcome,
         finishing_times: vec![Duration::ZERO; plan.nodes.len()],
-        rows_loaded: vec![0; plan.nodes.len()],
     };
 
     loop {
         let wave = waves.schedule.next_wave();
         if wave.is_empty() {
-            break;
+            return Ok(());
         }
 
         waves.run_passes(&wave)?;
         waves.release_sources(&wave);
         waves.finish_sinks(&wave)?;
     }
-
-    Ok(Outcome { rows_read: waves.rows_loaded.iter().sum(), ..waves.outcome })
 }
 
 struct Waves<'a> {
     plan: &'a Plan,
     backend: &'a mut dyn Backend,
     schedule: Schedule<'a>,
-    outcome: Outcome,
+    outcome: &'a mut Outcome,
     /// How long each node took to finish. It is counted with the first pass that reads the node.
     finishing_times: Vec<Duration>,
-    /// The rows of each LOAD, which count once however many passes read them.
-    rows_loaded: Vec<u64>,
 }
 
 impl Waves<'_> {
@@ -73,7 +68,8 @@ impl Waves<'_> {
 
             tally.measures[0].time += std::mem::take(&mut self.finishing_times[pass.source]);
             self.outcome.passes.push((pass.clone(), tally.measures));
-            self.rows_loaded[pass.source] = self.rows_loaded[pass.source].max(tally.rows_loaded);
+            let rows_loaded = self.outcome.rows_loaded.entry(pass.source).or_default();
+            *rows_loaded = tally.rows_loaded.max(*rows_loaded);
             warnings.absorb(tally.warnings, u64::saturating_add);
         }
 

@@ -11,20 +11,21 @@ use self::plain_numbers::{parse_decimals, parse_each, parse_plain};
 use super::cast_losses::WholeNumberCast;
 use super::evaluate::merge;
 use super::{CastCause, CastNote, nested_text};
-use crate::batch::{Batch, Column, Data, Decimals, Primitive};
+use crate::batch::{Batch, Column, Data, Decimals, Primitive, WarningKind};
 use crate::functions::Task;
 use crate::syntax::Span;
 use crate::types::{DateTime, Decimal, Schema, Type, Value, Zone, cast, iso8601, number};
 
 /// Casts a column. `name` is that of its field, for the warning about values that do not convert.
 pub fn cast_column(column: &Column, to: &Type, name: Option<&str>, span: Span, task: &mut Task) -> Column {
-    Cast { name, cause: None, span, task }.column(column, to)
+    Cast { name, cause: None, is_in_bag: false, span, task }.column(column, to)
 }
 
 /// A cast in a script, which also warns of what it loses without giving null.
 pub(super) fn cast_in_script(column: &Column, to: &Type, note: &CastNote, span: Span, task: &mut Task) -> Column {
     let name = note.field.as_deref();
-    let cast = |task: &mut Task| Cast { name, cause: Some(note.cause), span, task }.column(column, to);
+    let cast =
+        |task: &mut Task| Cast { name, cause: Some(note.cause), is_in_bag: false, span, task }.column(column, to);
     if note.is_copy { task.counting_apart(cast) } else { cast(task) }
 }
 
@@ -33,6 +34,8 @@ struct Cast<'a> {
     name: Option<&'a str>,
     /// Why the script has the cast. One that is not in a script warns only of nulls.
     cause: Option<CastCause>,
+    /// Whether the values are now those of a bag's tuples or the like, and no longer one for each row.
+    is_in_bag: bool,
     span: Span,
     task: &'a mut Task,
 }
@@ -48,6 +51,9 @@ impl Cast<'_> {
             return self.mixed_values(values, to);
         }
 
+        let unmarked = self.without_markers(column, to);
+        let column = unmarked.as_ref().unwrap_or(column);
+
         let fractions = FractionWatch::default();
         let converted = if to.is_complex() {
             self.complex_values(column, to)
@@ -58,11 +64,32 @@ impl Cast<'_> {
 
         self.report_new_nulls(column, &converted, to);
         if let (Some(cause), Type::Int | Type::Long) = (self.cause, to) {
-            let cast =
-                WholeNumberCast { before: column, after: &converted, to, field: self.name, cause, span: self.span };
+            let Cast { name: field, is_in_bag, span, .. } = *self;
+            let cast = WholeNumberCast { before: column, after: &converted, to, field, cause, is_in_bag, span };
             cast.report(fractions.has_seen_any(), self.task);
         }
         converted
+    }
+
+    /// The column with a null for each of `pig.null.markers`, if they apply. Text that only an operator or a function
+    /// takes as a chararray is in no typed field, and keeps them.
+    fn without_markers(&self, column: &Column, to: &Type) -> Option<Column> {
+        let markers = &self.task.null_markers;
+        if markers.is_empty() {
+            return None;
+        }
+
+        let texts = match &column.data {
+            Data::Bytearray(texts) if *to != Type::Chararray || self.cause == Some(CastCause::Declared) => texts,
+            Data::Chararray(texts) if *to != Type::Chararray => texts,
+            _ => return None,
+        };
+        Some(column.clone().with_nulls(Some(&markers.nulls_in(texts))))
+    }
+
+    /// The same cast, for values that are not one for each row.
+    fn in_bag(&mut self) -> Cast<'_> {
+        Cast { is_in_bag: true, task: self.task, ..*self }
     }
 
     /// Casts to a tuple, a bag or a map. The caller adds the column's own nulls.
@@ -80,12 +107,12 @@ impl Cast<'_> {
             }
             (Data::Bag(_), Type::Bag(_)) if let Some(schema) = to.inner_schema() => {
                 let bags = column.bags().dense();
-                Data::Bag(bags.with_rows(self.fields(bags.rows(), schema))).into()
+                Data::Bag(bags.with_rows(self.in_bag().fields(bags.rows(), schema))).into()
             }
             (Data::Map(_), Type::Map(Some(value_type))) => {
                 let maps = column.bags().dense();
                 let keys = maps.rows().field(0);
-                let values = self.column(&maps.rows().field(1), value_type);
+                let values = self.in_bag().column(&maps.rows().field(1), value_type);
                 Data::Map(maps.with_rows(Batch::new(maps.rows().len(), vec![keys, values]))).into()
             }
             _ => value_by_value(column, to, self.task.zone),
@@ -111,7 +138,7 @@ impl Cast<'_> {
             rows_left = others;
 
             let part = Column::from_values(rows.iter().map(|&row| value_at(row).clone()).collect());
-            parts.push((rows, self.values_of_one_kind(part, sample, to)));
+            parts.push((rows, self.in_bag().values_of_one_kind(part, sample, to)));
         }
         merge(values.len(), parts)
     }
@@ -140,12 +167,12 @@ impl Cast<'_> {
         let texts = before.strings();
         let null_after = !&after.present();
         let newly_null = &before.present() & &null_after;
-        let mut lost_texts = newly_null.set_indices().map(|row| texts.get(row)).filter(|text| !text.is_empty());
-        let Some(example) = lost_texts.next() else { return };
+        let lost_rows = newly_null.set_indices().filter(|&row| !texts.get(row).is_empty());
+        let lost = lost_rows.map(|row| ((!self.is_in_bag).then_some(row), texts.get(row)));
 
         let subject = self.name.map_or("its value".to_owned(), |name| format!("`{name}`"));
         let problem = || format!("gave null because {subject} is not {}", to.described());
-        self.task.warn(self.span, problem, example, 1 + lost_texts.count() as u64);
+        self.task.lose(WarningKind::Cast, self.span, problem, lost);
     }
 }
 

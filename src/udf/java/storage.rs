@@ -11,6 +11,7 @@ use crate::storage::{InputFile, OVERWRITE_OPTION, url_of};
 use crate::syntax::pig::ast::FunctionSpec;
 use crate::syntax::{Diagnostic, Span};
 use crate::types::{Schema, Value, Zone};
+use crate::udf::counts::{Counts, Skipped};
 use crate::udf::schemas::{fields_value, rows_of, schema_of};
 use crate::udf::wire::DAMAGED;
 use crate::udf::workers::{Ask, Site, explained};
@@ -128,6 +129,11 @@ impl JavaStorage {
         self.overwrite
     }
 
+    /// The rows that the class's error handler has let fail, under `pig.error-handling.enabled`.
+    pub fn skipped<'c>(&self, counts: &'c Counts) -> Option<&'c Skipped> {
+        counts.skipped.get(&self.signature)
+    }
+
     /// Has a loader read just these files.
     pub fn read_only(&mut self, files: &[InputFile]) {
         let urls: Vec<String> = files.iter().map(|file| url_of(file.contents_path())).collect();
@@ -197,7 +203,14 @@ impl JavaStorage {
     }
 
     fn run(&self, udfs: &Udfs, ask: Ask, site: &Site, rows: &Batch) -> Result<Batch> {
-        let reply = udfs.with_worker(Language::Java, |worker| worker.run(ask, site, rows, Zone::UTC));
+        let reply = udfs.with_worker(Language::Java, |worker| {
+            let reply = worker.run(ask, site, rows, Zone::UTC)?;
+            if let Some((_, cause)) = reply.exceptions.first() {
+                let skipped = Skipped { rows: reply.exceptions.len() as u64, first_cause: cause.clone() };
+                worker.counts.skip(self.signature.clone(), skipped);
+            }
+            Ok(reply)
+        });
         Ok(reply.map_err(|error| explained(error, &format!("{} failed", self.spec.name)))?.column.as_rows())
     }
 }

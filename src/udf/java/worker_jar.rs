@@ -18,6 +18,8 @@ const SOURCES: &[(&str, &str)] = sources!(
     "ColumnReader.java",
     "ColumnWriter.java",
     "Contexts.java",
+    "Counters.java",
+    "ErrorHandler.java",
     "Function.java",
     "Host.java",
     "Loading.java",

@@ -10,21 +10,37 @@ pub use not_text::{loader_for, note_encoding, refuse_other_format};
 pub use odd_lines::{note_header, note_quotes, note_unsplit_lines, unsplit_problem};
 pub use wrong_separator::{SEPARATORS, other_separator, refuse_other_separator, wrong_separator};
 
-use crate::batch::{Batch, Slot, SourceChunk};
+use crate::batch::{Batch, ChunkWarning, Slot, SourceChunk};
 pub use crate::functions::FIX_MARK;
 use crate::storage::text::delimited::delimiter;
 use crate::storage::text::scan::chunks::line_number;
 use crate::storage::{Emit, shown};
 
-/// Warns of as many rows as there are `examples`, and shows the first. `problem` completes "3 rows …".
+/// Warns of as many rows as there are `examples`, which have lost values, and shows the first. `problem` completes
+/// "3 rows …". The lines of the examples go to the job's rejects, if it keeps any.
 pub fn warn(chunk: &SourceChunk, problem: &str, examples: impl IntoIterator<Item = Slot>, emit: Emit) -> Result<()> {
-    let mut examples = examples.into_iter();
-    let Some(first) = examples.next() else { return Ok(()) };
-    let count = 1 + examples.count() as u64;
+    emit_warning(chunk, problem, examples.into_iter().collect(), true, emit)
+}
+
+/// As `warn`, for lines that have lost nothing, and so are no rejects.
+pub fn remark(chunk: &SourceChunk, problem: &str, examples: impl IntoIterator<Item = Slot>, emit: Emit) -> Result<()> {
+    emit_warning(chunk, problem, examples.into_iter().collect(), false, emit)
+}
+
+fn emit_warning(
+    chunk: &SourceChunk,
+    problem: &str,
+    examples: Vec<Slot>,
+    has_lost_values: bool,
+    emit: Emit,
+) -> Result<()> {
+    if examples.is_empty() {
+        return Ok(());
+    }
 
     // A warning travels with a batch of no rows.
-    let with_warning = SourceChunk { warning: Some((problem.to_owned(), first, count)), ..chunk.clone() };
-    emit(Batch::new(0, Vec::new()), Some(&with_warning))?;
+    let warning = ChunkWarning { problem: problem.to_owned(), examples: examples.into(), has_lost_values };
+    emit(Batch::new(0, Vec::new()), Some(&SourceChunk { warning: Some(warning), ..chunk.clone() }))?;
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{FIX_MARK, warn};
+use super::{FIX_MARK, remark};
 use crate::batch::{Slot, SourceChunk};
 use crate::storage::{Emit, shown};
 use crate::syntax::{Diagnostic, Span};
@@ -42,7 +42,7 @@ pub fn note_encoding(chunk: &SourceChunk, delimiter: Option<u8>, emit: Emit) -> 
          name the file's encoding, as in `SET pig.input.encoding 'windows-1252';`"
     );
     let bad_lines = chunk.text.split(|&byte| byte == b'\n').filter(|line| !is_utf8_but_for(delimiter, line));
-    warn(chunk, &problem, bad_lines.map(|line| Slot::within(&chunk.text, line)), emit)
+    remark(chunk, &problem, bad_lines.map(|line| Slot::within(&chunk.text, line)), emit)
 }
 
 fn is_utf8_but_for(delimiter: Option<u8>, text: &[u8]) -> bool {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use arrow_buffer::BooleanBuffer;
 use memchr::{memchr, memchr_iter};
 
-use super::{FIX_MARK, warn};
+use super::{FIX_MARK, remark, warn};
 use crate::batch::{Column, Data, Slot, SourceChunk};
 use crate::storage::text::delimited::delimiter::fields_of;
 use crate::storage::text::delimited::header::{name_from, unquoted};
@@ -40,7 +40,7 @@ pub fn note_header(
         _ => "FILTER out the header and the lines above it".to_owned(),
     };
     let problem = format!("came from what looks like a header{FIX_MARK}{fix}");
-    warn(start, &problem, [Slot::within(&start.text, lines[header])], emit)
+    remark(start, &problem, [Slot::within(&start.text, lines[header])], emit)
 }
 
 /// Compares lines with the fields that AS gives.
@@ -111,7 +111,7 @@ pub fn note_quotes(chunk: &SourceChunk, delimiter: &[u8], problem: impl Fn() -> 
         from = line_end;
         Some(Slot::new(opening, end - opening))
     });
-    warn(chunk, &problem(), first_of_each_line, emit)
+    remark(chunk, &problem(), first_of_each_line, emit)
 }
 
 /// Warns of the lines that have no delimiter, where a schema wants several fields.
