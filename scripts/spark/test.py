@@ -7,6 +7,7 @@ PIG names the binary, which is otherwise the debug build. With EVERY=1, all the 
 """
 from __future__ import annotations
 
+import json
 import os
 import pty
 import re
@@ -102,6 +103,26 @@ class InOneApplication(SparkTest):
     def test_conformance_cases(self) -> None:
         command = ["cargo", "test", "--locked", "--test", "spark", "--", "--ignored", "--nocapture"]
         self.assertEqual(subprocess.run(command, cwd=PROJECT, env={"EVERY": "30", **self.environment}, check=False).returncode, 0)
+
+    def test_a_report_has_what_all_tasks_counted_and_a_strict_job_stores_nothing(self) -> None:
+        function = "from pig_util import increment_counter\ndef seen(id):\n    increment_counter('rows', 'seen')\n"
+        (self.folder / "counting.py").write_text(function)
+        script = """REGISTER 'counting.py' USING streaming_python AS counting;
+            STORE (FOREACH rows GENERATE counting.seen(id), (int)key) INTO 'out';"""
+
+        _, messages = self.finish(self.start(script, "--strict"), 2)
+        self.assertIn("it is strict", messages)
+        self.assertFalse((self.folder / "out").exists())
+        self.assert_nothing_left()
+
+        self.finish(self.start(script, "--report", "run.json", "-Dpig.null.markers=hot"))
+        report = json.loads((self.folder / "run.json").read_text())
+        self.assertEqual(report["counters"], {"rows": {"seen": ROWS}})
+        self.assertEqual([report["totals"][name] for name in ("rows_read", "rows_written")], [ROWS, ROWS])
+        self.assertEqual(report["totals"]["bytes_read"], (self.folder / "rows.tsv").stat().st_size)
+        self.assertEqual(report["totals"]["bytes_written"], sum(part.stat().st_size for part in self.folder.glob("out/part-*")))
+        unmarked = sum(1 for id in range(0, ROWS, 3) if id % 99)
+        self.assertEqual([(warning["kind"], warning["rows"]) for warning in report["warnings"]], [("cast", unmarked)])
 
     def compare_with_local(self, ordered: dict[str, str], unordered: dict[str, str], *options: str) -> None:
         script = "".join(f"{name} = {body}; STORE {name} INTO '$OUT/{name}';\n" for name, body in {**ordered, **unordered}.items())

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Strings;
 
+/// How the setting names the empty text, which is what CSV has in an empty chararray.
+const EMPTY: &str = "\"\"";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NullMarkers(Arc<[Vec<u8>]>);
 
@@ -16,7 +19,8 @@ impl NullMarkers {
     /// Reads the setting's value, which has commas between the markers, as in `NA, n/a, -999`.
     pub fn parse(setting: Option<&str>) -> NullMarkers {
         let markers = setting.unwrap_or_default().split(',').map(str::trim_ascii);
-        NullMarkers(markers.filter(|marker| !marker.is_empty()).map(Vec::from).collect())
+        let text_of = |marker: &str| if marker == EMPTY { Vec::new() } else { Vec::from(marker) };
+        NullMarkers(markers.filter(|marker| !marker.is_empty()).map(text_of).collect())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The rows that one worker has lost values of, or has set aside, each with its line of input where that is known.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -17,10 +18,19 @@ const MOST_SHOWN_TUPLES: usize = 100;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum RejectPlace {
     Line(LinePlace),
-    /// A row of a binary file, or one after a shuffle. Its number counts among the rows of its task's source.
-    Row(u64),
-    /// Anything else, such as a tuple in a bag. Its number counts among those that its task has rejected.
-    Other(u64),
+    Row(RowPlace),
+}
+
+/// Tells apart the rows of one task that have no line, as in a binary file, in a bag or after a shuffle. A row that is
+/// met again, by another expression or another pass, has the same place.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RowPlace {
+    /// Among the rows of the task's source. Within a bag, it is that of the batch's first row.
+    pub number: u64,
+    /// For a tuple in a bag, its place among the tuples of its batch, from one.
+    pub tuple: u64,
+    /// FLATTEN makes many rows of one, which differ in their values.
+    pub digest: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -49,7 +59,6 @@ pub struct Rejects {
     lines: Option<ChunkLines>,
     /// The numbers, among those of its task, of the rows in the source's current batch.
     row_numbers: Range<u64>,
-    other_count: u64,
     found: BTreeMap<RejectPlace, Reject>,
     found_bytes: usize,
 }
@@ -101,12 +110,11 @@ impl Rejects {
             return Some(origin);
         }
 
-        let mut place = source_row.map(|source_row| RejectPlace::Row(self.row_numbers.start + source_row as u64));
         let text = row_text(rows, row);
-        // FLATTEN makes many rows of one, and each keeps its own values.
-        place.take_if(|place| self.found.get(place).is_some_and(|known| known.text != text));
-
-        let place = place.unwrap_or_else(|| self.next_other());
+        let place = match source_row {
+            Some(source_row) => self.row_place(source_row, 0, &text),
+            None => self.row_place(0, row + 1, &text),
+        };
         self.add(place, || text, reason, is_set_aside);
         None
     }
@@ -115,14 +123,16 @@ impl Rejects {
     pub(super) fn add_value(&mut self, address: usize, reason: String) {
         let extent = self.lines.as_ref().and_then(|lines| lines.extent_at(address, 0));
         if extent.and_then(|extent| self.add_line(extent, &reason, false)).is_none() {
-            let place = self.next_other();
-            self.add(place, Vec::new, reason, false);
+            self.add(self.row_place(0, 0, reason.as_bytes()), Vec::new, reason, false);
         }
     }
 
-    fn next_other(&mut self) -> RejectPlace {
-        self.other_count += 1;
-        RejectPlace::Other(self.other_count)
+    fn row_place(&self, source_row: usize, tuple: usize, values: &[u8]) -> RejectPlace {
+        let mut hasher = DefaultHasher::new();
+        values.hash(&mut hasher);
+
+        let number = self.row_numbers.start + source_row as u64;
+        RejectPlace::Row(RowPlace { number, tuple: tuple as u64, digest: hasher.finish() })
     }
 
     fn add_line(&mut self, extent: Range<usize>, reason: &str, is_set_aside: bool) -> Option<Origin> {

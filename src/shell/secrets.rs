@@ -36,7 +36,7 @@ impl Secrets {
             named.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.clone()).collect();
         values.extend(parameter_names(arguments).iter().filter_map(|name| parameter(session, name)));
 
-        values.retain(|value| value.len() >= SHORTEST_SECRET);
+        values.retain(|value| value.len() >= SHORTEST_SECRET && value.parse::<bool>().is_err());
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Secrets { values, in_url: Program::new(IN_URL, false).expect("the pattern is constant") }
     }

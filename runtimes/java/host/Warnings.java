@@ -12,6 +12,9 @@ import java.util.Map;
 final class Warnings implements PigLogger {
     static final Warnings OF_REQUEST = new Warnings();
 
+    /** Causes may form a circle. */
+    private static final int MOST_CAUSES = 20;
+
     /** The row that is being worked on, or -1. */
     int row = -1;
 
@@ -31,7 +34,14 @@ final class Warnings implements PigLogger {
     }
 
     void goOnAfter(Exception error) {
-        exceptions.add(ColumnReader.tuple(Math.max(row, 0), error.toString().trim()));
+        // Pig's own classes wrap the exception that says what was wrong.
+        Throwable root = error;
+        for (int depth = 0; depth < MOST_CAUSES && root.getCause() != null; depth++) {
+            root = root.getCause();
+        }
+
+        String message = root == error ? error.toString() : error + ", caused by " + root;
+        exceptions.add(ColumnReader.tuple(Math.max(row, 0), message.trim().replaceAll("\\s+", " ")));
     }
 
     ColumnWriter takeExceptions() {

@@ -118,7 +118,7 @@ impl Lines<'_> {
             RejectPlace::Line(place) => {
                 (Some(place.origin.file.to_path_buf()), Some(self.counter.line_of(&place.origin)?))
             }
-            RejectPlace::Row(_) | RejectPlace::Other(_) => (self.file_of_task(&entry), None),
+            RejectPlace::Row(_) => (self.file_of_task(&entry), None),
         };
         if self.last_file.as_ref().map(|(last, _)| last) != file.as_ref() {
             self.last_file = file.map(|file| (file.clone(), without_secrets(&shown(&file))));

@@ -34,19 +34,17 @@ struct Entry {
 impl Entry {
     /// Equal for the same line or row, whichever pass has read it. Lines come first.
     fn key(&self) -> Vec<u8> {
-        let in_task = |tag: u64, number: u64| {
-            let numbers = [self.source as u64, self.task.split.into(), self.task.part.into(), tag, number];
-            [&[1], numbers.map(u64::to_be_bytes).as_flattened(), &self.reject.text].concat()
-        };
-
         match &self.place {
             RejectPlace::Line(line) => {
                 let file = line.origin.file.as_os_str().as_encoded_bytes();
                 let numbers = [line.origin.offset, line.origin.lines, line.start as u64];
                 [&[0], file, &[0], numbers.map(u64::to_be_bytes).as_flattened()].concat()
             }
-            &RejectPlace::Row(number) => in_task(0, number),
-            &RejectPlace::Other(number) => in_task(1, number),
+            RejectPlace::Row(row) => {
+                let task = [self.source as u64, self.task.split.into(), self.task.part.into()];
+                let numbers = [task, [row.number, row.tuple, row.digest]].map(|half| half.map(u64::to_be_bytes));
+                [&[1], numbers.as_flattened().as_flattened()].concat()
+            }
         }
     }
 }

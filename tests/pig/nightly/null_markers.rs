@@ -25,3 +25,12 @@ fn markers_count_in_filters_casts_and_other_formats() {
         DUMP (LOAD 'in.json' USING JsonLoader('n:int'));";
     assert_eq!(sandbox.run_with(&OPTIONS, script).output(), "(5,3)\n(5.0)\n()\n()\n(5)\n");
 }
+
+#[test]
+fn the_empty_text_is_a_marker_only_if_it_is_named() {
+    let sandbox = Sandbox::with("in.csv", ",1\n");
+    let script = "DUMP (FOREACH (LOAD 'in.csv' USING CSVExcelStorage() AS (s:chararray, n)) GENERATE s IS NULL);";
+
+    assert_eq!(sandbox.run_with(&["-Dpig.null.markers=NA,"], script).output(), "(false)\n");
+    assert_eq!(sandbox.run_with(&["-Dpig.null.markers=NA,\"\""], script).output(), "(true)\n");
+}
