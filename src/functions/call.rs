@@ -1,7 +1,7 @@
 //! What a function is told when it is called: how the script uses it, and the arguments for a batch of rows.
 
 use super::{BUILTIN_PACKAGE, Task};
-use crate::batch::{Column, Data};
+use crate::batch::{Column, Data, WarningKind};
 use crate::syntax::Span;
 use crate::types::Field;
 
@@ -60,7 +60,8 @@ impl<'a> Call<'a> {
     /// Notes that the current row gave null because of `problem`.
     pub fn warn(&mut self, problem: &str) {
         let example = self.text_in_row().unwrap_or_default();
-        self.task.warn(self.span, || format!("gave null because {problem}"), example, 1);
+        let problem = || format!("gave null because {problem}");
+        self.task.lose(WarningKind::Function, self.span, problem, [(Some(self.row), example)]);
     }
 
     /// One of the constructor's arguments, if DEFINE gave that many.

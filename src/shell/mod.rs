@@ -127,6 +127,7 @@ fn start_record<'a>(
     let report_path = values(arguments, "report").next();
     if log_path.is_some() || report_path.is_some() {
         session.record = Some(Record::new(log));
+        session.scripts.parameters.watcher = Some(secrets::note_parameter);
     }
 
     if let Some(Err(error)) = log_path.map(|path| messages::open_log(Path::new(path))) {

@@ -85,7 +85,7 @@ impl<'a> RunReport<'a> {
     /// The file is whole at every moment.
     pub fn write(&self, session: &Session, ending: Option<&Ending>) -> Result<()> {
         let mut contents = serde_json::to_value(self.contents(session, ending))?;
-        hide_secrets(&mut contents, &mut Secrets::of(session, self.arguments));
+        hide_secrets(&mut contents, &mut Secrets::of(session));
         let text = serde_json::to_string_pretty(&contents)? + "\n";
 
         // The user has named this file, so the script's permissions do not apply.

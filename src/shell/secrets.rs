@@ -3,14 +3,12 @@
 //! The report has no settings or parameters, but a path or an error's message may quote one.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::sync::Mutex;
 
-use clap::ArgMatches;
-
-use super::values;
 use crate::Session;
+use crate::locking::lock;
 use crate::pcre::{Limit, Program, Subject};
-use crate::syntax::{Span, Text, read_text_file, without_secrets};
+use crate::syntax::without_secrets;
 
 /// A setting or a parameter is a secret if its name has one of these in it, apart from case and punctuation.
 const SECRET_WORDS: [&str; 10] =
@@ -23,6 +21,8 @@ const STARS: &str = "****";
 const IN_URL: &str =
     r"(?i)://\K[^\s/@]+(?=@)|[?&;][\w.-]*(?:password|pwd|secret|token|key|sig|signature|credential)=\K[^\s&;'`]+";
 
+static SECRET_PARAMETERS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
 pub struct Secrets {
     /// The longest first, since one may hold another.
     values: Vec<String>,
@@ -30,11 +30,11 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn of(session: &Session, arguments: &ArgMatches) -> Secrets {
+    pub fn of(session: &Session) -> Secrets {
         let named = session.all_settings().chain(&session.hive.variables);
         let mut values: Vec<String> =
             named.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.clone()).collect();
-        values.extend(parameter_names(arguments).iter().filter_map(|name| parameter(session, name)));
+        values.extend(lock(&SECRET_PARAMETERS).iter().cloned());
 
         values.retain(|value| value.len() >= SHORTEST_SECRET && value.parse::<bool>().is_err());
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
@@ -61,20 +61,9 @@ fn is_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| letters.contains(word))
 }
 
-/// The words that could name a secret parameter, in the options, the files of parameters and the script.
-fn parameter_names(arguments: &ArgMatches) -> BTreeSet<String> {
-    let files = ["param_file", "script", "file"].into_iter().flat_map(|option| values(arguments, option));
-    let files = files.map(Path::new).filter(|file| file.is_file());
-
-    let mut texts: Vec<String> = files.filter_map(|file| read_text_file(file).ok()).collect();
-    texts.extend(values(arguments, "param").chain(values(arguments, "execute")).map(str::to_owned));
-
-    let words = texts.iter().flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-    words.filter(|word| is_secret(word)).map(str::to_owned).collect()
-}
-
-fn parameter(session: &Session, name: &str) -> Option<String> {
-    let reference = Text::at(&format!("${name}"), Span::default(), true);
-    let value = session.scripts.parameters.clone().expand(&reference).ok()?;
-    Some(value.as_str().to_owned())
+/// Watches the values that parameters are given.
+pub fn note_parameter(name: &str, value: &str) {
+    if is_secret(name) {
+        lock(&SECRET_PARAMETERS).insert(value.to_owned());
+    }
 }

@@ -229,7 +229,7 @@ impl RowParser<'_> {
              `ALTER TABLE … SET SERDEPROPERTIES ('field.delim'='{found}')`",
             advice::written(delimiter)
         );
-        advice::warn(start, &problem, self.separators.lines(lines).take(1), emit)
+        advice::remark(start, &problem, self.separators.lines(lines).take(1), emit)
     }
 
     /// `text` has the bytes of `source`.

@@ -21,6 +21,8 @@ pub struct Parameters {
     bytes: usize,
     /// Runs the commands in backticks, and says which files IMPORT may read.
     pub gate: Gate,
+    /// It is told of each name and value, also in a script that then fails or ends.
+    pub watcher: Option<fn(&str, &str)>,
 }
 
 #[derive(Clone)]
@@ -115,6 +117,10 @@ impl Parameters {
 
     /// As `set`, for a value in which `empty_parameter` may have left a hole.
     pub(super) fn set_with_hole(&mut self, name: &str, text: &str, empty_parameter: Option<&EmptyParameter>) {
+        if let Some(watch) = self.watcher {
+            watch(name, text);
+        }
+
         // A value that is empty as a whole is judged where it is used.
         let hole = empty_parameter.filter(|_| !text.trim().is_empty());
         let value = Value { text: text.into(), empty_parameter: hole.map(|parameter| parameter.name.clone()) };

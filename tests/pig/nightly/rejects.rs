@@ -231,3 +231,17 @@ fn rejects_go_only_where_the_session_may_write() {
     assert!(error.message().contains("may not write"), "{error}");
     assert!(!sandbox.path("rejects").exists());
 }
+
+#[test]
+fn a_function_that_gives_null_makes_a_reject_and_a_line_that_lost_nothing_does_not() {
+    let sandbox = Sandbox::with("in", "n,day\n1,20240105\n2,20240106\n-,never\n");
+    let script = "a = LOAD 'in' USING PigStorage(',', '-header');
+        b = LOAD 'in' USING PigStorage(',', '-header') AS (n:chararray, day:chararray); DUMP a;";
+    assert!(run(&sandbox, &[], script).stderr.contains("text among the numbers"));
+    assert_eq!(lines_in(&sandbox), []);
+
+    let script =
+        format!("{script} DUMP (FOREACH b GENERATE org.apache.pig.piggybank.evaluation.datetime.DiffDate(day, day));");
+    run(&sandbox, &[], &script).output();
+    assert_eq!(lines_in(&sandbox), [(4, false)]);
+}

@@ -120,7 +120,7 @@ fn a_report_holds_no_secret() {
         "DUMP (LOAD 'in/$DB_PASSWORD/$apiKey/hush-3/hush-4');",
         "DUMP (LOAD 's3://me:hush-5@bucket/staff.tsv');",
         "%declare TOKEN `echo hush-6`\nDUMP (LOAD '$TOKEN');",
-        "%declare X `false https://me:hush-7@host/a?password=hush-8`\n",
+        "%declare TOKEN `echo hush-6`\n%declare X `false $TOKEN https://me:hush-7@host/a?password=hush-8`\n",
     ] {
         sandbox.run_with(&[&REPORT[..], &options, &mapped].concat(), script);
         let report = sandbox.read("run.json");

@@ -151,7 +151,7 @@ impl Header {
             "had a header unlike the first file's, and fields go by position{FIX_MARK}\
              to have them go by name, LOAD that file by itself, and UNION ONSCHEMA"
         );
-        advice::warn(start, &problem, self.line_in(start), emit)
+        advice::remark(start, &problem, self.line_in(start), emit)
     }
 
     /// Warns if AS has one of the header's names in another place. AS goes by position, whatever the header says.
@@ -170,7 +170,7 @@ impl Header {
         let problem = format!(
             "was a header with the fields in another order{FIX_MARK}AS goes by position, so name them as the file does"
         );
-        advice::warn(start, &problem, self.line_in(start), emit)
+        advice::remark(start, &problem, self.line_in(start), emit)
     }
 
     fn line_in(&self, start: &SourceChunk) -> Option<Slot> {

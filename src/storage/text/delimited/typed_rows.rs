@@ -140,7 +140,7 @@ impl TypedRows<'_> {
         let example = |&row: &usize| {
             if is_in_chunk { values.slots()[row] } else { self.cut.text_of(self.cut.lines.start + row) }
         };
-        advice::warn(self.cut.source, &problem, texts.iter().map(example), emit)
+        advice::remark(self.cut.source, &problem, texts.iter().map(example), emit)
     }
 
     fn place_of(&self, line: usize) -> String {

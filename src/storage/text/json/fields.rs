@@ -137,7 +137,7 @@ impl FieldKeys {
                  name the field as its key{keys}; case and punctuation do not matter"
             );
             let example = Slot::new(start, lines_of(&chunk.text[start..]).next().unwrap_or_default().len());
-            advice::warn(chunk, &problem, std::iter::repeat_n(example, object_count), emit)?;
+            advice::remark(chunk, &problem, std::iter::repeat_n(example, object_count), emit)?;
         }
         Ok(())
     }
