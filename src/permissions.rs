@@ -39,6 +39,7 @@ pub struct Permissions {
     loads_code: bool,
     reads_environment: bool,
     uses_network: bool,
+    uses_standard_streams: bool,
     readable: Folders,
     writable: Folders,
 }
@@ -90,6 +91,7 @@ impl Permissions {
             loads_code: true,
             reads_environment: true,
             uses_network: true,
+            uses_standard_streams: true,
             readable: Folders::All,
             writable: Folders::All,
         }
@@ -102,6 +104,7 @@ impl Permissions {
             loads_code: false,
             reads_environment: false,
             uses_network: false,
+            uses_standard_streams: false,
             readable: Folders::Only(Vec::new()),
             writable: Folders::Only(Vec::new()),
         }
@@ -125,6 +128,11 @@ impl Permissions {
     /// Whether HDFS, S3 and Hive metastores may be read and written, on any host and with the process's own keys.
     pub fn allow_network(self, uses_network: bool) -> Permissions {
         Permissions { uses_network, ..self }
+    }
+
+    /// Whether `LOAD '-'` may read the process's standard input, and `STORE … INTO '-'` write to its standard output.
+    pub fn allow_standard_streams(self, uses_standard_streams: bool) -> Permissions {
+        Permissions { uses_standard_streams, ..self }
     }
 
     /// Adds a local folder to those that may be read. It fails if the folder does not exist.
@@ -214,6 +222,11 @@ impl Gate {
         lock(&self.0).permissions.clone()
     }
 
+    /// Whether a script is being checked or traced, and not run.
+    pub fn only_plans(&self) -> bool {
+        lock(&self.0).skipped_backticks.is_some()
+    }
+
     pub fn has_skipped_backticks(&self) -> bool {
         lock(&self.0).skipped_backticks.as_ref().is_some_and(|skipped| !skipped.is_empty())
     }
@@ -273,6 +286,12 @@ impl Gate {
 
     pub fn check_network(&self, address: &str) -> Result<()> {
         ensure!(lock(&self.0).permissions.uses_network, "this session may not reach other hosts, such as {address}");
+        Ok(())
+    }
+
+    /// `deed` completes "this session may not".
+    pub fn check_standard_streams(&self, deed: &str) -> Result<()> {
+        ensure!(lock(&self.0).permissions.uses_standard_streams, "this session may not {deed}");
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A LOAD reads nothing until its rows are needed, and reads again for each job. So before a job changes what a LOAD
 //! matches, that LOAD is pinned to its present files, and those that the job would replace are kept aside.
+//! Likewise a pipe keeps what a job reads of it, unless that job is the last.
 
 use std::path::PathBuf;
 
@@ -17,13 +18,15 @@ use crate::syntax::pig::ast::{Statement, StatementKind};
 pub(crate) struct EarlierLoads {
     /// Whether any statement after the present job may read a relation. It may, unless the session ends with its script.
     pub may_read_again: bool,
+    /// Whether the present statement is a DUMP, and no later one may read a relation.
+    pub(super) is_at_last_dump: bool,
     /// What STOREs have replaced, each with the earlier LOAD that still reads it.
     kept_files: Vec<(NodeId, KeptFiles)>,
 }
 
 impl Default for EarlierLoads {
     fn default() -> EarlierLoads {
-        EarlierLoads { may_read_again: true, kept_files: Vec::new() }
+        EarlierLoads { may_read_again: true, is_at_last_dump: false, kept_files: Vec::new() }
     }
 }
 
@@ -72,8 +75,15 @@ impl Session {
         outputs: &[NodeId],
         job: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
+        // Before a DUMP's own job comes that of the STOREs that are waiting.
+        let is_last_dump =
+            self.earlier_loads.is_at_last_dump && outputs.iter().all(|&id| self.plan.store(id).is_none());
+        let pipes = self.places.config.pipes.clone();
+        pipes.expect_later_jobs(self.earlier_loads.may_read_again && !is_last_dump);
+
         let mut pins = Pins::default();
         let outcome = self.pin_loads(outputs, &mut pins).and_then(|()| job(self));
+        pipes.expect_later_jobs(true);
 
         if outcome.is_ok() {
             self.earlier_loads.kept_files.append(&mut pins.kept);

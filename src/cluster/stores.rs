@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::exec::{JavaOutput, Outcome, StoreStage};
 use crate::logical::{NodeId, Operator};
 use crate::physical::Plan;
-use crate::syntax::Located;
+use crate::storage::{is_standard_output, shown};
+use crate::syntax::{Diagnostic, Located};
 use crate::udf::Udfs;
 
 /// Dropping it removes what a failed job wrote.
@@ -22,6 +23,7 @@ pub struct Stores<'a> {
 
 impl<'a> Stores<'a> {
     pub fn start(plan: &'a Plan, udfs: &Udfs) -> Result<Stores<'a>> {
+        refuse_pipes(plan)?;
         let mut stores = Stores::default();
 
         for (id, node) in plan.nodes.iter().enumerate() {
@@ -49,4 +51,23 @@ impl<'a> Stores<'a> {
         }
         Ok(())
     }
+}
+
+/// Tasks run in other processes, which have neither the driver's pipes nor its standard output.
+fn refuse_pipes(plan: &Plan) -> Result<()> {
+    for node in &plan.nodes {
+        let message = match &node.operator {
+            Operator::Load(load) if let Some(pipe) = load.pipes().next() => {
+                format!("Spark's tasks cannot read {}, which is a pipe on this machine", shown(&pipe.path))
+            }
+            Operator::Store(store) if is_standard_output(&store.path) => {
+                "Spark's tasks cannot write to standard output".to_owned()
+            }
+            _ => continue,
+        };
+        bail!(
+            Diagnostic::new(node.span, message).help("use a file that every worker can reach, or run with `-x local`")
+        );
+    }
+    Ok(())
 }

@@ -17,11 +17,17 @@ const MIN_SPLIT_BYTES: u64 = 2 << 20;
 const MAX_SPLIT_BYTES: u64 = 32 << 20;
 /// The length of a file's lines is judged by this much of its start.
 const SAMPLE_BYTES: u64 = 32 << 10;
+/// The results of an input under this size are sorted by key, so a pipe is read this far to see whether it is one.
+const MEASURED_PIPE_BYTES: u64 = 16 << 20;
+/// A pipe that has not ended is planned for as a file of this size.
+const GUESSED_PIPE_BYTES: u64 = 256 << 20;
 
 /// Returns a warning for each LOAD that matches less than it seems to.
 pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Option<&str>) -> Result<Vec<Diagnostic>> {
     let mut warnings = Vec::new();
     let has_join = plan.nodes.iter().any(|node| matches!(node.operator, Operator::Join(_)));
+    let has_group =
+        plan.nodes.iter().any(|node| matches!(node.operator, Operator::Group { .. } | Operator::Aggregate { .. }));
 
     for node in &mut plan.nodes {
         let Operator::Load(load) = &mut node.operator else { continue };
@@ -29,7 +35,10 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
             continue;
         }
 
-        let files = load.location.files().at(node.span)?;
+        let mut files = load.location.files().at(node.span)?;
+        if has_join || has_group {
+            files.iter_mut().try_for_each(|file| file.measure(MEASURED_PIPE_BYTES)).at(node.span)?;
+        }
         warnings.extend(load.location.check_matches(&files, node.span).at(node.span)?);
 
         let loader = storage::loader(&load.loader)?;
@@ -48,15 +57,19 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
     Ok(warnings)
 }
 
+fn likely_size(file: &InputFile) -> u64 {
+    if file.has_known_size() { file.size } else { GUESSED_PIPE_BYTES }
+}
+
 fn size_as_text(file: &InputFile, loader: &dyn Loader) -> u64 {
     let is_plain = Codec::of_name(&file.path) == Codec::Plain && !loader.is_compact();
-    if is_plain { file.size } else { file.size * COMPRESSION_RATIO }
+    if is_plain { likely_size(file) } else { likely_size(file) * COMPRESSION_RATIO }
 }
 
 /// Takes all of the files to be like the largest. One that cannot be read gives no hint, and the job will say why.
 fn likely_rows(files: &[InputFile], loader: &dyn Loader) -> Option<u64> {
     let largest = files.iter().max_by_key(|file| file.size).filter(|file| file.size > 0)?;
-    let total_bytes: u64 = files.iter().map(|file| file.size).sum();
+    let total_bytes: u64 = files.iter().map(likely_size).sum();
 
     let rows_per_byte = match loader.row_count(largest).ok()? {
         Some(rows) => rows as f64 / largest.size as f64,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Table, TableWrite};
-use crate::storage::{Codec, Location, Places, Request, Split};
+use crate::storage::{Codec, InputFile, Location, Places, Request, Split, is_standard_output};
 use crate::syntax::pig::ast::FunctionSpec;
 use crate::types::Schema;
 use crate::udf::{JavaStorage, StreamCommand};
@@ -23,6 +23,13 @@ pub struct Load {
     pub splits: Vec<Split>,
     /// Filled in with them, if the plan has a join and the files give a hint.
     pub likely_rows: Option<u64>,
+}
+
+impl Load {
+    /// The pipes among its splits, each as often as it is read.
+    pub fn pipes(&self) -> impl Iterator<Item = &InputFile> {
+        self.splits.iter().flat_map(Split::ranges).map(|(file, _)| file).filter(|file| file.is_pipe())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,9 +51,10 @@ pub struct Store {
 }
 
 impl Store {
-    /// A Java storer may make none, and take any word for its location, as DBStorage does.
+    /// Whether it makes a folder or a file at its path. A Java storer may make none, and take any word for its
+    /// location, as DBStorage does.
     pub fn makes_folder(&self) -> bool {
-        self.java.as_ref().is_none_or(JavaStorage::makes_folder)
+        !is_standard_output(&self.path) && self.java.as_ref().is_none_or(JavaStorage::makes_folder)
     }
 }
 

@@ -5,6 +5,7 @@ mod explain;
 mod load_conditions;
 mod materialize;
 mod passes;
+mod pipes;
 
 pub use explain::{Explanation, Measure};
 use load_conditions::load_conditions;
@@ -46,7 +47,10 @@ impl Plan {
     pub fn optimized(written: logical::Plan, options: &Options) -> Plan {
         let mut plan = optimize(written, options, |_, _| {});
         materialize::apply(&mut plan);
-        Plan::lowered(plan, options)
+
+        let mut plan = Plan::lowered(plan, options);
+        pipes::mark_those_read_once(&mut plan);
+        plan
     }
 
     /// The nodes keep their numbers.

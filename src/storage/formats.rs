@@ -71,6 +71,7 @@ const LOADERS: &[(&str, NewLoader)] = &[
 
 const STORERS: &[(&str, NewStorer)] = &[
     ("PigStorage", |arguments, schema| Ok(Box::new(PigStorage::new(arguments, schema)?))),
+    ("AutoStorage", super::one_file::storer),
     ("BinStorage", |_, _| Ok(Box::new(BinStorage))),
     ("JsonStorage", |_, schema| Ok(Box::new(JsonStorage::new(schema)?))),
     ("CSVExcelStorage", |arguments, schema| Ok(Box::new(CsvStorage::new(arguments, schema)?))),

@@ -6,6 +6,7 @@ pub mod column_type;
 mod conform;
 mod formats;
 mod hive;
+mod one_file;
 mod output;
 mod places;
 mod predicate;
@@ -25,12 +26,14 @@ use bytes::Bytes;
 pub use codec::{Codec, decoded};
 pub use formats::{OVERWRITE_OPTION, has_loader, has_storer, loader, storer, take_overwrite_option};
 pub use hive::{escape_partition_value, unescape_partition_value};
+pub use one_file::{FileFormat, is_auto_storage};
 pub use output::{
-    Attempt, Folders, Output, PartWriter, Piece, Published, Staging, Subfolder, TaskWriter, refuse_existing,
+    Attempt, Folders, Output, PartWriter, Piece, Published, STANDARD_OUTPUT, Staging, Subfolder, TaskWriter,
+    is_standard_output, is_standard_output_closed, refuse_existing,
 };
 pub use places::{
-    Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, are_on_one_file_system, core_count, is_hidden,
-    is_remote, is_root, overlap, read_site_file, shown, transfer, url_of,
+    Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, STANDARD_STREAM, are_on_one_file_system,
+    core_count, is_hidden, is_remote, is_root, overlap, read_site_file, shown, transfer, url_of,
 };
 pub use predicate::{Operand, Predicate, Test};
 use serde::{Deserialize, Serialize};
@@ -39,6 +42,9 @@ pub use text::{advice::FIX_MARK, encoding_named, fix_for_cast, for_each_place, l
 use crate::batch::{Batch, Need, SourceChunk};
 pub use crate::syntax::without_secrets;
 use crate::types::{Schema, Zone};
+
+/// Starts the name of whatever is not whole yet.
+const TEMPORARY_PREFIX: &str = "._temporary-";
 
 /// Takes rows and the text that they were cut from. It gives false when it wants no more.
 pub type Emit<'a> = &'a mut dyn FnMut(Batch, Option<&SourceChunk>) -> Result<bool>;
@@ -149,6 +155,10 @@ impl Target<'_> {
 pub struct Framing {
     /// The bytes with which each part file starts.
     pub header: Vec<u8>,
+    /// What stands between the rows of two tasks, where the storer `makes_one_file`.
+    pub separator: &'static [u8],
+    /// The bytes with which the file ends, where the storer `makes_one_file`.
+    pub footer: &'static [u8],
     /// The end of each part's name, before the codec's suffix.
     pub suffix: &'static str,
     /// The codec for whole files. It is `Plain` for a format that compresses its own contents.
@@ -160,6 +170,14 @@ pub struct Framing {
 }
 
 pub trait Storer: Send + Sync {
+    /// Whether the output is one file, and not a folder of parts.
+    fn makes_one_file(&self) -> bool {
+        false
+    }
+
+    /// Runs before `start` where the output is one file, with the same random bytes in each process that writes to it.
+    fn share_sync_mark(&mut self, _mark: [u8; 16]) {}
+
     /// Runs once, before any rows are written.
     fn start(&mut self, target: &Target) -> Result<Framing> {
         Ok(Framing { codec: target.codec, ..Framing::default() })
@@ -182,6 +200,11 @@ pub trait Storer: Send + Sync {
     fn side_files(&self) -> Vec<(&'static str, Vec<u8>)> {
         Vec::new()
     }
+
+    /// Whether the script has asked for the side files, so that standard output cannot take the rows.
+    fn needs_side_files(&self) -> bool {
+        !self.side_files().is_empty()
+    }
 }
 
 /// Bytes that no other run will draw.
@@ -190,7 +213,11 @@ fn unique_bytes() -> [u8; 16] {
     bytemuck::cast(halves)
 }
 
-/// A hidden name for something that is not whole yet.
+fn unique_number() -> u64 {
+    u128::from_le_bytes(unique_bytes()) as u64
+}
+
+/// A hidden name for something that is not whole yet. Unlike a `Claim`'s names, no later run removes it.
 pub fn unique_name() -> String {
-    format!("._temporary-{:x}", u128::from_le_bytes(unique_bytes()) as u64)
+    format!("{TEMPORARY_PREFIX}{:x}", unique_number())
 }

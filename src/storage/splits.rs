@@ -41,6 +41,10 @@ pub fn pack_files(
 
 /// Cuts a file into the fewest ranges of one size that have at most `most_bytes` each.
 pub fn even_ranges(file: &InputFile, most_bytes: u64) -> Vec<Split> {
+    if !file.has_known_size() {
+        return vec![Split::Range(file.clone(), 0..file.size)];
+    }
+
     let count = file.size.div_ceil(most_bytes.max(1));
     let size = file.size.div_ceil(count);
 
@@ -54,6 +58,14 @@ pub fn by_ranges(files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>>
 }
 
 impl Split {
+    pub fn files_mut(&mut self) -> &mut [InputFile] {
+        match self {
+            Split::Files(files) => files,
+            Split::Range(file, _) | Split::Stream(file) => std::slice::from_mut(file),
+            Split::Opaque(_) => &mut [],
+        }
+    }
+
     /// Each file of the split, and which of its bytes the split has.
     pub fn ranges(&self) -> Vec<(&InputFile, Range<u64>)> {
         match self {

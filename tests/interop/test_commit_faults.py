@@ -137,3 +137,31 @@ def test_folders_of_one_job_are_replaced_together(pig: Pig, calls: str) -> None:
             assert number > 1
             return
     pytest.fail("the faults never ended")
+
+
+@pytest.mark.parametrize("swaps", [True, False])
+@pytest.mark.parametrize("name", ["x", "x.tsv"])
+def test_a_later_run_keeps_what_a_killed_one_was_replacing(pig: Pig, name: str, swaps: bool) -> None:
+    """Some file systems cannot swap two names, and there the old output is for a moment under a hidden name alone."""
+    storer = "PigStorage" if name == "x" else "AutoStorage"
+    script = f"A = LOAD '../in'; STORE A INTO '{name}' USING {storer}('-overwrite'); STORE A INTO 'y';"
+    (pig.folder / "in").write_text("new\n")
+
+    for number in range(1, 20):
+        folder = pig.folder / str(number)
+        old = folder / name / "part-m-00000" if name == "x" else folder / name
+        old.parent.mkdir(parents=True)
+        old.write_text("old\n")
+
+        faults = [f"--inject=rename:signal=KILL:when={number}", *([] if swaps else ["--inject=renameat2:error=EINVAL"])]
+        tracer = ["strace", "--follow-forks", "--output=../trace", *faults]
+        code = subprocess.run([*tracer, os.environ["PIG"], "-e", script], cwd=folder, check=False).returncode
+        Pig(folder).run("A = LOAD '../in'; STORE A INTO 'later';")
+
+        has_old = any(path.is_file() and path.read_text() == "old\n" for path in folder.rglob("*"))
+        assert has_old or (folder / "y").exists()
+        assert not list(folder.glob("._temporary*"))
+        if code == 0:
+            assert number > 2 and not has_old
+            return
+    pytest.fail("the faults never ended")

@@ -85,6 +85,35 @@ def test_an_output_is_whole_or_absent(pig: Pig, place: str) -> None:
     assert names(pig, place) == ["out/_SUCCESS", "out/part-m-00000"]
 
 
+def test_one_file_is_stored_and_replaced(pig: Pig, place: str) -> None:
+    load = "A = LOAD 'in' AS (n:int, s:chararray);"
+    pig.run(f"{load} STORE A INTO '{place}/a.parquet' USING AutoStorage(); STORE A INTO '{place}/a.csv' USING AutoStorage();")
+    assert pig.run(f"B = LOAD '{place}/a.parquet' USING ParquetLoader; STORE B INTO '-';") == LINES
+    assert "already exists" in pig.fail(f"{load} STORE A INTO '{place}/a.csv' USING AutoStorage();")
+
+    replace = f"STORE (LIMIT A 1) INTO '{place}/a.csv' USING AutoStorage('-overwrite');"
+    assert pig.run(f"{load} {replace} cat {place}/a.csv") == ["n,s", '0,"0"']
+    assert names(pig, place) == ["a.csv", "a.parquet"]
+
+
+def test_a_later_run_removes_what_a_killed_one_has_uploaded(pig: Pig, place: str) -> None:
+    """The first STORE has been uploaded by the time that the command kills pig."""
+    (pig.folder / "temporary").mkdir()
+    pig.environment["TMPDIR"] = str(pig.folder / "temporary")
+    script = f"""A = LOAD 'in'; STORE A INTO '{place}/day1/out';
+        B = STREAM (DISTINCT A) THROUGH `touch uploaded; sleep 20`; STORE B INTO '{place}/day1/other';"""
+    run = pig.start(script)
+    while not (pig.folder / "uploaded").exists():
+        assert run.poll() is None
+    run.kill()
+    run.wait()
+    assert any("._temporary" in name for name in names(pig, place))
+
+    pig.run(f"A = LOAD 'in'; STORE A INTO '{place}/day2/out';")
+    assert names(pig, place) == ["day2/out/_SUCCESS", "day2/out/part-m-00000"]
+    assert not list((pig.folder / "temporary").glob("._temporary*"))
+
+
 def test_of_runs_that_store_to_one_place_one_succeeds(pig: Pig, place: str) -> None:
     script = "A = LOAD 'in'; B = FOREACH A GENERATE {0}; C = ORDER B BY $0 PARALLEL 1{0}; STORE C INTO '{1}/out';"
     runs = [pig.start(script.format(number, place)) for number in range(4)]

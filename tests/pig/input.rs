@@ -1,5 +1,7 @@
 //! Reading: splits, compression, line ends, and what is said of values that do not fit.
 
+mod pipes;
+
 use fastrand::Rng;
 
 use crate::sandbox::{Sandbox, bzip2, gzip};

@@ -1,5 +1,9 @@
 //! Writing: the names of part files, and that an output is whole or absent.
 
+#[cfg(target_os = "linux")]
+mod leftovers;
+mod one_file;
+
 use std::process::Stdio;
 
 use crate::sandbox::{PIG, Sandbox, read_unpacked, sorted_lines};

@@ -1,14 +1,16 @@
 //! STORE.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
 
 use super::Planner;
 use super::tables::is_hcatalog;
 use crate::bind::tables::STORER;
 use crate::logical::{NodeId, Operator, Store};
-use crate::storage::{self, Codec};
+use crate::storage::{self, Codec, FileFormat};
 use crate::syntax::pig::ast::{self, FunctionSpec, Quoted, Using};
-use crate::syntax::{Located, Span};
+use crate::syntax::{Diagnostic, Located, Span};
 use crate::udf::Overwrite;
 
 impl Planner<'_> {
@@ -28,6 +30,13 @@ impl Planner<'_> {
         (storer, span)
     }
 
+    fn output_path(&self, location: &Quoted) -> Result<PathBuf> {
+        match location.text.as_str() {
+            storage::STANDARD_STREAM | "/dev/stdout" => Ok(storage::STANDARD_OUTPUT.into()),
+            text => self.places.data_path(text).at(location.span),
+        }
+    }
+
     pub fn store(&mut self, input: &ast::Relation, location: &Quoted, using: Option<&Using>) -> Result<NodeId> {
         let input = self.relation(input)?;
 
@@ -41,6 +50,12 @@ impl Planner<'_> {
             return self.table_store(input, location, &storer, overwrites, storer_span).at(storer_span);
         }
 
+        // A storer is not told its path, so the format that the name stands for is added to its options.
+        if is_ours && storage::is_auto_storage(&storer) && !FileFormat::is_given(&storer) {
+            let format = FileFormat::for_output(&self.output_path(location)?).at(location.span)?;
+            storer.arguments.push(format.as_option());
+        }
+
         let java = match storage::storer(&storer, input.schema.as_ref()) {
             Err(unknown) if !is_ours => {
                 Some(self.java_storer(&storer, &location.text, input.schema.clone(), unknown).at(storer_span)?)
@@ -52,9 +67,12 @@ impl Planner<'_> {
             location.refuse_empty_parameter("overwrite")?;
         }
 
-        let path = match self.places.data_path(&location.text) {
-            Err(_) if java.is_some() => location.text.clone().into(),
-            path => path.at(location.span)?,
+        let path = match (self.output_path(location), &java) {
+            (Ok(path), Some(class)) if storage::is_standard_output(&path) && class.makes_folder() => {
+                bail!(Diagnostic::new(location.span, "a storer in Java cannot write to standard output"))
+            }
+            (Err(_), Some(_)) => location.text.clone().into(),
+            (path, _) => path?,
         };
 
         let store = Store {

@@ -1,4 +1,4 @@
-//! STORE: each task writes a piece, and the pieces become part files in the order of the tasks.
+//! STORE: tasks write side by side, and the output has their rows in the order of the tasks.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -15,7 +15,7 @@ use crate::exec::stage::{Stage, Step};
 use crate::expr::Evaluator;
 use crate::locking::lock;
 use crate::logical::{Layout, Store};
-use crate::storage::{self, Attempt, Output, Piece, Subfolder, Target, TaskWriter, shown};
+use crate::storage::{self, Attempt, Output, Piece, Storer, Subfolder, Target, TaskWriter, shown};
 use crate::syntax::Span;
 
 /// With PARALLEL, batches are cut up until there are this many pieces for each part file.
@@ -35,16 +35,21 @@ struct Written {
 
 impl<'a> StoreStage<'a> {
     pub fn new(store: &'a Store, working_bytes: usize) -> Result<StoreStage<'a>> {
-        StoreStage::at(store, &store.path, working_bytes)
+        StoreStage::with(store, working_bytes, |storer, target| {
+            Output::create(&store.path, storer, target, store.overwrites)
+        })
     }
 
-    fn at(store: &'a Store, path: &Path, working_bytes: usize) -> Result<StoreStage<'a>> {
+    fn with(
+        store: &'a Store,
+        working_bytes: usize,
+        create: impl FnOnce(Box<dyn Storer>, &Target) -> Result<Output>,
+    ) -> Result<StoreStage<'a>> {
         let storer = storage::storer(&store.storer, store.schema.as_ref())?;
         let zone = store.places.config.zone();
         let target = Target { places: &store.places, codec: store.codec, zone, working_bytes };
-        let output = Output::create(path, storer, &target, store.overwrites)?;
 
-        Ok(StoreStage { store, output, written: Mutex::default() })
+        Ok(StoreStage { store, output: create(storer, &target)?, written: Mutex::default() })
     }
 
     /// Has the stage stop between its files once the job is cancelled.
@@ -56,7 +61,15 @@ impl<'a> StoreStage<'a> {
 
     /// The number of part files, if the script sets it.
     fn part_count(&self) -> Option<usize> {
-        if let Layout::Reduced(count) = self.store.layout { count } else { None }
+        match self.store.layout {
+            Layout::Reduced(count) if self.output.has_parts() => count,
+            _ => None,
+        }
+    }
+
+    /// It is false once the reader of standard output has left, as `head` does.
+    fn wants_rows(&self) -> bool {
+        !(storage::is_standard_output_closed() && storage::is_standard_output(&self.store.path))
     }
 
     fn prefix(&self) -> &'static str {
@@ -79,6 +92,7 @@ impl<'a> StoreStage<'a> {
         let published = self.output.publish()?;
         outcome.stored.push((self.store.path.clone(), lock(&self.written).rows));
 
+        let Some(published) = published else { return Ok(()) };
         // A table's staged files belong to its own commit from here on.
         if self.store.table.is_some() {
             return published.confirm();
@@ -95,7 +109,7 @@ impl<'a> StoreStage<'a> {
     }
 
     pub fn for_attempt(store: &'a Store, attempts_folder: &Path, working_bytes: usize) -> Result<StoreStage<'a>> {
-        StoreStage::at(store, &attempts_folder.join(storage::unique_name()), working_bytes)
+        StoreStage::with(store, working_bytes, |storer, target| Output::for_attempt(attempts_folder, storer, target))
     }
 
     /// A task calls this in place of `prepare` and `publish`.
@@ -113,7 +127,7 @@ impl<'a> StoreStage<'a> {
         lock(&self.written).rows = attempts.iter().map(|attempt| attempt.rows).sum();
 
         let prefix = self.prefix();
-        self.output.adopt(attempts, prefix).with_context(|| self.cannot_write())
+        self.output.adopt(attempts, prefix, &self.store.places).with_context(|| self.cannot_write())
     }
 }
 
@@ -168,13 +182,14 @@ impl Sink<'_> {
 impl Step for Sink<'_> {
     fn start_task(&mut self, position: Position) -> bool {
         self.position = position;
-        true
+        self.writer.start_task([position.pass, position.split, position.part]);
+        self.stage.wants_rows()
     }
 
     fn push(&mut self, rows: Batch, evaluator: &mut Evaluator, _emit: Emit) -> Result<bool> {
         let Some(piece_count) = self.pieces_per_batch() else {
             self.write(&rows, evaluator)?;
-            return Ok(true);
+            return Ok(self.stage.wants_rows());
         };
 
         for share in rows.chunks(rows.len().div_ceil(piece_count)) {

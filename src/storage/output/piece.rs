@@ -10,15 +10,14 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use bytes::Bytes;
 
+use super::part_writer::{PartWriter, Sink};
 use super::syncer::Syncer;
 use crate::storage::Codec;
-use crate::storage::codec::Encoder;
 
 /// Small pieces stay in memory while they come to less than this, and are written once, into their part.
 const HELD_BYTES: usize = 4 << 20;
 /// A piece under this size shares a file with others, since a file of its own would cost more than copying it.
 const SMALL_PIECE_BYTES: usize = 128 << 10;
-const BUFFER_BYTES: usize = 256 << 10;
 
 /// A stretch of the output, in the codec's format.
 pub struct OutputPiece {
@@ -93,7 +92,7 @@ impl PieceStore {
 
     pub fn writer(&self) -> Result<PartWriter<'_>> {
         let sink = PieceSink { store: self, held: Vec::new(), counted: 0, size: 0, file: None };
-        Ok(PartWriter { buffer: Vec::new(), warnings: Vec::new(), encoder: self.codec.encoder(sink)? })
+        PartWriter::new(self.codec, Sink::Piece(sink))
     }
 
     /// Waits until the pieces that have files are on the disk.
@@ -170,35 +169,19 @@ impl PieceStore {
     }
 }
 
-/// Writes one piece.
-pub struct PartWriter<'a> {
-    /// Append here, and call `flush_if_full` now and then.
-    pub buffer: Vec<u8>,
-    /// Words that complete "3 rows …", the first such text, and the number of rows.
-    pub warnings: Vec<(String, Vec<u8>, u64)>,
-    encoder: Encoder<PieceSink<'a>>,
+/// Takes a piece's encoded bytes. It holds them in memory until they are too many, and then moves them to a file.
+pub struct PieceSink<'a> {
+    store: &'a PieceStore,
+    held: Vec<u8>,
+    /// How much of `held` fitted in what the output may keep in memory.
+    counted: usize,
+    size: u64,
+    file: Option<(File, PathBuf)>,
 }
 
-impl PartWriter<'_> {
-    #[inline]
-    pub fn flush_if_full(&mut self) -> Result<()> {
-        if self.buffer.len() >= BUFFER_BYTES {
-            self.encoder.write_all(&self.buffer)?;
-            self.buffer.clear();
-        }
-        Ok(())
-    }
-
-    pub fn warn(&mut self, problem: &str, example: &[u8]) {
-        match self.warnings.iter_mut().find(|(known, ..)| *known == problem) {
-            Some((.., count)) => *count += 1,
-            None => self.warnings.push((problem.to_owned(), example.to_vec(), 1)),
-        }
-    }
-
-    pub fn finish(mut self) -> Result<OutputPiece> {
-        self.encoder.write_all(&self.buffer)?;
-        let PieceSink { store, held, counted, size, file } = self.encoder.finish()?;
+impl PieceSink<'_> {
+    pub fn finish(self) -> Result<OutputPiece> {
+        let PieceSink { store, held, counted, size, file } = self;
 
         let place = match file {
             Some((file, path)) => {
@@ -212,16 +195,6 @@ impl PartWriter<'_> {
         };
         Ok(OutputPiece { size, place })
     }
-}
-
-/// Takes a piece's encoded bytes. It holds them in memory until they are too many, and then moves them to a file.
-struct PieceSink<'a> {
-    store: &'a PieceStore,
-    held: Vec<u8>,
-    /// How much of `held` fitted in what the output may keep in memory.
-    counted: usize,
-    size: u64,
-    file: Option<(File, PathBuf)>,
 }
 
 impl Write for PieceSink<'_> {

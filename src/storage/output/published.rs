@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::storage::{FileSystem, shown, unique_name};
+use crate::storage::places::Claim;
+use crate::storage::{FileSystem, is_remote, shown};
 
 /// Dropping it without `confirm` puts back what was there before.
 pub struct Published {
@@ -14,6 +15,7 @@ pub struct Published {
     /// The hidden name of the output that this one replaces.
     pub(super) replaced: Option<PathBuf>,
     pub(super) is_confirmed: bool,
+    pub(super) claim: Arc<Claim>,
 }
 
 impl Published {
@@ -27,11 +29,15 @@ impl Published {
         if let Some(folder) = self.target.parent() {
             self.system.sync(folder).with_context(cannot_remove)?;
         }
-        self.system.delete(replaced).with_context(cannot_remove)
+
+        // Deleting takes a while. If the run is killed meanwhile, a later one removes what is left under this name.
+        let discarded = self.claim.path_for("discarded");
+        let is_moved = !is_remote(replaced) && self.system.rename(replaced, &discarded).is_ok();
+        self.system.delete(if is_moved { &discarded } else { replaced }).with_context(cannot_remove)
     }
 
     fn take_back(&self) -> Result<()> {
-        let withdrawn = self.target.with_file_name(unique_name());
+        let withdrawn = self.claim.path_for("withdrawn");
         self.system.rename(&self.target, &withdrawn)?;
         if let Some(replaced) = &self.replaced {
             self.system.rename(replaced, &self.target)?;

@@ -53,7 +53,7 @@ impl Syncer {
 }
 
 /// Has the kernel begin to write the file out, and does not wait.
-fn start_writeback(file: &File) {
+pub fn start_writeback(file: &File) {
     #[cfg(target_os = "linux")]
     // SAFETY: the call takes no pointers, and the descriptor is open.
     unsafe {

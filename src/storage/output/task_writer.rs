@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Output, OutputPiece, PartWriter};
+use super::piece::OutputPiece;
+use super::sequence::{Seat, Turn};
+use super::{Encoding, Output, PartWriter};
 use crate::batch::{Batch, Column, Data, KeyTable, rows_by_group};
 
 /// Rows for sub-folders are gathered up to this size, so that each gets few pieces and no file stays open.
@@ -35,6 +37,9 @@ type NameFolder = dyn Fn(&Batch) -> Result<Subfolder> + Send + Sync;
 
 pub struct TaskWriter<'a> {
     output: &'a Output,
+    /// Set where rows go straight to one file, or to standard output.
+    seat: Option<Seat<'a>>,
+    turn: Turn,
     gathered: Vec<Batch>,
     gathered_bytes: usize,
     writer: Option<PartWriter<'a>>,
@@ -47,6 +52,8 @@ impl<'a> TaskWriter<'a> {
     pub fn new(output: &'a Output) -> TaskWriter<'a> {
         TaskWriter {
             output,
+            seat: output.sequence().map(|sequence| sequence.take_seat()),
+            turn: Turn::default(),
             gathered: Vec::new(),
             gathered_bytes: 0,
             writer: None,
@@ -55,8 +62,16 @@ impl<'a> TaskWriter<'a> {
         }
     }
 
+    /// The rows from now on are those of the task with this turn.
+    pub fn start_task(&mut self, turn: Turn) {
+        self.turn = turn;
+        if let Some(seat) = &self.seat {
+            seat.move_to(turn);
+        }
+    }
+
     pub fn write(&mut self, rows: &Batch) -> Result<()> {
-        let Output { storer, framing, .. } = self.output;
+        let Encoding { storer, framing, .. } = &self.output.encoding;
         let limit = if storer.folders().is_some() { KEYED_BYTES } else { framing.block_bytes };
         if limit == 0 {
             return self.write_block(rows);
@@ -77,23 +92,27 @@ impl<'a> TaskWriter<'a> {
     pub fn finish(&mut self) -> Result<Vec<(Subfolder, OutputPiece)>> {
         self.write_gathered()?;
         self.end_piece(Subfolder::default())?;
+
+        if let Some(sequence) = self.output.sequence() {
+            sequence.write_due()?;
+        }
         Ok(std::mem::take(&mut self.pieces))
     }
 
     fn write_block(&mut self, rows: &Batch) -> Result<()> {
         let writer = match &mut self.writer {
             Some(writer) => writer,
-            none => none.insert(self.output.store.writer()?),
+            none => none.insert(self.output.writer(self.turn)?),
         };
 
-        self.output.storer.write(rows, writer)?;
+        self.output.encoding.storer.write(rows, writer)?;
         self.warnings.append(&mut writer.warnings);
         writer.flush_if_full()
     }
 
     fn end_piece(&mut self, folder: Subfolder) -> Result<()> {
         if let Some(writer) = self.writer.take() {
-            self.pieces.push((folder, writer.finish()?));
+            self.pieces.extend(writer.finish()?.map(|piece| (folder, piece)));
         }
         Ok(())
     }
@@ -105,11 +124,11 @@ impl<'a> TaskWriter<'a> {
         let rows = Batch::concat(&std::mem::take(&mut self.gathered));
         let bytes = std::mem::take(&mut self.gathered_bytes);
 
-        if let Some(folders) = self.output.storer.folders() {
+        if let Some(folders) = self.output.encoding.storer.folders() {
             return self.write_to_folders(&rows, bytes, folders);
         }
         self.write_block(&rows)?;
-        if self.output.framing.writes_files {
+        if self.output.encoding.framing.writes_files {
             self.end_piece(Subfolder::default())?;
         }
         Ok(())
@@ -117,7 +136,7 @@ impl<'a> TaskWriter<'a> {
 
     /// Makes a piece for each sub-folder that has any of the rows, which take `bytes` of memory.
     fn write_to_folders(&mut self, rows: &Batch, bytes: usize, folders: &Folders) -> Result<()> {
-        let framing = &self.output.framing;
+        let framing = &self.output.encoding.framing;
         let block_rows = if framing.writes_files {
             // Each block would be a file, and a piece can be only one.
             usize::MAX
@@ -127,7 +146,7 @@ impl<'a> TaskWriter<'a> {
         };
 
         for share in folders.share_out(rows) {
-            (self.output.check_cancelled)()?;
+            (self.output.encoding.check_cancelled)()?;
             let (folder, rows) = share?;
             for block in rows.chunks(block_rows) {
                 self.write_block(&block)?;

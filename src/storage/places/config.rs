@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use quick_xml::events::Event;
 use serde::{Deserialize, Serialize};
 
+use super::pipes::Pipes;
 use crate::locking::lock;
 use crate::permissions::{Action, Gate};
 use crate::types::Zone;
@@ -21,6 +22,8 @@ pub struct Config {
     pub gate: Gate,
     /// Of the engine that the session shares, if it does.
     pub engine_threads: Option<usize>,
+    #[serde(skip)]
+    pub pipes: Pipes,
 }
 
 pub fn core_count() -> usize {

@@ -13,6 +13,13 @@ use crate::permissions::{Action, Gate};
 
 pub struct Confined(pub Gate);
 
+impl Confined {
+    fn check_move(&self, from: &Path, to: &Path) -> Result<()> {
+        self.0.check_path(from, Action::Write)?;
+        self.0.check_path(to, Action::Write)
+    }
+}
+
 impl FileSystem for Confined {
     fn status(&self, path: &Path) -> Result<Option<Entry>> {
         self.0.check_path(path, Action::Read)?;
@@ -64,9 +71,13 @@ impl FileSystem for Confined {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        self.0.check_path(from, Action::Write)?;
-        self.0.check_path(to, Action::Write)?;
+        self.check_move(from, to)?;
         Local.rename(from, to)
+    }
+
+    fn rename_to_new(&self, from: &Path, to: &Path) -> Result<()> {
+        self.check_move(from, to)?;
+        Local.rename_to_new(from, to)
     }
 
     fn delete(&self, path: &Path) -> Result<()> {

@@ -90,6 +90,11 @@ pub trait FileSystem: Send + Sync {
     /// Makes the folders above `to`. It never replaces a folder that holds anything.
     fn rename(&self, from: &Path, to: &Path) -> Result<()>;
 
+    /// As `rename`, for a file. Where the file system can make sure of it, this never replaces another file.
+    fn rename_to_new(&self, from: &Path, to: &Path) -> Result<()> {
+        self.rename(from, to)
+    }
+
     /// With all that it holds. Links are not followed.
     fn delete(&self, path: &Path) -> Result<()>;
 

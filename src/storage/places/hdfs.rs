@@ -64,6 +64,11 @@ impl Hdfs {
         }
     }
 
+    fn move_to(&self, from: &Path, to: &Path, replaces_file: bool) -> Result<()> {
+        to.parent().map_or(Ok(()), |parent| self.make_folder(parent))?;
+        self.client.rename(inner(from), inner(to), replaces_file).map_err(brief)
+    }
+
     fn write(&self, contents: &mut dyn Read, path: &Path) -> Result<()> {
         let mut writer = self.client.create(inner(path), WriteOptions::default()).map_err(brief)?;
         io::copy(&mut io::BufReader::with_capacity(WRITE_BYTES, contents), &mut writer)
@@ -122,8 +127,11 @@ impl FileSystem for Hdfs {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        to.parent().map_or(Ok(()), |parent| self.make_folder(parent))?;
-        self.client.rename(inner(from), inner(to), true).map_err(brief)
+        self.move_to(from, to, true)
+    }
+
+    fn rename_to_new(&self, from: &Path, to: &Path) -> Result<()> {
+        self.move_to(from, to, false)
     }
 
     fn delete(&self, path: &Path) -> Result<()> {

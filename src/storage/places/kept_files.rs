@@ -4,27 +4,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{InputFile, Places, is_remote, shown};
+use super::{Claim, InputFile, Places, is_remote, shown};
 use crate::permissions::Action;
-use crate::storage::unique_name;
 
 /// A hidden folder, which is removed when this is dropped.
 pub struct KeptFiles {
     places: Places,
-    folder: PathBuf,
+    /// The folder that holds the hidden one.
+    parent: PathBuf,
+    claim: Option<Claim>,
     count: usize,
 }
 
 impl KeptFiles {
     /// The folder stands beside `neighbour`, so that both are on one disk. It is made with its first file.
     pub fn beside(neighbour: &Path, places: &Places) -> KeptFiles {
-        KeptFiles { places: places.clone(), folder: neighbour.with_file_name(unique_name()), count: 0 }
+        let parent = neighbour.parent().unwrap_or(neighbour).to_owned();
+        KeptFiles { places: places.clone(), parent, claim: None, count: 0 }
     }
 
     /// Returns the file under its own name, with contents that outlast that name.
     pub fn keep(&mut self, file: &InputFile) -> Result<InputFile> {
-        let system = self.places.file_system(&self.folder)?;
-        let own_folder = self.folder.join(self.count.to_string());
+        let system = self.places.file_system(&self.parent)?;
+        let claim = self.claim.get_or_insert_with(|| Claim::new(&self.parent, &self.places));
+        let own_folder = claim.path().join(self.count.to_string());
         let kept = own_folder.join(file.path.file_name().unwrap_or_default());
         self.count += 1;
 
@@ -48,8 +51,8 @@ impl KeptFiles {
 impl Drop for KeptFiles {
     fn drop(&mut self) {
         // Nothing is lost if a hidden folder stays, and there is no one left to tell.
-        if self.count > 0 {
-            let _ = self.places.file_system(&self.folder).and_then(|system| system.delete(&self.folder));
+        if let Some(claim) = &self.claim {
+            let _ = self.places.file_system(&self.parent).and_then(|system| system.delete(&claim.path()));
         }
     }
 }

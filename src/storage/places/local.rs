@@ -110,6 +110,18 @@ impl FileSystem for Local {
         Ok(fs::rename(from, to)?)
     }
 
+    /// A link is never made over a file. Some file systems have no links.
+    fn rename_to_new(&self, from: &Path, to: &Path) -> Result<()> {
+        make_parent(to)?;
+        match fs::hard_link(from, to) {
+            // The file has its new name, whatever becomes of the old one.
+            Ok(()) => drop(fs::remove_file(from)),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(error.into()),
+            Err(_) => fs::rename(from, to)?,
+        }
+        Ok(())
+    }
+
     fn delete(&self, path: &Path) -> Result<()> {
         Ok(if path.symlink_metadata()?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::table_formats::FoldersAbove;
 use super::transfer::real;
-use super::{InputFile, Pattern, Places};
+use super::{InputFile, Pattern, Places, STANDARD_STREAM};
 use crate::syntax::{Diagnostic, Span};
 
 fn split_outside_braces(text: &str) -> Vec<&str> {
@@ -32,7 +32,10 @@ pub struct Location {
 
 impl Location {
     pub(super) fn new(text: &str, places: &Places) -> Result<Location> {
-        let patterns = split_outside_braces(text).into_iter().map(|written| places.pattern(written.trim()));
+        let patterns = split_outside_braces(text).into_iter().map(|written| match written.trim() {
+            STANDARD_STREAM => Ok(Pattern::of_standard_input(written, &places.config)),
+            written => places.pattern(written),
+        });
         Ok(Location {
             written: text.to_owned(),
             places: places.clone(),
@@ -48,10 +51,12 @@ impl Location {
         Location { written: written.to_owned(), places: places.clone(), patterns, may_miss: true, pinned: None }
     }
 
-    /// The file of this name in the first folder that the location matches, or beside its first file.
+    /// The file of this name in the first folder that the location matches, or beside its first file. A pipe has none.
     pub fn side_file(&self, name: &str) -> Result<Option<InputFile>> {
         let matches = self.patterns.first().map(|pattern| pattern.entries(false)).transpose()?;
-        let Some(first) = matches.into_iter().flatten().next() else { return Ok(None) };
+        let Some(first) = matches.into_iter().flatten().next().filter(|first| !first.is_special) else {
+            return Ok(None);
+        };
         let path = if first.is_folder { first.path.join(name) } else { first.path.with_file_name(name) };
 
         let found = self.places.file_system(&path)?.status(&path)?.filter(|entry| !entry.is_folder);

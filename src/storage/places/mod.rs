@@ -2,6 +2,7 @@
 //!
 //! A resolved path is absolute, or it is a URL such as `hdfs://host:8020/logs` held in a `Path`.
 
+mod claim;
 mod config;
 mod confined;
 mod file_system;
@@ -11,7 +12,9 @@ mod input_file;
 mod kept_files;
 mod local;
 mod location;
+mod owners;
 mod pattern;
+mod pipes;
 #[cfg(feature = "s3")]
 mod s3;
 mod table_formats;
@@ -23,6 +26,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use claim::Claim;
 pub use config::{Config, core_count, read_site_file};
 pub use file_system::{Entry, FileSystem, OpenFile};
 pub use input_file::InputFile;
@@ -30,6 +34,7 @@ pub use kept_files::KeptFiles;
 pub use local::exchange;
 pub use location::{Location, overlap};
 pub use pattern::Pattern;
+pub use pipes::STANDARD_STREAM;
 use serde::{Deserialize, Serialize};
 
 use crate::permissions::Action;

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::file_system;
+use super::pipes::STANDARD_INPUT;
 use super::table_formats::{FoldersAbove, refuse_table};
 use super::transfer::real;
 use super::whole_folder::{check_not_replaced, whole_listing};
@@ -128,6 +129,10 @@ impl Pattern {
         Pattern { written: written.to_owned(), folder, rest: rest.to_owned(), config: config.clone() }
     }
 
+    pub(super) fn of_standard_input(written: &str, config: &Config) -> Pattern {
+        Pattern::new(written, STANDARD_INPUT.into(), "", config)
+    }
+
     pub(super) fn literal(&self) -> PathBuf {
         normalized(&self.folder.join(&self.rest))
     }
@@ -157,6 +162,10 @@ impl Pattern {
 
     /// A path that exists as it is written is not read as a pattern.
     pub(super) fn entries(&self, keeps_hidden: bool) -> Result<Vec<Entry>> {
+        if self.folder == Path::new(STANDARD_INPUT) {
+            return Ok(vec![Entry { path: self.folder.clone(), is_special: true, ..Entry::default() }]);
+        }
+
         let system = file_system::of(&self.folder, &self.config)?;
         if let Some(entry) = status(&*system, &self.literal())? {
             return Ok(vec![entry]);
@@ -186,10 +195,22 @@ impl Pattern {
 
         let (fixed, _) = self.fixed_start();
         for entry in &matches {
+            if let Some(pipe) = self.pipe_at(entry)? {
+                files.push(pipe);
+                continue;
+            }
             above.refuse_table(&*system, entry, &fixed)?;
             self.collect_files(entry, &*system, files)?;
         }
         Ok(())
+    }
+
+    /// A pipe is read only by its own name. One that a wildcard or a folder brings in may never get a writer.
+    fn pipe_at(&self, entry: &Entry) -> Result<Option<InputFile>> {
+        if !entry.is_special || entry.path != self.literal() {
+            return Ok(None);
+        }
+        self.config.pipes.input_at(&entry.path, &self.config)
     }
 
     /// The choices in its braces with which it matches nothing.
@@ -221,7 +242,7 @@ impl Pattern {
         if entry.is_special {
             self.config.gate.check_path(&entry.path, Action::Read)?;
             entry.path.metadata().with_context(|| format!("cannot read {}", shown(&entry.path)))?;
-            bail!("{} is a pipe or a device; save it to a file, since input may be read twice", shown(&entry.path));
+            bail!("{} is not a file; a pipe is read only by its own name, and a device never", shown(&entry.path));
         }
 
         files.push(InputFile::new(entry, &self.config));

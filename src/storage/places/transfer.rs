@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::whole_folder::whole_listing;
-use super::{Entry, FileSystem, InputFile, Places, are_on_one_file_system, is_hidden, is_remote, is_root, shown};
+use super::{
+    Claim, Entry, FileSystem, InputFile, Places, are_on_one_file_system, is_hidden, is_remote, is_root, shown,
+};
 use crate::permissions::{Action, Gate, Policy};
-use crate::storage::unique_name;
 use crate::syntax::{Diagnostic, Span};
 
 /// What the patterns match. Each must match something, unless `may_miss`.
@@ -133,7 +134,8 @@ fn copy_tree(places: &Places, source: Entry, target: &Path) -> Result<()> {
         return copy_entries(places, source, target);
     }
 
-    let hidden = target.with_file_name(unique_name());
+    let claim = Claim::new(target.parent().unwrap_or(target), places);
+    let hidden = claim.path();
     let outcome = copy_entries(places, source, &hidden).and_then(|()| publish(&*system, &hidden, target));
     if system.status(&hidden).is_ok_and(|left| left.is_some()) {
         // If that fails too, the first failure is still the one to report.

@@ -43,7 +43,8 @@ impl AvroStorer {
         };
 
         let width = relation.map(|relation| relation.len());
-        let mut storer = AvroStorer { options, width, schemas: None, header: Header::default(), zone: Zone::UTC };
+        let header = Header { mark: unique_bytes(), ..Header::default() };
+        let mut storer = AvroStorer { options, width, schemas: None, header, zone: Zone::UTC };
         if let Some(text) = schema_text {
             storer.use_schema(AvroSchema::parse(&text)?)?;
         }
@@ -66,6 +67,10 @@ impl AvroStorer {
 }
 
 impl Storer for AvroStorer {
+    fn share_sync_mark(&mut self, mark: [u8; 16]) {
+        self.header.mark = mark;
+    }
+
     fn start(&mut self, target: &Target) -> Result<Framing> {
         if let Some(schema) = self.options.given_schema(target.places)? {
             self.use_schema(schema)?;
@@ -75,7 +80,7 @@ impl Storer for AvroStorer {
             codec => codec,
         };
 
-        self.header = Header { schema: self.schemas()?.avro.text.clone(), codec, mark: unique_bytes() };
+        self.header = Header { schema: self.schemas()?.avro.text.clone(), codec, mark: self.header.mark };
         self.zone = target.zone;
         Ok(Framing { header: self.header.to_bytes()?, suffix: ".avro", block_bytes: BATCH_BYTES, ..Framing::default() })
     }

@@ -97,6 +97,10 @@ pub(super) fn encoding_of(request: &Request) -> Result<Option<&'static Encoding>
 
 /// Whether the file's records can be found from any of its bytes.
 pub fn can_seek(file: &InputFile, request: &Request, records: &dyn Records) -> Result<bool> {
+    if file.is_pipe() {
+        return Ok(false);
+    }
+
     let mut head = vec![0; file.size.min(HEAD_BYTES as u64) as usize];
     file.open()?.read_at(&mut head, 0)?;
 
