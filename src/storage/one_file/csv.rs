@@ -12,7 +12,7 @@ use crate::storage::{Framing, PartWriter, Storer, Target};
 use crate::types::{Schema, Value, number};
 
 /// Readers take these for null, in any case. Markers that start with no letter, such as `\N`, are quoted anyway.
-const NULL_WORDS: [&[u8]; 8] = [b"na", b"n/a", b"nan", b"nat", b"nil", b"none", b"null", b"missing"];
+const NULL_WORDS: [&[u8]; 9] = [b"na", b"n/a", b"n.a.", b"nan", b"nat", b"nil", b"none", b"null", b"missing"];
 /// Readers take these for booleans and numbers.
 const VALUE_WORDS: [&[u8]; 6] = [b"true", b"false", b"yes", b"no", b"inf", b"infinity"];
 /// No number, boolean or datetime holds one of these.
