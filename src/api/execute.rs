@@ -153,6 +153,7 @@ impl Session {
         for (folder, rows) in outcome.stored.drain(..) {
             self.totals.add_store(folder, rows);
         }
+        self.note_folders_named_as_files(outputs);
         Ok(outcome)
     }
 

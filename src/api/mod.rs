@@ -15,6 +15,7 @@ mod execute;
 mod explain;
 mod file_command;
 mod file_commands;
+mod folder_note;
 mod help;
 mod history;
 mod hive;
@@ -153,8 +154,9 @@ impl Session {
 
     fn on(engine: Option<Engine>) -> Session {
         let properties = Properties::on(engine.as_ref());
-        let config = properties.config();
         let monitor = Arc::<Monitor>::default();
+        let mut config = properties.config();
+        config.pipes.is_cancelled = monitor.is_cancelled.clone();
         let home = std::env::current_dir().unwrap_or_default();
 
         let udfs = Udfs::behind(config.gate.clone(), monitor.is_cancelled.clone());

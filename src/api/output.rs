@@ -165,7 +165,7 @@ impl Session {
     }
 
     pub(crate) fn is_output_closed(&self) -> bool {
-        self.output.is_closed()
+        self.output.is_closed() || crate::storage::is_standard_output_closed()
     }
 
     /// For a warning about the script or its settings. `count` is the number of values that it is about.

@@ -256,7 +256,10 @@ impl Input {
 
             for (file, range) in load.splits.iter().flat_map(Split::ranges) {
                 files.insert(&file.path);
-                bytes += range.end - range.start;
+                // A pipe has no size until it ends, and a last split may reach past its file's end.
+                if file.has_known_size() {
+                    bytes += range.end.min(file.size) - range.start;
+                }
             }
             // A class in Java finds its own input, and tells only its size.
             if load.java.is_some() {

@@ -24,6 +24,7 @@ impl Session {
         let may_read_later = self.earlier_loads.may_read_again;
         let outcome = self.run_in_turn(statements, may_read_later);
         self.earlier_loads.may_read_again = may_read_later;
+        self.earlier_loads.is_at_last_dump = false;
         outcome
     }
 
@@ -38,6 +39,8 @@ impl Session {
             }
             self.check_cancelled()?;
             self.earlier_loads.may_read_again = may_read_later || Some(at) <= last_reader;
+            self.earlier_loads.is_at_last_dump =
+                !may_read_later && Some(at) == last_reader && matches!(statement.kind, StatementKind::Dump(_));
 
             let later = &statements[at + 1..];
             if rehearsals_left > 0 && !later.is_empty() && self.calls_for_rehearsal(statement) {

@@ -48,6 +48,7 @@ pub fn load_data(catalog: &Catalog, load: &LoadData) -> Result<()> {
     }
     let places = if moves { catalog.places } else { &catalog.places.local() };
     let files = places.location(&source.text).and_then(|location| location.files()).at(source.span)?;
+    ensure!(!files.iter().any(InputFile::is_pipe), "LOAD DATA takes files, and `{}` is a pipe", source.text);
 
     let mode = if load.overwrites { WriteMode::Overwrite } else { WriteMode::Append };
     let mut write = TableWrite::new(table.clone(), partition_spec(&table, &load.partition)?, mode, catalog.places)?;

@@ -76,8 +76,18 @@ impl Task {
         }
     }
 
+    fn reads_script_from_standard_input(&self) -> bool {
+        match self {
+            Task::Text { name, .. } => *name == "<stdin>",
+            Task::File(path) => path == Path::new("/dev/stdin") || path == Path::new("/dev/fd/0"),
+            _ => false,
+        }
+    }
+
     /// Returns the exit code.
     pub fn run(self, session: &mut Session, arguments: &ArgMatches, started: Instant) -> Result<u8, Error> {
+        session.places.config.pipes.is_script_on_standard_input = self.reads_script_from_standard_input();
+
         match self {
             task if arguments.get_flag("dryrun") => {
                 dry_run(session, task).map_err(|error| session.setup_error(error))?;

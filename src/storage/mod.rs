@@ -21,7 +21,8 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-pub use auto::{AUTO_STORAGE, examine, load_statement};
+use auto::AUTO_STORAGE;
+pub use auto::{examine, load_statement};
 #[cfg(feature = "arrow")]
 pub use binary::{arrow_files::is_guarded, to_arrow::Table as ArrowTable};
 use bytes::Bytes;

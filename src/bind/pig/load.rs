@@ -51,7 +51,7 @@ impl Planner<'_> {
         }
 
         let declared_schema = declared.map(|declared| &declared.schema);
-        let is_automatic = loader.name == storage::AUTO_STORAGE;
+        let is_automatic = storage::is_auto_storage(&loader);
         let found = match &table {
             Some(table) => table.schema_as(declared_schema).map(|schema| (None, Some(schema))),
             None if is_automatic => self.examine(&mut loader, &location, declared_schema, loader_span),

@@ -37,12 +37,13 @@ pub enum Format {
 }
 
 /// A format's first name is the one that is shown.
-const NAMES: [(&str, Format); 13] = [
+const NAMES: [(&str, Format); 14] = [
     ("csv", Format::Delimited),
     ("tsv", Format::Delimited),
     ("lines", Format::Lines),
     ("json", Format::Json),
     ("jsonl", Format::Json),
+    ("ndjson", Format::Json),
     ("xml", Format::Xml),
     ("common-log", Format::CommonLog),
     ("combined-log", Format::CombinedLog),

@@ -5,7 +5,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::dates::DateReader;
 use super::numbers::{DecimalMark, NumberStyle};
-use crate::batch::{Column, Data, Slot, Strings, nulls_at};
+use crate::batch::{Column, Data, NullMarkers, Slot, Strings, nulls_at};
 use crate::storage::Request;
 use crate::storage::text::delimited::inference::Look;
 use crate::storage::text::delimited::typed_values::{self, Misfit};
@@ -17,6 +17,8 @@ pub struct FieldReader {
     /// Whether the type was guessed, so that a value that does not fit is an error. One from AS is left to the cast.
     pub is_strict: bool,
     pub nulls: Vec<Vec<u8>>,
+    /// Those of `pig.null.markers`. The cast finds them in text.
+    set_markers: NullMarkers,
     pub numbers: Option<NumberStyle>,
     dates: DateReader,
     zone: Zone,
@@ -29,6 +31,7 @@ impl FieldReader {
             ty: field.ty.clone(),
             is_strict,
             nulls: Vec::new(),
+            set_markers: request.config.null_markers(),
             numbers: None,
             dates: DateReader::default(),
             zone: request.zone,
@@ -62,7 +65,11 @@ impl FieldReader {
             return Ok(column.clone().with_nulls(self.unmarked(values.data(), values.slots()).as_ref()));
         }
 
-        let values = self.without_markers(values);
+        let values = if self.nulls.is_empty() && self.set_markers.is_empty() {
+            values.clone()
+        } else {
+            typed_values::without_markers(values, |value| self.is_marker(value) || self.set_markers.contains(value))
+        };
         let look = Look::of_type(&self.ty);
         let typed = match &self.numbers {
             _ if self.ty == Type::DateTime => self.datetimes(&values)?,
@@ -80,17 +87,6 @@ impl FieldReader {
 
     fn is_marker(&self, value: &[u8]) -> bool {
         self.nulls.iter().any(|marker| marker == value)
-    }
-
-    /// Empties the values that are markers.
-    fn without_markers(&self, values: &Strings) -> Strings {
-        if self.nulls.is_empty() {
-            return values.clone();
-        }
-        let kept = |&slot: &Slot| {
-            if self.is_marker(number::trim(&values.data()[slot.range()])) { Slot::default() } else { slot }
-        };
-        values.with_slots(values.slots().iter().map(kept).collect())
     }
 
     fn plain(&self, values: &Strings, style: &NumberStyle) -> Result<Strings, Misfit> {

@@ -22,7 +22,7 @@ use crate::types::Schema;
 
 /// With or without a package.
 pub fn is_auto_storage(spec: &FunctionSpec) -> bool {
-    spec.name.rsplit('.').next() == Some("AutoStorage")
+    spec.name.rsplit('.').next() == Some(super::AUTO_STORAGE)
 }
 
 /// The arguments must name the format.

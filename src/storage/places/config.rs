@@ -10,6 +10,7 @@ use quick_xml::events::Event;
 use serde::{Deserialize, Serialize};
 
 use super::pipes::Pipes;
+use crate::batch::NullMarkers;
 use crate::locking::lock;
 use crate::permissions::{Action, Gate};
 use crate::types::Zone;
@@ -48,6 +49,10 @@ impl Config {
     pub fn threads(&self) -> usize {
         let wanted = self.get("pig.exec.threads").and_then(|count| count.parse().ok());
         wanted.into_iter().chain(self.engine_threads).min().unwrap_or_else(core_count)
+    }
+
+    pub fn null_markers(&self) -> NullMarkers {
+        NullMarkers::parse(self.get(NullMarkers::KEY).as_deref())
     }
 
     /// The zone of datetimes that name none.

@@ -3,6 +3,7 @@
 mod formats;
 mod json;
 mod layouts;
+mod round_trips;
 mod types;
 
 use crate::sandbox::{Run, Sandbox, TINY_BATCHES};

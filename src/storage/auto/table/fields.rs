@@ -49,14 +49,21 @@ struct Column<'a> {
     kind: Kind,
 }
 
-pub fn guess(names: Vec<String>, sample: &Sample, survey: &mut Survey) -> Result<Schema> {
+pub fn guess(names: Vec<String>, sample: &Sample, has_bare_header: bool, survey: &mut Survey) -> Result<Schema> {
     let options = survey.options.table.clone();
     let declared = survey.declared.map_or(&[][..], |schema| schema);
     refuse_unknown_fields(&options, &names, declared)?;
 
     let fields = names.iter().zip(&sample.fields).enumerate();
-    let columns: Vec<Column> =
+    let mut columns: Vec<Column> =
         fields.map(|(at, (name, field))| Column::of(name, declared.get(at), field, &options)).collect();
+
+    // A program that quotes only some cells, and not its header, marks text that could be taken for something else.
+    if has_bare_header && options.quoting == Some(Quoting::Double) {
+        let marked =
+            columns.iter_mut().zip(&sample.fields).filter(|(column, field)| column.is_marked_as_text(field, &options));
+        marked.for_each(|(column, _)| column.kind = Kind::Plain(Look::Code));
+    }
     let habits = Habits::of(&columns);
 
     let types: Vec<Type> = columns.iter().map(|column| column.settle(&habits, survey)).collect();
@@ -151,6 +158,14 @@ impl<'a> Column<'a> {
 
     fn name(&self) -> &'a str {
         self.names[self.names.len() - 1]
+    }
+
+    /// Whether all of its cells have quotes that no delimiter within them explains, and nothing gives it a type.
+    fn is_marked_as_text(&self, field: &FieldSample, options: &TableOptions) -> bool {
+        let is_explained =
+            |cell: Cell| matches!(options.delimiter, Some(Delimiter::Byte(byte)) if cell.text.contains(&byte));
+        let has_style = options.decimal.of(&self.names).or(options.date.of(&self.names)).is_some();
+        self.declared_type.is_none() && !has_style && field.cells().all(|cell| cell.is_quoted && !is_explained(cell))
     }
 
     fn first_marked(&self) -> Option<&'a [u8]> {

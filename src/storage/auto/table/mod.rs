@@ -27,6 +27,7 @@ use crate::types::{Field, Schema, Type};
 
 /// For a table of one field, the first of these that it does not have.
 const SPARE_DELIMITERS: [u8; 4] = [b',', b'\t', b';', 1];
+const FEWEST_ROWS_ALL_QUOTED: usize = 10;
 /// Cells are trimmed if this many in a hundred have a space beside them.
 const PADDED_PERCENT: usize = 90;
 
@@ -51,14 +52,17 @@ pub fn guess(survey: &mut Survey) -> Result<Option<Schema>> {
     let headings = if has_header { rows[0].cells.clone() } else { Vec::new() };
     let data = rows.iter().skip(has_header.into()).filter(|row| !row.is_blank() && !row.is_comment());
     let width = usual_width(data).unwrap_or(rows[0].cells.len());
+    let markers = survey.request.config.null_markers();
     let mut sample = Sample::of(
         stretches,
-        &Reading { dialect: &dialect, options: &survey.options.table, names: &names(&headings), width },
+        &Reading { dialect: &dialect, options: &survey.options.table, names: &names(&headings), width, markers },
     );
 
     let names = names(&settle_width(headings, width, &mut sample, &mut survey.options.table));
+    let has_bare_header = has_header && !rows[0].is_all_quoted;
+    settle_idle_quotes(&sample, has_bare_header, &mut survey.options.table);
     settle_from_sample(&sample, survey);
-    fields::guess(names, &sample, survey).map(Some)
+    fields::guess(names, &sample, has_bare_header, survey).map(Some)
 }
 
 /// Returns false if the text is no table, and nothing says that it should be one.
@@ -204,16 +208,19 @@ fn settle_width(
     headings
 }
 
+/// Quotes say nothing about a cell if every cell has them. A few rows under a bare header may all have needed theirs.
+fn settle_idle_quotes(sample: &Sample, has_bare_header: bool, options: &mut TableOptions) {
+    let fewest_rows = if has_bare_header { FEWEST_ROWS_ALL_QUOTED } else { 1 };
+    let are_all_quoted = !sample.has_unquoted && sample.row_count >= fewest_rows && sample.fields.len() > 1;
+
+    if options.quoting == Some(Quoting::Double) && are_all_quoted {
+        options.quoting = Some(Quoting::All);
+    }
+}
+
 fn settle_from_sample(sample: &Sample, survey: &mut Survey) {
     let options = &mut survey.options.table;
 
-    if options.quoting == Some(Quoting::Double)
-        && sample.row_count > 0
-        && !sample.has_unquoted
-        && sample.fields.len() > 1
-    {
-        options.quoting = Some(Quoting::All);
-    }
     if sample.later_cells > 0 && sample.padded_cells * 100 >= sample.later_cells * PADDED_PERCENT {
         options.trims.get_or_insert(true);
     }
@@ -230,7 +237,7 @@ fn settle_from_sample(sample: &Sample, survey: &mut Survey) {
     // Where every field has nulls, a row of nothing else is no surprise.
     let options = &mut survey.options.table;
     if sample.empty_rows > 0 && options.skips_empty.is_none() {
-        let skips_empty = !sample.fields.iter().all(|field| field.has_empty);
+        let skips_empty = !sample.fields.iter().all(|field| field.has_null);
         options.skips_empty = Some(skips_empty);
 
         let (fate, option, other) = if skips_empty {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::dialect::{Cell, Dialect};
 use super::start::{COMMENT, after_lines, gives_names, lines_before_data};
+use crate::batch::NullMarkers;
 use crate::storage::auto::options::TableOptions;
 use crate::storage::text::scan::lines::Lines;
 use crate::storage::text::scan::sample::{Place, Sampler, Stretch};
@@ -17,7 +18,7 @@ pub struct FieldSample {
     text: Vec<u8>,
     /// Where each cell that is not empty ends in `text`, and whether it was quoted.
     ends: Vec<(usize, bool)>,
-    pub has_empty: bool,
+    pub has_null: bool,
 }
 
 impl FieldSample {
@@ -35,7 +36,7 @@ impl FieldSample {
     fn add(&mut self, cell: Cell) {
         let text = cell.text.trim_ascii();
         if text.is_empty() {
-            self.has_empty = true;
+            self.has_null |= !cell.is_quoted;
             return;
         }
         self.text.extend_from_slice(text);
@@ -53,7 +54,7 @@ pub struct Sample {
     /// The first cell of a last row that looks like one of sums.
     pub total: Option<String>,
     pub has_unquoted: bool,
-    /// The cells after a row's first that are not empty, and those of them that start or end with a space.
+    /// The cells after a row's first that are neither empty nor quoted, and those of them that start or end with a space.
     pub later_cells: usize,
     pub padded_cells: usize,
 }
@@ -66,6 +67,7 @@ pub struct Reading<'a> {
     pub options: &'a TableOptions,
     /// From the first file's header. A file with another is left out of the sample.
     pub names: &'a [String],
+    pub markers: NullMarkers,
 }
 
 /// Gives the stretches that are sampled.
@@ -128,10 +130,10 @@ impl Sample {
             self.fields.resize_with(row.len(), FieldSample::default);
         }
         for (index, (&cell, field)) in row.iter().zip(&mut self.fields).enumerate() {
-            field.add(cell);
+            field.add(if reading.markers.contains(cell.text) { Cell { text: &[], is_quoted: false } } else { cell });
             self.has_unquoted |= !cell.is_quoted;
 
-            if index > 0 && !cell.text.is_empty() {
+            if index > 0 && !cell.text.is_empty() && !cell.is_quoted {
                 self.later_cells += 1;
                 self.padded_cells += usize::from(cell.text.starts_with(b" ") || cell.text.ends_with(b" "));
             }

@@ -29,6 +29,7 @@ pub struct Row {
     pub line: usize,
     /// That of the next row.
     pub next_line: usize,
+    pub is_all_quoted: bool,
 }
 
 impl Row {
@@ -59,7 +60,13 @@ pub fn first_rows(head: &Buffer, dialect: &Dialect) -> Vec<Row> {
     dialect.each_row(Stretch { text, place: Place::FileStart }, |cells| {
         let next_line =
             line + 1 + cells.iter().map(|cell| memchr::memchr_iter(b'\n', cell.text).count()).sum::<usize>();
-        rows.push(Row { cells: cells.iter().map(|cell| cell.text.trim_ascii().to_vec()).collect(), line, next_line });
+        let is_all_quoted = cells.iter().all(|cell| cell.is_quoted || cell.text.is_empty());
+        rows.push(Row {
+            cells: cells.iter().map(|cell| cell.text.trim_ascii().to_vec()).collect(),
+            line,
+            next_line,
+            is_all_quoted,
+        });
         line = next_line;
         rows.len() < FIRST_ROWS
     });

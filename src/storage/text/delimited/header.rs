@@ -218,7 +218,7 @@ fn first_header<'a>(
 
 /// A file with another header is left out, since its fields may be others.
 fn infer_types(files: &[InputFile], wanted: &[String], dialect: &dyn Dialect, request: &Request) -> Result<Inference> {
-    let mut inference = Inference::new(wanted.len());
+    let mut inference = Inference::new(wanted.len(), request.config.null_markers());
     let mut has_same_header = true;
 
     Sampler { request, records: dialect.records(), seekable: &Lines }.spread(files, &mut |stretch| {

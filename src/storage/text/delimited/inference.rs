@@ -1,6 +1,6 @@
 //! Tells the types of fields from their text.
 
-use crate::batch::Slot;
+use crate::batch::{NullMarkers, Slot};
 use crate::types::{DateTime, Type, Zone, iso8601, number};
 
 /// Among numbers or booleans, these stand for null.
@@ -137,17 +137,18 @@ pub fn is_finer_than_milliseconds(text: &[u8]) -> bool {
 pub struct Inference {
     looks: Vec<Look>,
     has_rows: bool,
+    markers: NullMarkers,
 }
 
 impl Inference {
-    pub fn new(width: usize) -> Inference {
-        Inference { looks: vec![Look::Missing; width], has_rows: false }
+    pub fn new(width: usize, markers: NullMarkers) -> Inference {
+        Inference { looks: vec![Look::Missing; width], has_rows: false, markers }
     }
 
     pub fn add_row(&mut self, values: &[&[u8]]) {
         self.has_rows = true;
         for (look, value) in self.looks.iter_mut().zip(values) {
-            if *look != Look::Text {
+            if *look != Look::Text && !self.markers.contains(value) {
                 *look = look.joined(Look::of(value));
             }
         }

@@ -78,12 +78,16 @@ impl TypedRows<'_> {
         let given = declared.map(|field| &field.ty).filter(|ty| !ty.is_untyped());
         let ty = given.or(self.inferred.get(index).map(|field| &field.ty)).unwrap_or(&Type::Bytearray);
 
+        let markers = self.cut.request.config.null_markers();
+        let unmarked =
+            (!markers.is_empty()).then(|| typed_values::without_markers(values, |value| markers.contains(value)));
+
         let look = Look::of_type(ty);
         if look != Look::Text {
-            return self.numbers(values, index, look, given.is_none());
+            return self.numbers(unmarked.as_ref().unwrap_or(values), index, look, given.is_none());
         }
         if given.is_none() && index >= self.cut.tags && *ty == Type::Chararray {
-            self.note_text_among_numbers(values, index, emit)?;
+            self.note_text_among_numbers(unmarked.as_ref().unwrap_or(values), index, emit)?;
         }
 
         let present = BooleanBuffer::collect_bool(values.len(), |row| !values.slots()[row].is_empty());

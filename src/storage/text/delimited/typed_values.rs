@@ -63,3 +63,10 @@ fn usual_numbers(values: &Strings, look: Look) -> Option<Column> {
     };
     (!is_doubtful.get()).then_some(numbers)
 }
+
+/// Empties the values that stand for null.
+pub fn without_markers(values: &Strings, is_marker: impl Fn(&[u8]) -> bool) -> Strings {
+    let kept =
+        |&slot: &Slot| if is_marker(number::trim(&values.data()[slot.range()])) { Slot::default() } else { slot };
+    values.with_slots(values.slots().iter().map(kept).collect())
+}
