@@ -46,6 +46,9 @@ pub fn register(builtins: &mut Builtins) {
     builtins.add_with_variants("AVG", "The mean of the values that are not null; null if there are none.", averages());
     builtins.add_with_variants("MIN", "The least value that is not null.", extremes::<false>());
     builtins.add_with_variants("MAX", "The greatest value that is not null.", extremes::<true>());
+
+    super::quantiles::register(builtins);
+    super::variance::register(builtins);
 }
 
 /// An overload for one type of values, with the name that Pig has for it.

@@ -7,10 +7,15 @@ use super::{ANY, Definition, Overload};
 use crate::types::Type;
 
 const INTRODUCTION: &str = "# Functions\n\n\
-    Generated from the registry by `UPDATE_DOCS=1 cargo test docs`.\n\n\
+    <!-- Generated from the registry by `UPDATE_DOCS=1 cargo test docs`. -->\n\n\
+    A function goes wherever an expression does, as in `FOREACH bids GENERATE UPPER(bidder)`. An aggregate takes a \
+    bag, so GROUP comes first: `FOREACH (GROUP bids BY bidder) GENERATE group, MEDIAN(bids.bid)`. At the prompt, \
+    `help MEDIAN` prints a function's entry. [Date patterns](language.md#date-patterns) has the letters for ToDate \
+    and ToString.\n\n\
     Names are case-sensitive, and each may follow `org.apache.pig.builtin.`. A bytearray is cast to the first \
     signature that fits, and a number is widened. A null argument gives null unless the entry says otherwise. \
-    Options are constructor arguments: `DEFINE bottom TOP('ASC');`.\n";
+    Options are constructor arguments: `DEFINE bottom TOP('ASC');`. A function that a script defines or registers \
+    takes the place of a builtin with the same name.\n";
 
 const LIBRARIES_INTRODUCTION: &str = "\n## Piggybank and DataFu\n\n\
     These need no jar and no Java. Each is called by its full name, through DEFINE, or through `udf.import.list`.\n";
@@ -42,6 +47,13 @@ impl Definition {
         };
         self.overloads.iter().map(line).collect()
     }
+}
+
+/// The heading of each family of builtins, and the names in it.
+pub fn families() -> Vec<(&'static str, Vec<&'static str>)> {
+    let documented = Vec::from_iter(BUILTINS.by_name.values().filter(|function| !function.is_typed_variant()));
+    let families = documented.chunk_by(|a, b| a.family == b.family);
+    families.map(|family| (family[0].family, family.iter().map(|&function| function.name.as_str()).collect())).collect()
 }
 
 /// The text of `docs/functions.md`.

@@ -330,6 +330,14 @@ pub fn cast_to_double(value: &Value) -> Option<f64> {
     cast::to_scalar(value, &Type::Double, Zone::UTC)?.as_double()
 }
 
+/// The values as doubles, with a null for each that is no number.
+pub fn as_doubles(values: Column) -> Column {
+    match values.data {
+        Data::Double(_) => values,
+        _ => values.values().map(|value| cast_to_double(&value)).collect(),
+    }
+}
+
 /// Takes the value of each of `len` rows from the column whose place `choose` gives. Where it gives none, that is null.
 pub fn choose_in_each_row(len: usize, columns: &[Column], choose: impl Fn(usize) -> Option<usize>) -> Column {
     let columns: Vec<&Column> = columns.iter().collect();

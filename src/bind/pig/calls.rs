@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::scope::Scope;
+use super::typing::{cast_to, shared_type};
 use super::{Named, Planner};
 use crate::bind::calls;
 use crate::expr::{Expr, Function, Op};
@@ -36,7 +37,12 @@ impl Planner<'_> {
         if is_aggregate && let [star @ ast::Expr { kind: ExprKind::Range(None, None), .. }] = written {
             bail!(aggregate_of_star(&name.text, star.span, scope));
         }
-        let arguments = self.expression_list(written, scope)?;
+        let mut arguments = self.expression_list(written, scope)?;
+
+        if native == functions::native_name("COALESCE") && !arguments.iter().any(is_spread) {
+            let ty = shared_type(&arguments, "arguments", span)?;
+            arguments = arguments.into_iter().map(|argument| cast_to(argument, &ty)).collect();
+        }
 
         if is_aggregate && let [argument] = &arguments[..] {
             let may_be_bag = definition.overloads.len() == 1 && argument.ty().is_untyped();

@@ -174,16 +174,22 @@ pub(super) fn membership(value: Named, choices: Vec<Named>, span: Span) -> Resul
     Ok(Expr::boolean(Op::Or, tests))
 }
 
-/// A CASE with a value for each condition, and one more for none.
-pub(super) fn case(conditions: Vec<Expr>, values: Vec<Named>, span: Span) -> Result<Named> {
+/// The type in which all of the values meet. An error calls them `what`.
+pub(super) fn shared_type(values: &[Named], what: &str, span: Span) -> Result<Type> {
     let mut ty = Type::Null;
-    for value in &values {
+    for value in values {
         let Some(met) = meeting_type(&ty, value.ty()) else {
-            let message = format!("the branches have different types: {ty} and {}", value.ty());
+            let message = format!("the {what} have different types: {ty} and {}", value.ty());
             bail!(Diagnostic::new(span, message).help("cast one of them, so that both have the same type"));
         };
         ty = met;
     }
+    Ok(ty)
+}
+
+/// A CASE with a value for each condition, and one more for none.
+pub(super) fn case(conditions: Vec<Expr>, values: Vec<Named>, span: Span) -> Result<Named> {
+    let ty = shared_type(&values, "branches", span)?;
 
     // Pig describes the result by the first branch alone, which may say less than is known.
     let first = without_null_types(values[0].ty());

@@ -34,6 +34,7 @@ pub enum Aggregate {
     CollectList,
     CollectSet,
     Percentile,
+    Median,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +43,7 @@ pub enum Of {
     Sample,
 }
 
-pub const AGGREGATES: [(&str, Aggregate); 16] = [
+pub const AGGREGATES: [(&str, Aggregate); 17] = [
     ("count", Aggregate::Count),
     ("sum", Aggregate::Sum),
     ("avg", Aggregate::Mean),
@@ -59,6 +60,7 @@ pub const AGGREGATES: [(&str, Aggregate); 16] = [
     ("collect_list", Aggregate::CollectList),
     ("collect_set", Aggregate::CollectSet),
     ("percentile", Aggregate::Percentile),
+    ("median", Aggregate::Median),
 ];
 
 impl Aggregate {
@@ -117,6 +119,7 @@ impl Binder<'_> {
             Aggregate::Deviation(of) => Typed::call("SQRT", [values.variance(of)?], Double),
             Aggregate::CollectList | Aggregate::CollectSet => Ok(values.total(None, None, Array(ty.into()))),
             Aggregate::Percentile => Ok(values.total(Some("hive.percentile"), share, Double)),
+            Aggregate::Median => Ok(values.total(Some("MEDIAN"), None, Double)),
         }
     }
 }
@@ -191,7 +194,9 @@ fn as_taken(aggregate: Aggregate, name: &str, value: Typed) -> Result<Typed> {
             _ => Ok(value),
         },
         Aggregate::Sum | Aggregate::Mean => number(value),
-        Aggregate::Variance(_) | Aggregate::Deviation(_) | Aggregate::Percentile => cast(number(value)?, &Double),
+        Aggregate::Variance(_) | Aggregate::Deviation(_) | Aggregate::Percentile | Aggregate::Median => {
+            cast(number(value)?, &Double)
+        }
     }
 }
 

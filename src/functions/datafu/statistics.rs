@@ -8,8 +8,9 @@ use crate::functions::aggregates::over_values;
 use crate::functions::collections::{BAG, TUPLE};
 use crate::functions::exact::ExactVariance;
 use crate::functions::large_bags::SortedNumbers;
+use crate::functions::quantiles::{count_below, index_reached};
 use crate::functions::registry::Builtins;
-use crate::functions::typed::cast_to_double;
+use crate::functions::typed::as_doubles;
 use crate::functions::{Accumulator, BagStore, Call, Overload, Signature};
 use crate::types::{Field, Type, Value, compare_doubles};
 
@@ -126,26 +127,9 @@ fn quantiles_in_pieces(call: &mut Call, store: &dyn BagStore, pick: Pick) -> Res
     Ok(Data::Tuple(Batch::new(1, fields)).into())
 }
 
-fn as_doubles(values: Column) -> Column {
-    match values.data {
-        Data::Double(_) => values,
-        _ => values.values().map(|value| cast_to_double(&value)).collect(),
-    }
-}
-
-/// How many values the share comes to. It is whole if only rounding kept it from being so.
-fn count_below(len: usize, share: f64) -> f64 {
-    const ROUNDING_ERROR: f64 = 1e-14;
-
-    let count = share * len as f64;
-    let is_nearly_whole = (count - count.round()).abs() <= count * ROUNDING_ERROR;
-    if is_nearly_whole { count.round() } else { count }
-}
-
 /// The value that the share ends in, or if it ends between two, the lower.
 fn lower_neighbour(len: usize, share: f64) -> [usize; 2] {
-    let count = count_below(len, share).ceil() as usize;
-    [count.clamp(1, len) - 1; 2]
+    [index_reached(len, share); 2]
 }
 
 /// The value that the share ends in, or if it ends between two, their mean.

@@ -13,6 +13,7 @@ pub use totals::Totals;
 use self::dyadic::Dyadic;
 use super::Accumulator;
 use super::accumulators::{Count, Presence};
+use super::typed::as_doubles;
 use crate::batch::{Batch, Column, Data, Primitive};
 
 /// SUM of floats or doubles.
@@ -74,6 +75,8 @@ impl ExactVariance {
 
 impl Accumulator for ExactVariance {
     fn update(&mut self, groups: &[u32], group_count: usize, values: &Column) {
+        let values = &as_doubles(values.clone());
+
         self.counts.update(groups, group_count, values);
         self.values.add_column(groups, group_count, values, |value: f64| value);
         self.squares.add_column(groups, group_count, values, |value: f64| value * value);

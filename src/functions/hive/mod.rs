@@ -17,6 +17,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 pub(super) use encodings::{write_base64, write_digest};
+pub(super) use nulls::coalesce;
 pub use patterns::is_like;
 
 use super::registry::Builtins;

@@ -11,9 +11,14 @@ use crate::types::Type;
 
 pub fn register(functions: &mut Builtins) {
     functions.add_hive("is_true", [Overload::scalar(vec![("condition", Type::Boolean)], Type::Boolean, is_true)]);
-    functions.add_hive("coalesce", [choice(first_present)]);
+    functions.add_hive("coalesce", [coalesce()]);
     functions.add_hive("greatest", [choice(greatest)]);
     functions.add_hive("least", [choice(least)]);
+}
+
+/// Its arguments must all have one type.
+pub fn coalesce() -> Overload {
+    choice(first_present)
 }
 
 /// A null condition gives false.

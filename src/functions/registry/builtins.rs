@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::Definition;
 use crate::functions::{
-    Overload, aggregates, bloom, collections, datafu, datetime, hive, key_filter, math, patterns, piggybank,
-    statistics, strings,
+    Overload, aggregates, bloom, collections, datafu, datetime, distinct_count, hive, key_filter, math, patterns,
+    piggybank, statistics, strings,
 };
 
 /// What the full name of each of Pig's builtins starts with.
@@ -27,9 +27,10 @@ pub struct Builtins {
 type Register = fn(&mut Builtins);
 
 /// The families of Pig's builtins, each with its heading in the reference.
-const FAMILIES: [(&str, Register); 8] = [
+const FAMILIES: [(&str, Register); 9] = [
     ("Aggregates", aggregates::register),
     ("Statistics", statistics::register),
+    ("Nulls", register_nulls),
     ("Strings", strings::register),
     ("Regular expressions", patterns::register),
     ("Math", math::register),
@@ -37,6 +38,12 @@ const FAMILIES: [(&str, Register); 8] = [
     ("Tuples, bags and maps", collections::register),
     ("Bloom filters", bloom::register),
 ];
+
+fn register_nulls(builtins: &mut Builtins) {
+    let summary =
+        "The first argument that is not null. All are computed, and cast to one type as the branches of CASE are.";
+    builtins.add("COALESCE", summary, [hive::coalesce()]);
+}
 
 /// Pig's builtins, by their short names.
 pub static BUILTINS: LazyLock<Builtins> = LazyLock::new(|| {
@@ -71,6 +78,9 @@ pub fn native(class: &str) -> Option<Arc<Definition>> {
     }
     if class.starts_with(hive::PREFIX) {
         return hive::FUNCTIONS.by_name.get(class).cloned();
+    }
+    if class == distinct_count::NAME {
+        return distinct_count::FUNCTIONS.by_name.get(class).cloned();
     }
     if class.starts_with(key_filter::PREFIX) {
         return key_filter::FUNCTIONS.by_name.get(class).cloned();
