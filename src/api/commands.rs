@@ -1,5 +1,12 @@
 //! Grunt's commands, other than those on files.
 
+mod chart;
+pub(super) mod screen;
+mod show;
+mod subject;
+mod summary;
+mod table;
+
 use std::io::{self, Write};
 use std::process::Stdio;
 
@@ -11,8 +18,6 @@ use crate::syntax::pig::ast::{self, Name, Quoted};
 use crate::syntax::pig::unescape;
 use crate::syntax::{Diagnostic, Span};
 
-const USUAL_SHOWN_ROWS: usize = 10;
-const MAX_SHOWN_ROWS: usize = 1 << 20;
 const CLEAR_SCREEN: &[u8] = b"\x1b[2J\x1b[H";
 
 /// A word without the quotes around it.
@@ -42,8 +47,8 @@ pub(super) fn check_shell_command(words: &[Quoted]) -> Result<()> {
     Ok(())
 }
 
-/// A word of SET's value. Only single quotes have escapes.
-fn setting_word(word: &Quoted) -> String {
+/// The text that a word stands for. Only single quotes have escapes.
+fn word_text(word: &Quoted) -> String {
     let text = unquoted(word);
     if word.text.starts_with('\'') { unescape(text).unwrap_or_else(|_| text.to_owned()) } else { text.to_owned() }
 }
@@ -72,6 +77,8 @@ impl Session {
                 self.dump(&relation, span)?;
             }
             "show" => self.show(words, span)?,
+            "summary" => self.summary(words, span)?,
+            "chart" => self.chart(words, span)?,
             "explain" | "\\e" => self.explain(words, span)?,
             "illustrate" | "\\i" => self.illustrate(words, span)?,
             "sql" => self.sql_command(&words[0])?,
@@ -142,7 +149,7 @@ impl Session {
         let key = unquoted(key);
 
         if !values.is_empty() {
-            let values: Vec<String> = values.iter().map(setting_word).collect();
+            let values: Vec<String> = values.iter().map(word_text).collect();
             return self.change_setting(key, &values.join(" "), span);
         }
         match key.split_once('=') {
@@ -152,6 +159,9 @@ impl Session {
     }
 
     pub(super) fn change_setting(&mut self, key: &str, value: &str, span: Span) -> Result<()> {
+        if key == screen::WIDTH_SETTING && !value.is_empty() {
+            screen::parse_width(value)?;
+        }
         self.properties.set(key, value)?;
 
         if let Some(meant) = setting_names::misspelt_for(key) {
@@ -177,31 +187,4 @@ impl Session {
         ensure!(status.success(), "the command failed ({status})");
         Ok(self.output.flush()?)
     }
-
-    /// `words` are an alias and a number of rows.
-    fn show(&mut self, words: &[Quoted], span: Span) -> Result<(), Failure> {
-        let relation = self.planned(|planner| planner.relation(&named(words.first(), span)))?;
-        let count = shown_rows(words.get(1))?;
-        if self.output.is_collected() {
-            let first_rows = self.first_rows(&relation, count, span)?;
-            return Ok(self.hand_over(first_rows)?);
-        }
-
-        // One row more tells whether there are any others.
-        let rows = self.first_rows(&relation, count + 1, span)?.rows();
-        let mut rows = rows.collect::<Result<Vec<_>, _>>().map_err(anyhow::Error::from)?;
-        let footer = if rows.len() > count { format!("\nthe first {count} rows") } else { String::new() };
-        rows.truncate(count);
-
-        let table = crate::teach::table(relation.schema.as_ref(), &rows);
-        Ok(self.print(format!("{table}{footer}"))?)
-    }
-}
-
-fn shown_rows(word: Option<&Quoted>) -> Result<usize> {
-    let Some(word) = word else { return Ok(USUAL_SHOWN_ROWS) };
-    let count = word.text.parse().map_err(|_| Diagnostic::new(word.span, "this is not a number of rows"))?;
-
-    ensure!(count <= MAX_SHOWN_ROWS, "that is too many rows for a table; use DUMP");
-    Ok(count)
 }

@@ -51,7 +51,10 @@ impl Doubts {
     /// Notes how far the names that a statement defines can be relied on.
     pub fn note(&mut self, statement: &Statement, doubt: Option<Doubt>) {
         match &statement.kind {
-            StatementKind::Assign { .. } | StatementKind::Split { .. } | StatementKind::Invalid(_) => {
+            StatementKind::Assign { .. }
+            | StatementKind::AssignQuery { .. }
+            | StatementKind::Split { .. }
+            | StatementKind::Invalid(_) => {
                 for alias in statement.assigned().iter().map(|name| name.alias()).chain([PREVIOUS]) {
                     match &doubt {
                         Some(doubt) => self.aliases.insert(alias.to_owned(), doubt.clone()),
@@ -77,6 +80,7 @@ impl Doubts {
             | StatementKind::Store { input, .. }
             | StatementKind::Split { input, .. }
             | StatementKind::Assert { input, .. }
+            | StatementKind::AssertRows { input, .. }
             | StatementKind::Dump(input)
             | StatementKind::Describe(input) => self.has_failed(input),
             _ => false,

@@ -1,27 +1,38 @@
-//! The `help` command.
+//! The `help` command. What the docs have in tables, it takes from there.
 
-use anyhow::Result;
+mod formats;
+mod manual;
+mod operators;
+
+use anyhow::{Result, bail};
+use formats::format_names;
+use unicode_width::UnicodeWidthStr;
 
 use super::Session;
-use crate::syntax::Located;
+use super::commands::screen::{USUAL_WIDTH, padding, wrapped};
+use super::commands::unquoted;
+use crate::functions;
+use crate::syntax::Diagnostic;
 use crate::syntax::pig::ast::Quoted;
 
 /// How each command is written, and what it does.
-pub const COMMANDS: [(&str, &str); 24] = [
+pub const COMMANDS: [(&str, &str); 26] = [
     ("DUMP alias", "print a relation (also \\d)"),
     ("DESCRIBE alias", "print its schema (also \\de)"),
     ("ILLUSTRATE alias", "follow a few rows through each step that leads to it (also \\i)"),
     ("EXPLAIN alias", "print the passes that compute it (also \\e); takes -dot -brief -out FILE -script FILE"),
     ("EXPLAIN ANALYZE alias", "run them too, and add each operator's rows and time"),
-    ("show alias [N]", "print its first rows as a table"),
+    ("show alias [N]", "print its first rows as a table; for a file, show 'flights.csv'"),
+    ("summary alias", "print each field's type, nulls, distinct values, least, greatest and mean; also of a 'file'"),
+    ("chart alias [X [Y]]", "draw one field or two; -bars, -line or -histogram says how"),
     ("aliases", "list the relations defined so far"),
     ("history", "list the statements that defined them"),
     ("clear", "clear the screen"),
-    ("help [NAME]", "print this, or how a function or an operator is written"),
+    ("help [NAME]", "print this, or how an operator, a function, a loader or a setting is written"),
     ("set [KEY [VALUE]]", "print or change a setting"),
     ("run [-param K=V] FILE", "run a script in this session"),
     ("exec [-param K=V] [FILE]", "run a script in a session of its own"),
-    ("sql STATEMENT;", "run a statement of HiveQL"),
+    ("sql STATEMENT;", "run HiveQL, which can read aliases; alias = sql SELECT …; defines one"),
     ("sh COMMAND", "run a shell command"),
     ("fs -COMMAND", "-ls -cat -text -mkdir -rm -cp -mv -put -get -getmerge -touchz -du -tail -test"),
     ("ls [PATH]", "list a folder"),
@@ -34,54 +45,168 @@ pub const COMMANDS: [(&str, &str); 24] = [
     ("quit", "leave (also exit, \\q or Ctrl-D)"),
 ];
 
-/// An example of each operator, for `help`.
-const EXAMPLES: [&str; 15] = [
-    "rows = LOAD 'file' USING PigStorage(',') AS (name:chararray, age:int);",
-    "old = FILTER rows BY age > 40 AND name IS NOT NULL;",
-    "slim = FOREACH rows GENERATE UPPER(name) AS name, age + 1;",
-    "by_age = GROUP rows BY age;  -- gives `group`, and a bag named `rows`",
-    "both = COGROUP rows BY name, pets BY owner;  -- gives `group`, and a bag for each input",
-    "pairs = JOIN rows BY name LEFT OUTER, pets BY owner;",
-    "pairs = CROSS rows, pets;",
-    "sorted = ORDER rows BY age DESC, name;",
-    "ranked = RANK rows BY age DESC DENSE;",
-    "unique = DISTINCT rows;",
-    "few = LIMIT rows 10;",
-    "some = SAMPLE rows 0.1;",
-    "everyone = UNION ONSCHEMA rows, others;",
-    "SPLIT rows INTO old IF age > 40, young OTHERWISE;",
-    "STORE rows INTO 'folder' USING PigStorage(',');",
-];
+/// The topics that list things of one kind.
+const LISTS: [&str; 6] = ["operators", "functions", "loaders", "storers", "settings", "dates"];
 
-fn example_of(name: &str) -> Option<&'static str> {
-    // So spelt, it is the function.
-    if name == "Distinct" {
-        return None;
+/// Longer lines are hard to read, however wide the screen is.
+const GREATEST_WIDTH: usize = 110;
+const INDENT: usize = 2;
+/// A longer term has a line of its own, above its meaning.
+const LONGEST_TERM: usize = 30;
+const TERM_GAP: usize = 2;
+
+/// Text for a screen of some width.
+struct Page {
+    width: usize,
+    lines: Vec<String>,
+}
+
+impl Page {
+    fn paragraph(&mut self, text: &str) {
+        self.lines.extend(wrapped(text, self.width));
     }
 
-    EXAMPLES.into_iter().find(|example| {
-        let statement = example.split_once("= ").map_or(*example, |(_alias, rest)| rest);
-        statement.split(' ').next().is_some_and(|operator| operator.eq_ignore_ascii_case(name))
-    })
+    /// Each line stays whole, so that it can be pasted.
+    fn code(&mut self, text: &str) {
+        self.lines.extend(text.lines().map(|line| format!("{:INDENT$}{line}", "")));
+    }
+
+    fn example(&mut self, text: &str) {
+        self.lines.push("For example:".to_owned());
+        self.code(text);
+    }
+
+    /// Terms on the left, and what each means on the right.
+    fn terms(&mut self, terms: &[(impl AsRef<str>, impl AsRef<str>)]) {
+        let longest = LONGEST_TERM.min(self.width / 3);
+        let widths = terms.iter().map(|(term, _)| term.as_ref().width());
+        let column = INDENT + widths.filter(|&width| width <= longest).max().unwrap_or(0) + TERM_GAP;
+
+        for (term, meaning) in terms {
+            let mut start = format!("{:INDENT$}{}", "", term.as_ref());
+            if start.width() + TERM_GAP > column {
+                self.lines.push(std::mem::take(&mut start));
+            }
+
+            for line in wrapped(meaning.as_ref(), self.width - column) {
+                self.lines.push(format!("{start}{}{line}", padding(&start, column)));
+                start.clear();
+            }
+        }
+    }
+
+    fn overview(&mut self) {
+        self.paragraph("A statement ends with a semicolon:");
+        self.code("rows = LOAD 'flights.csv' USING AutoStorage();");
+        self.paragraph("A command ends with its line:");
+        self.terms(&COMMANDS);
+        self.paragraph(&format!("For a list, type `help` and one of: {}.", LISTS.join(", ")));
+    }
+
+    fn list(&mut self, topic: &str) {
+        match topic {
+            "operators" => operators::list(self),
+            "functions" => {
+                let families = functions::families().into_iter().map(|(family, names)| (family, names.join(", ")));
+                self.terms(&Vec::from_iter(families));
+                self.paragraph("`help NAME` gives a function's arguments.");
+            }
+            "loaders" => formats::list_loaders(self),
+            "storers" => formats::list_storers(self),
+            "settings" => {
+                self.paragraph("Change one with `SET key 'value';`, or with -Dkey=value when pig starts.");
+                self.terms(&manual::settings());
+            }
+            "dates" | "date" | "patterns" => {
+                self.terms(&manual::date_letters());
+                self.paragraph("Other letters go in quotes, which need a backslash: \\'T\\'.");
+                self.example(
+                    "ToDate('31/01/2020 17:45', 'dd/MM/yyyy HH:mm')\nToString(CurrentTime(), 'EEE d MMM yyyy')",
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn command(&mut self, name: &str) {
+        let is_it = |(usage, _): &&(&str, &str)| first_word(usage).eq_ignore_ascii_case(name);
+        self.terms(&Vec::from_iter(COMMANDS.iter().filter(is_it).copied()));
+    }
+
+    /// A part of a key finds all the settings that have it.
+    fn settings_like(&mut self, part: &str) {
+        let mut settings = manual::settings();
+        settings.retain(|(keys, _)| keys.to_lowercase().contains(&part.to_lowercase()));
+        self.terms(&settings);
+    }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(' ').next().unwrap_or(text)
 }
 
 impl Session {
-    /// `topic` is an operator or a function.
-    pub(super) fn help(&mut self, topic: Option<&Quoted>) -> Result<()> {
-        let Some(topic) = topic else { return self.list_commands() };
-        if let Some(example) = example_of(&topic.text) {
-            return self.print(example);
-        }
-
-        let in_any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(&topic.text));
-        let definition = self.registry.find(in_any_case.as_deref().unwrap_or(&topic.text)).at(topic.span)?;
-        self.print(format!("{}\n{}", definition.signatures().join("\n"), definition.summary).trim_end())
+    /// The loaders and the storers.
+    pub(crate) fn format_names(&self) -> impl Iterator<Item = String> {
+        format_names().map(str::to_owned)
     }
 
-    fn list_commands(&mut self) -> Result<()> {
-        let commands = COMMANDS.map(|(usage, purpose)| format!("  {usage:26}{purpose}")).join("\n");
-        self.print(format!(
-            "A statement ends with a semicolon:\n  rows = LOAD 'file' AS (name, age:int);\n\n{commands}"
-        ))
+    /// All that `help` takes.
+    pub(crate) fn help_topics(&self) -> Vec<String> {
+        let commands = COMMANDS.iter().map(|(usage, _)| first_word(usage));
+        let fixed = commands.chain(LISTS).chain(operators::names()).chain(format_names());
+
+        let mut topics: Vec<String> = fixed.map(str::to_owned).chain(self.registry.names()).collect();
+        for (keys, _) in manual::settings() {
+            topics.extend(keys.split(", ").map(str::to_owned));
+        }
+        topics
+    }
+
+    pub(super) fn help(&mut self, topic: Option<&Quoted>) -> Result<()> {
+        let width = self.screen_width().unwrap_or(USUAL_WIDTH).min(GREATEST_WIDTH);
+        let mut page = Page { width, lines: Vec::new() };
+
+        match topic {
+            Some(topic) => self.write_topic(&mut page, topic)?,
+            None => page.overview(),
+        }
+        self.print(page.lines.join("\n"))
+    }
+
+    fn write_topic(&self, page: &mut Page, written: &Quoted) -> Result<()> {
+        let topic = unquoted(written).trim_end_matches("()");
+        let in_any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(topic));
+
+        // `Distinct` is the function, and `distinct` the operator.
+        if !self.registry.names().any(|known| known == topic) {
+            for write in [Page::list, operators::describe, Page::command, formats::describe] {
+                write(page, &topic.to_lowercase());
+                if !page.lines.is_empty() {
+                    return Ok(());
+                }
+            }
+        }
+
+        if let Ok(definition) = self.registry.find(in_any_case.as_deref().unwrap_or(topic)) {
+            page.lines.extend(definition.signatures());
+            page.paragraph(&definition.summary);
+            if matches!(definition.name.as_str(), "ToDate" | "ToString") {
+                page.paragraph("`help dates` lists the letters of a pattern.");
+            }
+            return Ok(());
+        }
+
+        page.settings_like(topic);
+        if page.lines.is_empty() {
+            bail!(self.unknown_topic(topic, written));
+        }
+        Ok(())
+    }
+
+    fn unknown_topic(&self, topic: &str, written: &Quoted) -> Diagnostic {
+        Diagnostic::new(written.span, format!("there is no help on `{topic}`"))
+            .help(format!("type `help` and one of: {}", LISTS.join(", ")))
+            .suggest(topic, self.help_topics().iter().map(String::as_str))
     }
 }

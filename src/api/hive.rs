@@ -1,15 +1,26 @@
 //! Runs HiveQL, for `pig hive`, the `sql` command and the library.
 
+use std::borrow::Cow;
 use std::io::Write;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
 
 use super::{Error, ErrorKind, Failure, ResultSet, Session, in_script};
-use crate::bind::sql::Job;
+use crate::bind::pig::{Aliases, Relation};
+use crate::bind::sql::{Job, Script};
 use crate::hiveql::{self, Action, Environment, Parsed};
-use crate::syntax::pig::ast::Quoted;
+use crate::syntax::pig::ast::{Name, Query, Quoted};
 use crate::syntax::{Mistakes, Span, Text, sql};
 use crate::unparse::quoted;
+
+/// What some HiveQL is a part of.
+#[derive(Clone, Copy, PartialEq)]
+enum Around {
+    Nothing,
+    /// A `sql` command, whose queries may read the script's relations.
+    PigLatin,
+}
 
 impl Session {
     /// Runs HiveQL statements. A query's rows go to the output, with tabs between their fields.
@@ -27,7 +38,7 @@ impl Session {
 
     pub(crate) fn run_hive_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
         let script = self.sources.add(name, statements);
-        self.finishing(|session| session.run_hive_text(&script))
+        self.finishing(|session| session.run_hive_text(&script, Around::Nothing))
     }
 
     fn sql_text(&self, statement: &Quoted) -> Text {
@@ -47,14 +58,40 @@ impl Session {
 
     pub(super) fn sql_command(&mut self, statement: &Quoted) -> Result<(), Failure> {
         self.check_sql_command(statement).map_err(in_script)?;
-        self.run_hive_text(&self.sql_text(statement))
+        self.run_hive_text(&self.sql_text(statement), Around::PigLatin)
+    }
+
+    /// `alias = sql SELECT …;`
+    pub(super) fn assign_query(&mut self, alias: Option<&Name>, query: &Query) -> Result<(), Failure> {
+        let text = self.sql_text(&query.text);
+        let hive = self.hive.clone();
+
+        self.planned(|planner| {
+            let consulted = planner.consulted.get_mut();
+            consulted.aliases.extend(query.words.iter().map(|word| word.alias().to_owned()));
+            consulted.has_read_catalog = true;
+
+            let first_node = planner.plan.nodes.len();
+            let relations = visible_relations(planner.aliases, query);
+            let script = Some(Script { relations: &relations, call_sites: *planner.call_sites });
+            let environment = Environment { places: planner.places, registry: planner.registry, script };
+            let definition = hive.define(&hive.parse(&text, planner.places)?, planner.plan, environment)?;
+
+            let mut loads = (first_node..planner.plan.nodes.len()).filter_map(|id| planner.plan.load(id));
+            planner.waits_for_output = loads.any(|load| load.location.may_include(&planner.pending_outputs));
+            ensure!(!planner.waits_for_output, "a table of this query has not been stored yet");
+
+            *planner.call_sites = definition.call_sites;
+            planner.warnings.extend(definition.warnings);
+            planner.assign(alias, definition.relation)
+        })
     }
 
     fn environment(&self) -> Environment<'_> {
-        Environment { places: &self.places, registry: &self.registry }
+        Environment { places: &self.places, registry: &self.registry, script: None }
     }
 
-    fn run_hive_text(&mut self, script: &Text) -> Result<(), Failure> {
+    fn run_hive_text(&mut self, script: &Text, around: Around) -> Result<(), Failure> {
         let mut statements = sql::statements(script);
         if let Some(quit) = statements.iter().position(is_quit) {
             statements.truncate(quit + 1);
@@ -78,7 +115,7 @@ impl Session {
             }
 
             let span = statement.span(0..statement.as_str().len());
-            let outcome = parsed.map_err(in_script).and_then(|parsed| self.run_hive_statement(&parsed, span));
+            let outcome = parsed.map_err(in_script).and_then(|parsed| self.run_hive_statement(&parsed, around, span));
             outcome.map_err(|failure| self.with_later_hive_mistakes(failure.at(span), &statements[at..]))?;
             self.output.end_statement();
         }
@@ -94,11 +131,15 @@ impl Session {
         in_script(mistakes.into_error())
     }
 
-    fn run_hive_statement(&mut self, parsed: &Parsed, span: Span) -> Result<(), Failure> {
+    fn run_hive_statement(&mut self, parsed: &Parsed, around: Around, span: Span) -> Result<(), Failure> {
         self.configure_udfs();
-        let environment = Environment { places: &self.places, registry: &self.registry };
-
         let translates = self.options.translates_hiveql;
+
+        let sees_relations = around == Around::PigLatin && !translates;
+        let script =
+            sees_relations.then_some(Script { relations: &self.aliases.relations, call_sites: self.call_sites });
+        let environment = Environment { places: &self.places, registry: &self.registry, script };
+
         if translates && let Some(script) = self.hive.translate(parsed, environment).map_err(in_script)? {
             return Ok(script
                 .iter()
@@ -124,14 +165,28 @@ impl Session {
     }
 
     fn run_job(&mut self, job: Job) -> Result<()> {
+        job.warnings.iter().for_each(|warning| self.warn(warning, 1));
+
         let Some(columns) = job.columns else {
             self.pending = job.outputs;
             return self.run_pending();
         };
 
         let rows = self.execute(&job.outputs)?.collected.remove(0);
-        self.give_rows(ResultSet::of_query(rows, &columns, self.places.config.zone()))
+        let result = ResultSet::of_query(rows, &columns, self.places.config.zone());
+        if self.hive.draws_tables { self.draw_query(&result) } else { self.give_rows(result) }
     }
+}
+
+/// The session's relations, and in a macro, its own under the names that its author has for them.
+fn visible_relations<'a>(aliases: &'a Aliases, query: &Query) -> Cow<'a, IndexMap<String, Relation>> {
+    let mut relations = Cow::Borrowed(&aliases.relations);
+    for word in &query.words {
+        if let Some(own) = word.masked.as_ref().and_then(|masked| aliases.relations.get(masked)) {
+            relations.to_mut().insert(word.text.clone(), own.clone());
+        }
+    }
+    relations
 }
 
 fn is_quit(statement: &Text) -> bool {

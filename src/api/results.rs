@@ -12,7 +12,7 @@ use crate::types::{Field, Schema, Type, Value, Zone};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ResultKind {
-    /// The rows of a DUMP, a `show` or a SELECT.
+    /// The rows of a DUMP, a `show`, a `summary` or a SELECT.
     Rows,
     /// Pig Latin's DESCRIBE: a `name` and a `type` for each field.
     Description,
@@ -76,7 +76,7 @@ impl ResultSet {
         ResultSet::of_values(ResultKind::Text, [Field::named("line", Type::Chararray)].into(), rows)
     }
 
-    fn of_values(kind: ResultKind, schema: Schema, rows: Vec<Vec<Value>>) -> ResultSet {
+    pub(super) fn of_values(kind: ResultKind, schema: Schema, rows: Vec<Vec<Value>>) -> ResultSet {
         let rows = std::sync::Arc::new(OneBatch(Batch::from_rows(rows)));
         ResultSet { kind, ..ResultSet::of_relation(rows, Some(schema), Zone::UTC) }
     }
@@ -109,6 +109,10 @@ impl ResultSet {
     /// Reads the rows from the start.
     pub fn rows(&self) -> Rows {
         Rows { batches: self.batches(), batch: Batch::new(0, Vec::new()), next_row: 0 }
+    }
+
+    pub(super) fn first_values(&self, count: usize) -> Result<Vec<Vec<Value>>> {
+        Ok(self.rows().take(count).collect::<Result<_, Error>>()?)
     }
 
     pub(super) fn batches(&self) -> Batches {

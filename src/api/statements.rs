@@ -126,6 +126,7 @@ impl Session {
                 let relation = planner.relation(relation)?;
                 planner.assign(alias.as_ref(), relation)
             })?,
+            StatementKind::AssignQuery { alias, query } => self.assign_query(alias.as_ref(), query)?,
             StatementKind::Split { input, branches, otherwise } => {
                 self.planned(|planner| planner.split(input, branches, otherwise.as_ref(), span))?
             }
@@ -144,6 +145,10 @@ impl Session {
             StatementKind::Store { input, location, using } => {
                 let store = self.planned(|planner| planner.store(input, location, using.as_ref()))?;
                 return Ok(self.add_pending(store)?);
+            }
+            StatementKind::AssertRows { input, message } => {
+                let check = self.planned(|planner| planner.assert_rows(input, message.as_deref(), span))?;
+                return Ok(self.add_pending(check)?);
             }
             StatementKind::Dump(relation) => {
                 let relation = self.planned(|planner| planner.relation(relation))?;
@@ -198,14 +203,15 @@ impl Session {
         self.pending.iter().filter_map(|&id| self.plan.store(id))
     }
 
-    /// STOREs wait, to run as one DAG, unless one needs another's result or writes inside it.
+    /// STOREs wait, to run as one DAG, unless one needs another's result or writes inside it. So does the
+    /// check of an `ASSERT … IS NOT EMPTY`.
     fn add_pending(&mut self, id: NodeId) -> Result<()> {
         if self.must_follow_pending(id)? {
             self.run_pending()?;
         }
 
         self.pending.push(id);
-        self.checks.has_skipped |= self.only_plans();
+        self.checks.has_skipped |= self.only_plans() && self.plan.store(id).is_some();
         if self.options.runs_each_store_alone {
             self.run_pending()?;
         }
@@ -216,7 +222,20 @@ impl Session {
         if self.pending.is_empty() {
             return Ok(false);
         }
-        let loads = self.plan.loads_behind([id]);
+        let is_nested = self.overlaps_pending(id)?;
+
+        // A LOAD from before a STORE sees its result only if there would otherwise be no input at all.
+        let mut awaits_input = false;
+        for load in self.plan.loads_behind([id]).into_iter().filter_map(|load| self.plan.load(load)) {
+            let pending_paths = self.pending_stores().map(|other| &other.real_path);
+            awaits_input |= load.location.may_include(pending_paths) && load.location.is_missing()?;
+        }
+
+        Ok(is_nested || awaits_input)
+    }
+
+    /// Whether the node is a STORE that writes inside or around a pending one's output.
+    fn overlaps_pending(&self, id: NodeId) -> Result<bool> {
         let Some(store) = self.plan.store(id) else { return Ok(false) };
 
         let mut is_nested = false;
@@ -227,14 +246,6 @@ impl Session {
             }
             is_nested = true;
         }
-
-        // A LOAD from before a STORE sees its result only if there would otherwise be no input at all.
-        let mut awaits_input = false;
-        for load in loads.iter().filter_map(|&load| self.plan.load(load)) {
-            let pending_paths = self.pending_stores().map(|other| &other.real_path);
-            awaits_input |= load.location.may_include(pending_paths) && load.location.is_missing()?;
-        }
-
-        Ok(is_nested || awaits_input)
+        Ok(is_nested)
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_query(&self, query: &Query, parsed: &Parsed) -> Result<()> {
-        let Environment { places, registry } = self.environment;
+        let Environment { places, registry, .. } = self.environment;
         let catalog = self.interpreter.catalog(places, Access::Read)?;
         Binder::new(&mut Plan::default(), &catalog, registry, &self.interpreter.files, parsed.span).check(query)
     }

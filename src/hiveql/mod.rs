@@ -10,18 +10,18 @@ mod variables;
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 pub use check::check_syntax;
-pub use output::write_rows;
+pub use output::{write_rows, write_value};
 
-use crate::bind::sql::{Binder, Catalog, Job, function_names};
+use crate::bind::sql::{Binder, Catalog, Definition, Job, Script, function_names};
 use crate::catalog::{Access, DEFAULT_DATABASE, Table, TableName, Warehouse};
 use crate::functions::Registry;
 use crate::logical::Plan;
 use crate::storage::Places;
 use crate::syntax::pig::without_parameters;
-use crate::syntax::sql::ast::{Change, CreateTable, Quoted, Statement};
-use crate::syntax::{Located, Span, Text, sql, without_secrets};
+use crate::syntax::sql::ast::{self, Change, CreateTable, JobBody, Quoted, Statement};
+use crate::syntax::{Diagnostic, Located, Span, Text, sql, without_secrets};
 use crate::unparse;
 
 /// Completion offers the columns of this many tables.
@@ -34,6 +34,8 @@ pub struct Interpreter {
     pub variables: HashMap<String, String>,
     /// From ADD FILE, for TRANSFORM.
     files: Vec<String>,
+    /// A query's rows are drawn as a table, for someone at the grunt prompt.
+    pub draws_tables: bool,
 }
 
 /// What a session lends to a statement.
@@ -41,6 +43,8 @@ pub struct Interpreter {
 pub struct Environment<'a> {
     pub places: &'a Places,
     pub registry: &'a Registry,
+    /// Set where a query may read the session's relations.
+    pub script: Option<Script<'a>>,
 }
 
 /// A statement whose variables have been filled in.
@@ -70,7 +74,12 @@ pub enum Action {
 
 impl Default for Interpreter {
     fn default() -> Interpreter {
-        Interpreter { database: DEFAULT_DATABASE.to_owned(), variables: HashMap::new(), files: Vec::new() }
+        Interpreter {
+            database: DEFAULT_DATABASE.to_owned(),
+            variables: HashMap::new(),
+            files: Vec::new(),
+            draws_tables: false,
+        }
     }
 }
 
@@ -106,6 +115,18 @@ impl Interpreter {
         })
     }
 
+    /// Adds the nodes of a query whose rows are to be a relation.
+    pub fn define(&self, parsed: &Parsed, plan: &mut Plan, environment: Environment) -> Result<Definition> {
+        let Statement::Job(ast::Job { with, body: JobBody::Query(query) }) = &parsed.statement else {
+            let error = Diagnostic::new(parsed.span, "only a query can define a relation");
+            bail!(error.help("to run another statement, write `sql …;` with no alias before it"));
+        };
+
+        let catalog = self.catalog(environment.places, Access::Read)?;
+        let binder = Binder::new(plan, &catalog, environment.registry, &self.files, parsed.span);
+        binder.within(environment.script).definition(with, query)
+    }
+
     /// The statement as Pig Latin, which changes no table. `None` for one that only the session itself needs.
     pub fn translate(&mut self, parsed: &Parsed, environment: Environment) -> Result<Option<Vec<String>>> {
         let as_command = |text: &str| format!("sql {};", without_parameters(text.trim()));
@@ -139,7 +160,8 @@ impl Interpreter {
     /// `None` for a statement that has no query, or that IF NOT EXISTS skips.
     fn bind(&self, parsed: &Parsed, plan: &mut Plan, environment: Environment) -> Result<Option<Job>> {
         let catalog = self.catalog(environment.places, Access::Read)?;
-        let binder = Binder::new(plan, &catalog, environment.registry, &self.files, parsed.span);
+        let binder =
+            Binder::new(plan, &catalog, environment.registry, &self.files, parsed.span).within(environment.script);
 
         match &parsed.statement {
             Statement::Job(job) | Statement::Explain { job, .. } => binder.job(job).map(Some),

@@ -27,7 +27,7 @@ fn is_written_as_in_pig(ty: &HiveType) -> bool {
     !ty.to_pig().is_complex() && !matches!(ty, HiveType::Decimal(..) | HiveType::Date | HiveType::Timestamp)
 }
 
-fn write_value(value: &Value, ty: &HiveType, out: &mut Vec<u8>) {
+pub fn write_value(value: &Value, ty: &HiveType, out: &mut Vec<u8>) {
     match (value, ty) {
         (Value::DateTime(moment), _) => write_timestamp(*moment, *ty == HiveType::Timestamp, out),
         (Value::BigDecimal(number), HiveType::Decimal(_, scale)) => {

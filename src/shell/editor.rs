@@ -1,4 +1,4 @@
-//! What the line editor knows of Pig Latin: when a statement ends, its colours, and what may come next.
+//! What the line editor knows of Pig Latin: its colours, and what may come next.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rustyline::completion::{Completer, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::{Hint, Hinter};
-use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::validate::Validator;
 use rustyline::{Context, Helper};
 
 use crate::Session;
@@ -17,15 +17,18 @@ use crate::types::{Lookup, Schema, Type};
 
 const OTHER_KEYWORDS: [&str; 11] =
     ["ILLUSTRATE", "DUMP", "DESCRIBE", "EXPLAIN", "RANK", "CUBE", "IN", "WHEN", "THEN", "ELSE", "END"];
-const STORAGE: [&str; 5] = ["PigStorage", "TextLoader", "JsonLoader", "JsonStorage", "BinStorage"];
 
 /// The words that an alias follows.
-const BEFORE_ALIAS: [&str; 18] = [
+const BEFORE_ALIAS: [&str; 22] = [
     "dump",
     "describe",
     "explain",
     "illustrate",
     "show",
+    "summary",
+    "chart",
+    "assert",
+    "from",
     "store",
     "foreach",
     "filter",
@@ -40,8 +43,8 @@ const BEFORE_ALIAS: [&str; 18] = [
     "split",
     "rank",
 ];
-/// How the commands start whose words are names, and not paths.
-const COMMANDS_ON_NAMES: [&str; 5] = ["show ", "help ", "explain ", "illustrate ", "\\"];
+/// How the commands start whose words are names, unless they look like paths.
+const COMMANDS_ON_NAMES: [&str; 7] = ["show ", "summary ", "chart ", "help ", "explain ", "illustrate ", "\\"];
 
 // A terminal's codes for colours.
 const GREY: &str = "90";
@@ -55,8 +58,9 @@ pub struct Assistant {
     relations: Vec<(String, Option<Schema>)>,
     functions: Vec<String>,
     folder: PathBuf,
-    /// Whether what has been typed can be run.
-    is_ready: fn(&str) -> bool,
+    help_topics: Vec<String>,
+    /// The statement's lines before the one that is being typed.
+    pub earlier_lines: String,
     /// At the HiveQL prompt, all the words that Tab offers.
     sql_names: Option<Vec<String>>,
 }
@@ -91,7 +95,11 @@ fn path_at_end(line: &str) -> Option<&str> {
 
     match token {
         Token::Quoted => text.strip_prefix('\'').filter(|rest| !rest.ends_with('\'')),
-        Token::Command if text.contains(' ') && takes_paths(text) => text.rsplit([' ', '\'']).next(),
+        Token::Command if text.contains(' ') => {
+            let last_word = text.rsplit(' ').next()?;
+            let is_path = takes_paths(text) || last_word.contains(['\'', '/']);
+            is_path.then(|| last_word.rsplit('\'').next())?
+        }
         Token::Blank => {
             let (before, range) = tokens(line.trim_end()).last()?;
             (before == Token::Command && takes_paths(&line[range.start..])).then_some("")
@@ -102,6 +110,10 @@ fn path_at_end(line: &str) -> Option<&str> {
 
 /// What has been typed of the name at the end of the line.
 fn name_at_end(line: &str) -> &str {
+    // A setting's key has dots.
+    if let Some(topic) = line.strip_prefix("help ") {
+        return topic.trim_start();
+    }
     let word = &line[line.trim_end_matches(is_in_name).len()..];
 
     // In `age:int` a colon starts a type, and in `a::id` it is part of the name.
@@ -109,14 +121,15 @@ fn name_at_end(line: &str) -> &str {
 }
 
 impl Assistant {
-    pub fn of(session: &Session, is_ready: fn(&str) -> bool, sql_names: Option<Vec<String>>) -> Assistant {
+    pub fn of(session: &Session, sql_names: Option<Vec<String>>) -> Assistant {
         let relations = session.aliases.relations.iter();
 
         Assistant {
             relations: relations.map(|(alias, relation)| (alias.clone(), relation.schema.clone())).collect(),
-            functions: session.registry.names().chain(STORAGE.map(str::to_owned)).collect(),
+            functions: session.registry.names().chain(session.format_names()).collect(),
             folder: session.places.folder.clone(),
-            is_ready,
+            help_topics: session.help_topics(),
+            earlier_lines: String::new(),
             sql_names,
         }
     }
@@ -145,13 +158,22 @@ impl Assistant {
             return in_both_cases.filter(|name| !typed.is_empty() || !name.contains(char::is_uppercase)).collect();
         }
 
+        if before.trim() == "help" {
+            return self.help_topics.clone();
+        }
+
         let words: Vec<&str> = before.split(|letter| !is_in_name(letter)).filter(|word| !word.is_empty()).collect();
         let last_word = words.last().copied().unwrap_or_default();
 
         // The alias that is being assigned does not bring its old fields into scope.
         let inputs = words.get(usize::from(before.contains('='))..).unwrap_or_default();
         let mentioned = self.relations.iter().filter(|(alias, _)| inputs.contains(&alias.as_str()));
-        let schemas: Vec<&Schema> = mentioned.filter_map(|(_, schema)| schema.as_ref()).collect();
+        let mut schemas: Vec<&Schema> = mentioned.filter_map(|(_, schema)| schema.as_ref()).collect();
+
+        // A query names its columns before its tables.
+        if schemas.is_empty() && inputs.first() == Some(&"sql") && !last_word.eq_ignore_ascii_case("from") {
+            schemas.extend(self.relations.iter().filter_map(|(_, schema)| schema.as_ref()));
+        }
 
         if before.ends_with('.') {
             return self.schema_within(last_word, &schemas).map(field_names).unwrap_or_default();
@@ -214,13 +236,13 @@ impl Completer for Assistant {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, at: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let line = &line[..at];
+        let line = &format!("{}{}", self.earlier_lines, &line[..at]);
 
         let (typed, mut names) = if let Some(path) = path_at_end(line) {
             (path.rsplit('/').next().unwrap_or(path), self.paths(path))
         } else {
             let typed = name_at_end(line);
-            let before = &line[..at - typed.len()];
+            let before = &line[..line.len() - typed.len()];
             // In a block, a semicolon does not end the statement.
             let statement = if before.contains('{') { before } else { before.rsplit(';').next().unwrap_or(before) };
             (typed, self.names(statement, typed))
@@ -231,15 +253,18 @@ impl Completer for Assistant {
         names.dedup();
 
         let candidates = names.into_iter().map(|name| Pair { display: name.clone(), replacement: name });
-        Ok((at - typed.len(), candidates.collect()))
+        Ok((at.saturating_sub(typed.len()), candidates.collect()))
     }
 }
 
 impl Highlighter for Assistant {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
+        let statement = format!("{}{line}", self.earlier_lines);
+        let line_start = self.earlier_lines.len();
+
         let mut highlighted = String::new();
-        for (token, range) in tokens(line) {
-            let text = &line[range];
+        for (token, range) in tokens(&statement).filter(|(_, range)| range.end > line_start) {
+            let text = &statement[range.start.max(line_start)..range.end];
             match self.colour_of(token, text) {
                 Some(colour) => highlighted += &coloured(text, colour),
                 None => highlighted += text,
@@ -257,21 +282,13 @@ impl Highlighter for Assistant {
     }
 }
 
-impl Validator for Assistant {
-    /// An empty line runs what there is, so that a mistake such as an open quote is reported and not waited on.
-    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let text = context.input();
-        let is_ready = (self.is_ready)(text) || text.ends_with('\n');
-        Ok(if is_ready { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
-    }
-}
+impl Validator for Assistant {}
 
 impl Hinter for Assistant {
     type Hint = Reminder;
 
-    /// A later line of a statement has no prompt, and would otherwise look like a job that hangs.
-    fn hint(&self, line: &str, at: usize, _: &Context) -> Option<Reminder> {
-        (at == line.len() && line.ends_with('\n')).then_some(Reminder)
+    fn hint(&self, line: &str, _: usize, _: &Context) -> Option<Reminder> {
+        (line.is_empty() && !self.earlier_lines.is_empty()).then_some(Reminder)
     }
 }
 
@@ -279,7 +296,7 @@ pub struct Reminder;
 
 impl Hint for Reminder {
     fn display(&self) -> &str {
-        "  the statement goes on; `;` or Enter runs it, Ctrl-C drops it"
+        "the statement goes on; `;` or Enter runs it, Ctrl-C drops it"
     }
 
     fn completion(&self) -> Option<&str> {

@@ -1,9 +1,31 @@
-//! The prompt, through a real pseudo-terminal.
+//! The prompt, through a real pseudo-terminal, and in the modules, what is most often typed at it.
+
+mod assert_rows;
+mod chart;
+mod help;
+mod order_by;
+mod queries;
+mod show;
+mod statistics;
+mod summary;
 
 use rexpect::process::WaitStatus;
 use rexpect::session::{PtySession, spawn_command};
 
-use crate::sandbox::{PIG, Sandbox};
+use unicode_width::UnicodeWidthStr;
+
+use crate::sandbox::{PIG, Sandbox, TINY_BATCHES, TINY_MEMORY, project_path};
+
+/// Options under which a script must give the same result.
+const MODES: [&[&str]; 4] = [&[], TINY_BATCHES, TINY_MEMORY, &["-optimizer_off", "all"]];
+
+#[track_caller]
+fn assert_fits(text: &str, width: usize) {
+    for line in text.lines() {
+        assert!(line.width() <= width, "a line is wider than {width}:\n{text}");
+        assert!(!line.contains(char::is_control), "{line:?}");
+    }
+}
 
 struct Grunt(PtySession);
 
@@ -23,7 +45,8 @@ impl Grunt {
 
     #[track_caller]
     fn sees(&mut self, text: &str) {
-        self.0.exp_string(text).unwrap();
+        // rexpect makes a character of each byte.
+        self.0.exp_string(&String::from_iter(text.bytes().map(char::from))).unwrap();
     }
 
     fn types(&mut self, keys: &str) {
@@ -116,6 +139,62 @@ fn a_statement_without_its_semicolon_says_so_and_runs_at_an_empty_line() {
     grunt.enters("help join", "JOIN rows BY name");
     grunt.types("exit\r");
     grunt.0.exp_eof().unwrap();
+}
+
+#[test]
+fn later_lines_have_a_prompt_and_completion_and_are_one_entry_in_the_history() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters(STAFF, "");
+
+    grunt.types("DUMP (FOREACH (LIMIT staff 1)\r");
+    grunt.sees("    >> ");
+    grunt.enters("GENERATE UPPER(na\t));", "(ADA)");
+    grunt.enters("\x1b[A", "(ADA)");
+    grunt.quits();
+}
+
+#[test]
+fn an_unknown_word_is_reported_at_once_and_lines_that_were_typed_ahead_all_run() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.types(&format!("{STAFF}\rsumary staff\rwhat's this\rdescribe staff\r"));
+    grunt.sees("did you mean `summary`?");
+    grunt.sees("this string has no closing quote");
+    grunt.sees("staff: {id: int");
+    grunt.sees("\x1b[?2004h");
+    grunt.enters("show (LIMIT staff 1)", "not an operator");
+    grunt.quits();
+
+    let mut hive = Grunt::start_with(&sandbox, &["hive"], "hive (default)> ");
+    hive.enters("selcet 1", "selcet");
+    hive.enters("select\r6 * 7;", "42");
+    hive.quits();
+}
+
+#[test]
+fn tables_are_as_wide_as_the_terminal_and_a_query_gets_one() {
+    let sandbox = Sandbox::with("long", "x".repeat(200));
+    std::fs::create_dir_all(sandbox.path("home")).unwrap();
+    let mut command = sandbox.command_for("bash");
+    command.args(["-c", &format!("stty cols 50 rows 24; exec {PIG}")]).env("TERM", "xterm");
+    command.stdin(std::process::Stdio::inherit());
+
+    let mut grunt = Grunt(spawn_command(command, Some(60_000)).unwrap());
+    grunt.sees("grunt> ");
+    grunt.enters("a = LOAD 'long' AS (text); show a", &format!("│ {}… │", "x".repeat(45)));
+    grunt.enters("sql SELECT length(text) AS n FROM a;", "│ 200 │");
+    grunt.quits();
+}
+
+#[test]
+fn the_page_about_the_prompt_prints_what_it_shows() {
+    let page = std::fs::read_to_string(project_path("docs/prompt.md")).unwrap();
+    let blocks = |kind: &str| page.split("```").filter_map(|block| block.strip_prefix(kind)).collect::<String>();
+
+    let sandbox = Sandbox::new();
+    sandbox.copy_from_project("examples", "examples");
+    assert_eq!(sandbox.run(&blocks("pig\n")).output(), blocks("output\n"));
 }
 
 #[test]

@@ -31,7 +31,8 @@ impl Session {
                 self.check_sql_command(&words[0]).map_err(in_script)?;
                 self.rehearsal().may_have_written_anything = true;
             }
-            ("explain" | "\\e" | "illustrate" | "\\i" | "show" | "\\d", [alias]) if !alias.text.starts_with('-') => {
+            ("show" | "summary" | "chart", _) => self.rehearse_look(words, span)?,
+            ("explain" | "\\e" | "illustrate" | "\\i" | "\\d", [alias]) if !alias.text.starts_with('-') => {
                 let is_keyword = alias.text.eq_ignore_ascii_case("analyze");
                 if !is_keyword {
                     self.planned(|planner| planner.relation(&named(Some(alias), span)))?;

@@ -270,5 +270,8 @@ impl Session {
 }
 
 fn defines_aliases(statement: &Statement) -> bool {
-    matches!(statement.kind, StatementKind::Assign { .. } | StatementKind::Split { .. })
+    matches!(
+        statement.kind,
+        StatementKind::Assign { .. } | StatementKind::AssignQuery { .. } | StatementKind::Split { .. }
+    )
 }

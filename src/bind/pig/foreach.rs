@@ -3,10 +3,11 @@
 use anyhow::{Result, bail};
 
 use super::generate::Step;
+use super::order::Sorting;
 use super::scope::Scope;
 use super::typing::cast_to;
 use super::{Named, Planner, Relation};
-use crate::expr::{Expr, Item, Nested, Op, SortKey};
+use crate::expr::{Expr, Item, Nested, Op};
 use crate::logical::Operator;
 use crate::syntax::pig::ast::{self, ExprKind, Name};
 use crate::syntax::{Diagnostic, Mistakes, Span};
@@ -75,11 +76,7 @@ impl Planner<'_> {
                 let condition = self.condition(condition, &scope_within(&bag, scope))?;
                 keeping_schema(bag, Nested::Filter(Box::new(condition)), None)
             }
-            ast::Nested::Order(bag, keys) => {
-                let bag = self.bag(bag, scope)?;
-                let keys = self.sort_keys(keys, &scope_within(&bag, scope))?;
-                keeping_schema(bag, Nested::Order(keys), None)
-            }
+            ast::Nested::Order(bag, keys) => self.nested_order(alias, bag, keys, scope)?,
             ast::Nested::Limit(bag, count) => {
                 let bag = self.bag(bag, scope)?;
                 keeping_schema(bag, Nested::Limit, Some(self.limit_count(count, scope)?))
@@ -98,6 +95,21 @@ impl Planner<'_> {
             .collect();
         let schema = typed.ty().inner_schema().cloned();
         Ok(nested_bag(alias, Nested::Generate(items), typed.expr.args, schema))
+    }
+
+    fn nested_order(&mut self, alias: &Name, bag: &ast::Expr, keys: &[ast::SortKey], scope: &Scope) -> Result<Named> {
+        let bag = self.bag(bag, scope)?;
+        let schema = bag.ty().inner_schema().cloned();
+
+        let Sorting { keys, widening } = self.sorting(keys, &scope_within(&bag, scope))?;
+        let Some(widening) = widening else {
+            return Ok(nested_bag(alias, Nested::Order(keys), vec![bag.expr], schema));
+        };
+
+        let own_fields = widening.own_fields(0);
+        let widened = nested_bag(alias, Nested::Generate(widening.items), vec![bag.expr], Some(widening.schema));
+        let sorted = widened.expr.nested(Nested::Order(keys)).at(alias.span);
+        Ok(nested_bag(alias, Nested::Generate(own_fields), vec![sorted], schema))
     }
 
     fn nested_cross(&mut self, alias: &Name, bags: &[ast::Expr], scope: &Scope) -> Result<Named> {
@@ -133,15 +145,5 @@ impl Planner<'_> {
                 format!("an operator in a FOREACH block takes a bag, and this is {}", other.described())
             )),
         }
-    }
-
-    pub(super) fn sort_keys(&mut self, keys: &[ast::SortKey], scope: &Scope) -> Result<Vec<SortKey>> {
-        let values = scope.gather(keys.iter().map(|key| self.values(&key.key, scope)))?;
-
-        let mut all = Vec::new();
-        for (key, values) in keys.iter().zip(values) {
-            all.extend(values.into_iter().map(|value| SortKey { value: value.expr, is_descending: key.is_descending }));
-        }
-        Ok(all)
     }
 }

@@ -1,7 +1,9 @@
 //! Pig Latin: turns each statement into nodes of the plan, and keeps what its aliases stand for.
 
 mod aliases;
+mod assertions;
 mod calls;
+pub mod chart;
 mod expressions;
 mod foreach;
 mod generate;
@@ -11,11 +13,13 @@ mod join;
 mod keys;
 mod load;
 mod operators;
+mod order;
 mod relation;
 mod scope;
 mod split;
 mod store;
 mod stream;
+pub mod summary;
 mod tables;
 mod typing;
 mod union;

@@ -43,13 +43,9 @@ impl Planner<'_> {
             OperatorKind::Union { inputs, by_name } => self.union(inputs, *by_name, span)?,
             OperatorKind::Order { using: Some(using), .. } => {
                 let error = Diagnostic::new(using.span, "ORDER cannot use a comparison function");
-                bail!(error.help("GENERATE a sort key, and order by that"))
+                bail!(error.help("order by an expression, such as `LOWER(name)`"))
             }
-            OperatorKind::Order { input, keys, .. } => {
-                let input = self.relation(input)?;
-                let keys = self.sort_keys(keys, &Scope::of(&input))?;
-                self.same_fields(Operator::Order(keys), &input, span).reduced(parts)
-            }
+            OperatorKind::Order { input, keys, .. } => self.order(input, keys, parts, span)?,
             OperatorKind::Rank { input, keys, is_dense } => self.rank(input, keys, *is_dense, parts, span)?,
             OperatorKind::Distinct(input) => self.distinct(input, span)?.reduced(parts),
             OperatorKind::Limit(input, count) => self.limit(input, count, span)?,
@@ -105,26 +101,6 @@ impl Planner<'_> {
         let random = self.builtin_call("RANDOM", Vec::new(), span)?;
         let is_drawn = Expr::compare(random.expr, Comparison::Less, cast_to(share, &Type::Double).expr);
         Ok(self.filter(&input, is_drawn, span))
-    }
-
-    fn rank(
-        &mut self,
-        input: &ast::Relation,
-        keys: &[ast::SortKey],
-        is_dense: bool,
-        parts: Option<usize>,
-        span: Span,
-    ) -> Result<Relation> {
-        let mut input = self.relation(input)?;
-        let rank = Field::named(format!("rank_{}", input.name.as_deref().unwrap_or("null")), Type::Long);
-
-        let keys = self.sort_keys(keys, &Scope::of(&input))?;
-        if !keys.is_empty() {
-            input = self.same_fields(Operator::Order(keys.clone()), &input, span).reduced(parts);
-        }
-
-        let schema = input.schema.as_ref().map(|schema| std::iter::once(rank).chain(schema.iter().cloned()).collect());
-        Ok(self.derive(Operator::Rank { keys, is_dense }, &[&input], schema, span))
     }
 
     fn distinct(&mut self, input: &ast::Relation, span: Span) -> Result<Relation> {

@@ -18,9 +18,25 @@ pub struct Relation {
     pub(super) schema_loss: Option<(Span, &'static str)>,
     pub(super) layout: Layout,
     pub(super) has_one_row_at_most: bool,
+    /// An `ASSERT … IS NOT EMPTY` covers it.
+    pub(super) is_asserted_not_empty: bool,
 }
 
 impl Relation {
+    /// The result of a node that SQL's binder has added.
+    pub(in crate::bind) fn of_query(node: NodeId, schema: Schema, layout: Layout) -> Relation {
+        Relation {
+            node,
+            name: None,
+            schema: Some(schema),
+            nested: Vec::new(),
+            schema_loss: None,
+            layout,
+            has_one_row_at_most: false,
+            is_asserted_not_empty: false,
+        }
+    }
+
     pub(super) fn width(&self) -> Option<usize> {
         self.schema.as_ref().map(|schema| schema.len())
     }
@@ -50,6 +66,10 @@ impl Planner<'_> {
             Operator::Foreach(items) => !items.iter().any(Item::multiplies_rows),
             other => matches!(other, Operator::Filter(_) | Operator::Order(_) | Operator::Limit(_)),
         };
+        let keeps_some_rows = match &operator {
+            Operator::Foreach(_) => never_adds_rows,
+            other => matches!(other, Operator::Order(_) | Operator::Group { .. }),
+        };
         let schema_loss = if schema.is_none() { inputs.iter().find_map(|input| input.schema_loss) } else { None };
 
         let input_nodes = inputs.iter().map(|input| input.node).collect();
@@ -61,6 +81,7 @@ impl Planner<'_> {
             schema_loss,
             layout: inputs.first().map_or(Layout::Mapped, |input| input.layout),
             has_one_row_at_most: never_adds_rows && inputs[0].has_one_row_at_most,
+            is_asserted_not_empty: keeps_some_rows && inputs[0].is_asserted_not_empty,
         }
     }
 

@@ -1,13 +1,12 @@
-//! SPLIT and ASSERT, the statements that filter a relation and assign the result themselves.
+//! SPLIT, which filters a relation once for each branch, and assigns the results itself.
 
 use anyhow::{Result, bail};
 
+use super::Planner;
 use super::scope::Scope;
-use super::{Named, Planner};
 use crate::expr::{Expr, Op};
 use crate::syntax::pig::ast::{self, Name, Otherwise};
 use crate::syntax::{Diagnostic, Span};
-use crate::types::Value;
 
 impl Planner<'_> {
     pub fn split(
@@ -43,27 +42,5 @@ impl Planner<'_> {
             self.assign(Some(alias), branch)?;
         }
         Ok(())
-    }
-
-    /// From here on, the alias stands for the checked rows.
-    pub fn assert(
-        &mut self,
-        written: &ast::Relation,
-        condition: &ast::Expr,
-        message: Option<&str>,
-        span: Span,
-    ) -> Result<()> {
-        let input = self.relation(written)?;
-
-        let mut arguments = vec![self.condition(condition, &Scope::of(&input))?];
-        arguments.extend(message.map(|message| Expr::constant(Value::text(message))));
-        let check = self.builtin_call("Assert", arguments.into_iter().map(Named::unnamed).collect(), span)?;
-        let checked = self.filter(&input, check.expr, span);
-
-        let alias = match written {
-            ast::Relation::Alias(alias) => Some(alias.clone()),
-            _ => input.name.map(|text| Name { text, masked: None, span }),
-        };
-        self.assign(alias.as_ref(), checked)
     }
 }

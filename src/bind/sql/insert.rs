@@ -57,7 +57,8 @@ impl Binder<'_> {
         let mut write = TableWrite::new(table, partition, WriteMode::Append, self.catalog.places)?;
         write.is_new = true;
 
-        Ok(Job { outputs: vec![self.store(&result, &names, write, span)?], columns: None })
+        let outputs = vec![self.store(&result, &names, write, span)?];
+        Ok(Job { outputs, columns: None, warnings: self.warnings })
     }
 
     /// `names` are the table's columns that those of `result` go into.

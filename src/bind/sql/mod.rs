@@ -4,6 +4,7 @@
 //! it is known which node will test it. `Rows::place` turns identities into positions as each node is added.
 
 mod aggregates;
+mod aliases;
 mod casts;
 mod catalog;
 mod expressions;
@@ -26,15 +27,20 @@ mod transform;
 mod typed;
 mod types;
 
+use std::collections::HashMap;
+
+pub use aliases::{Definition, Script};
 use anyhow::Result;
 pub use catalog::{Catalog, partition_spec};
 pub use functions::function_names;
+use indexmap::IndexMap;
 use relation::Relation;
 
+use super::pig;
 use crate::functions::Registry;
 use crate::logical::{Names, NodeId, Operator, Plan};
 use crate::syntax::sql::ast::{self, JobBody};
-use crate::syntax::{Mistakes, Span};
+use crate::syntax::{Diagnostic, Mistakes, Span};
 use crate::types::hive_type::HiveType;
 
 /// A statement that has been bound.
@@ -43,6 +49,7 @@ pub struct Job {
     pub outputs: Vec<NodeId>,
     /// For a SELECT, the name and the type of each column.
     pub columns: Option<Vec<(String, HiveType)>>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Binds one statement.
@@ -54,6 +61,10 @@ pub struct Binder<'a> {
     files: &'a [String],
     /// Those that the nodes have been given, for EXPLAIN.
     aliases: Names,
+    /// Those of the script around a `sql` statement, by their aliases.
+    relations: Option<&'a IndexMap<String, pig::Relation>>,
+    /// For each column that is from one of those, its name with the field's capitals.
+    spellings: HashMap<String, String>,
     /// The queries of WITH, innermost last.
     named_queries: Vec<(String, Relation)>,
     /// The FROM that comes before several INSERTs.
@@ -62,6 +73,7 @@ pub struct Binder<'a> {
     call_count: u32,
     /// The clause that new nodes are for.
     span: Span,
+    warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Binder<'a> {
@@ -78,11 +90,14 @@ impl<'a> Binder<'a> {
             registry,
             files,
             aliases: Names::default(),
+            relations: None,
+            spellings: HashMap::new(),
             named_queries: Vec::new(),
             shared_source: None,
             column_count: 0,
             call_count: 0,
             span,
+            warnings: Vec::new(),
         }
     }
 
@@ -99,7 +114,7 @@ impl<'a> Binder<'a> {
                 let result = self.query(query)?;
                 let collector = self.plan.derive(Operator::Collect, vec![result.rows.node], query.span);
                 let columns = result.columns.into_iter().map(|column| (column.name, column.ty)).collect();
-                Ok(Job { outputs: vec![collector], columns: Some(columns) })
+                Ok(Job { outputs: vec![collector], columns: Some(columns), warnings: self.warnings })
             }
             JobBody::Inserts(from, inserts) => {
                 if let Some(from) = from {
@@ -108,7 +123,7 @@ impl<'a> Binder<'a> {
                 }
 
                 let stores = Mistakes::gather(inserts.iter().map(|insert| self.insert(insert)))?;
-                Ok(Job { outputs: stores.into_iter().flatten().collect(), columns: None })
+                Ok(Job { outputs: stores.into_iter().flatten().collect(), columns: None, warnings: self.warnings })
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One source in FROM: a table, a subquery or VALUES, and its TABLESAMPLE.
+//! One source in FROM: a table, an alias, a subquery or VALUES, and its TABLESAMPLE.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -27,8 +27,9 @@ impl Binder<'_> {
         let mut bucket_columns = Vec::new();
         let mut relation = match &source.kind {
             SourceKind::Named(written) if let Some(defined) = self.named_query(written) => defined,
+            SourceKind::Named(written) if let Some(relation) = self.script_relation(written)? => relation,
             SourceKind::Named(written) => {
-                let table = self.catalog.table(written)?;
+                let table = self.catalog.table(written).map_err(|error| self.with_alias_suggestion(error, written))?;
                 bucket_columns.extend(table.files.buckets.iter().flat_map(|buckets| buckets.columns.clone()));
                 self.span = source.span;
                 self.scan(table, name).at(source.span)?

@@ -70,6 +70,11 @@ pub enum StatementKind {
         alias: Option<Name>,
         relation: Relation,
     },
+    /// `alias = sql SELECT …;`
+    AssignQuery {
+        alias: Option<Name>,
+        query: Query,
+    },
     Store {
         input: Relation,
         location: Quoted,
@@ -83,6 +88,11 @@ pub enum StatementKind {
     Assert {
         input: Relation,
         condition: Expr,
+        message: Option<String>,
+    },
+    /// `ASSERT input IS NOT EMPTY`.
+    AssertRows {
+        input: Relation,
         message: Option<String>,
     },
     Dump(Relation),
@@ -117,7 +127,7 @@ impl Statement {
     /// The aliases that it gives a new meaning.
     pub fn assigned(&self) -> Vec<&Name> {
         match &self.kind {
-            StatementKind::Assign { alias, .. } => alias.iter().collect(),
+            StatementKind::Assign { alias, .. } | StatementKind::AssignQuery { alias, .. } => alias.iter().collect(),
             StatementKind::Split { branches, otherwise, .. } => {
                 let conditional = branches.iter().map(|(name, _)| name);
                 conditional.chain(otherwise.iter().map(|rest| &rest.alias)).collect()
@@ -157,6 +167,14 @@ pub struct Invalid {
     pub defined: Option<Name>,
     /// It may have defined any name, as an IMPORT whose file is missing may.
     pub hides_definitions: bool,
+}
+
+/// A query in HiveQL. It is parsed when its turn comes, since it may have variables.
+#[derive(Debug)]
+pub struct Query {
+    pub text: Quoted,
+    /// Each of its tokens, as the alias that it may be.
+    pub words: Vec<Name>,
 }
 
 /// The last branch of a SPLIT.

@@ -97,6 +97,9 @@ pub(super) const OPERATORS: &[&str] = &[
 pub(super) const STATEMENTS: &[&str] =
     &["STORE", "DUMP", "DESCRIBE", "SPLIT", "DEFINE", "EXPLAIN", "ILLUSTRATE", "ASSERT", "IMPORT"];
 
+/// The commands that a misspelt word is compared with. Those of two or three letters resemble too much.
+pub(super) const LONG_COMMANDS: &[&str] = &["aliases", "chart", "clear", "help", "history", "quit", "show", "summary"];
+
 pub(super) fn is_one_of(word: &str, keywords: &[&str]) -> bool {
     keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }

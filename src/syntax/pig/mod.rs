@@ -23,7 +23,7 @@ mod tests;
 mod tree;
 
 pub use keywords::{RESERVED_WORDS, identifier_for};
-pub use lexer::{Token, is_complete, tokens};
+pub use lexer::{Token, ends_in_unknown_word, is_complete, tokens};
 pub use macros::Macros;
 pub use parameters::{Parameters, without_parameters};
 pub use parser::parse_schema;

@@ -11,4 +11,4 @@ mod tree;
 
 pub use parser::{MAX_STATEMENT_BYTES, parse};
 pub use syntax_error::{is_keyword, keywords};
-pub use tokens::{is_complete, significant_tokens, statements};
+pub use tokens::{ends_in_unknown_word, is_complete, significant_tokens, statements};

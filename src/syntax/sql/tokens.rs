@@ -78,6 +78,13 @@ pub fn is_complete(text: &str) -> bool {
     significant_tokens(text).last().is_none_or(|last| &text[last] == ";")
 }
 
+/// Whether the last statement starts with a word that is no keyword.
+pub fn ends_in_unknown_word(text: &str) -> bool {
+    let words: Vec<&str> = significant_tokens(text).map(|token| &text[token]).collect();
+    let first = words.rsplit(|&word| word == ";").next().and_then(<[&str]>::first);
+    first.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !super::is_keyword(word))
+}
+
 /// Each statement, without its semicolon and the comments around it.
 pub fn statements(script: &Text) -> Vec<Text> {
     let tokens: Vec<Range<usize>> = significant_tokens(script.as_str()).collect();

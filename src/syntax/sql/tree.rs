@@ -95,9 +95,12 @@ impl<'a> Node<'a> {
 
     /// The table that this node names first.
     pub fn table_name(&self) -> TableName {
-        let NameList { mut names, span } = self.one(Rule::table_name).name_list();
+        let written = self.one(Rule::table_name);
+        let spelling = written.one(Rule::name).as_str().trim_matches('`').to_owned();
+
+        let NameList { mut names, span } = written.name_list();
         let table = names.pop().expect("the grammar requires a name");
-        TableName { database: names.pop(), table, span }
+        TableName { database: names.pop(), table, spelling, span }
     }
 
     pub fn data_type(&self) -> Result<HiveType> {

@@ -12,7 +12,7 @@ pub(super) use lengths::{Definition, word_length};
 use place::Place;
 
 use super::grammar::command_length;
-use super::keywords::is_one_of;
+use super::keywords::{OPERATORS, STATEMENTS, is_one_of};
 
 /// The length of `%declare`, and of `%default`.
 pub(super) const DIRECTIVE_LENGTH: usize = 8;
@@ -297,6 +297,45 @@ impl<'a> Iterator for Lexer<'a> {
 /// Cuts `text` into tokens, each with its range.
 pub fn tokens(text: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
     Lexer::new(text).map(|lexeme| (lexeme.token, lexeme.range()))
+}
+
+/// The first few tokens of the statement that `text` leaves unfinished, if it does.
+fn start_of_unfinished(text: &str) -> Vec<Lexeme<'_>> {
+    const ENOUGH: usize = 3;
+
+    let mut lexer = Lexer::new(text);
+    let mut start = Vec::new();
+    while let Some(lexeme) = lexer.next() {
+        if !lexer.place.is_in_statement() {
+            start.clear();
+        } else if lexeme.is_significant() && start.len() < ENOUGH {
+            start.push(lexeme);
+        }
+    }
+    start
+}
+
+/// Whether the last statement in `text` starts with a word that no later line could make a statement of.
+pub fn ends_in_unknown_word(text: &str) -> bool {
+    let is_known_start = |first: &Lexeme| {
+        let keywords = [OPERATORS, STATEMENTS, &["SQL", "(", "=>"]];
+        keywords.iter().any(|starts| is_one_of(first.text, starts)) || first.text.starts_with('$')
+    };
+
+    match &start_of_unfinished(text)[..] {
+        [] => false,
+        [first, ..] if is_known_start(first) => false,
+        _ if gives_operator_to_command(text) => true,
+        // An assignment, or the call of a macro.
+        [first, next, ..] if first.token == Token::Word => !matches!(next.token, Token::Sign(b'=' | b',' | b'(')),
+        _ => true,
+    }
+}
+
+/// Whether the last statement in `text` starts like `show (FILTER`, which is neither a command nor a macro's call.
+pub(super) fn gives_operator_to_command(text: &str) -> bool {
+    let [command, bracket, operator] = start_of_unfinished(text)[..] else { return false };
+    is_one_of(command.text, &["show", "summary", "chart"]) && bracket.is("(") && is_one_of(operator.text, OPERATORS)
 }
 
 /// Whether `text` ends where a statement does, so that grunt can run it.

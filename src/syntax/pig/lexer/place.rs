@@ -1,6 +1,7 @@
 //! Follows where statements, FOREACH blocks and macros' bodies start and end, token by token.
 
-use super::{Lexeme, Token};
+use super::{Lexeme, Token, word_length};
+use crate::syntax::pig::keywords::is_one_of;
 
 #[derive(Clone, Copy, Default)]
 pub struct Place {
@@ -97,10 +98,21 @@ impl Place {
             Within::Sql => {}
             // Even a statement that was left open before it does not hide a macro.
             _ if self.is_macro_header_at(lexeme) => *self = Place { within: Within::MacroResults, ..Place::default() },
+            Within::Statement if self.is_query_at(lexeme, rest) => self.within = Within::Sql,
             Within::Block if !is_before_block_line => self.pass_in_block(lexeme),
             _ => self.pass_in_statement(lexeme, is_before_block_line || self.may_open_block(lexeme, rest)),
         }
         self.previous = Some(lexeme.token);
+    }
+
+    /// Whether the lexeme is the `sql` of `r = sql SELECT …`, and not an alias of that name.
+    fn is_query_at(&self, lexeme: &Lexeme, rest: &str) -> bool {
+        if !lexeme.is("sql") || !matches!(self.previous, Some(Token::Sign(b'=') | Token::Digraph)) {
+            return false;
+        }
+
+        let next = rest.trim_ascii_start();
+        is_one_of(&next[..word_length(next)], &["SELECT", "WITH", "FROM", "VALUES"])
     }
 
     fn start_statement(&mut self, first: &Lexeme, rest: &str) {

@@ -3,14 +3,18 @@
 use std::ops::Range;
 
 use crate::syntax::pig::grammar::{Refusal, Rule};
-use crate::syntax::pig::keywords::{OPERATORS, RESERVED_WORDS, STATEMENTS, is_one_of};
-use crate::syntax::pig::lexer::{Lexeme, Lexer, Token, word_length};
+use crate::syntax::pig::keywords::{LONG_COMMANDS, OPERATORS, RESERVED_WORDS, STATEMENTS, is_one_of};
+use crate::syntax::pig::lexer::{Lexeme, Lexer, Token, gives_operator_to_command, word_length};
 use crate::syntax::{Diagnostic, Text, closest_name};
 
 const USUAL_TYPES: &[&str] = &["int", "long", "float", "double", "chararray", "bytearray", "boolean", "datetime"];
 
 pub fn explain(refusal: &Refusal, text: &Text) -> Diagnostic {
     let failure = Failure::new(refusal, text);
+    if gives_operator_to_command(&text.as_str()[refusal.start..refusal.at]) {
+        let mistake = failure.here("this command takes an alias or a file, and not an operator");
+        return mistake.help("write `=> OPERATOR …;` first; the command alone then takes that relation");
+    }
 
     let known = failure.foreign_sign().or_else(|| failure.misplaced_part()).or_else(|| failure.wrong_last_word());
     known.unwrap_or_else(|| failure.unexpected())
@@ -130,11 +134,13 @@ impl<'a> Failure<'a> {
         if self.expects(Rule::equals) && last.is("select") {
             let help =
                 "choose fields with `b = FOREACH a GENERATE …;` and rows with `c = FILTER b BY …;`, then `DUMP c;`";
-            return Some(at_word("Pig Latin is not SQL".to_owned()).help(help));
+            let note = "to run it as HiveQL, write `sql SELECT …;`";
+            return Some(at_word("Pig Latin is not SQL".to_owned()).note(note).help(help));
         }
         if self.expects(Rule::equals) && self.found == ";" && !is_one_of(word, STATEMENTS) {
             let mistake = at_word(format!("`{word}` is not a statement or a command"));
-            return Some(mistake.help(format!("to see a relation's rows, write `DUMP {word};`")));
+            let mistake = mistake.help(format!("to see a relation's rows, write `DUMP {word};`"));
+            return Some(mistake.suggest(word, LONG_COMMANDS.iter().copied()));
         }
         if self.is_in_block && self.is_second_last(&["="]) && is_one_of(word, OPERATORS) {
             let mistake = at_word(format!("{} cannot be used inside a FOREACH block", word.to_uppercase()));
@@ -165,7 +171,7 @@ impl<'a> Failure<'a> {
         if self.expects(Rule::equals) {
             let mistake = at_word(format!("`{word}` is not a statement or a command"))
                 .help("a statement is `alias = OPERATOR …;`, or starts with a word such as STORE, DUMP or DESCRIBE");
-            return Some(mistake.suggest(&word.to_uppercase(), STATEMENTS.iter().copied()));
+            return Some(mistake.suggest(&word.to_uppercase(), STATEMENTS.iter().chain(LONG_COMMANDS).copied()));
         }
         None
     }

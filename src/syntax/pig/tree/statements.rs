@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Builder;
 use super::operators::{RELATION, command_line};
-use crate::syntax::Text;
-use crate::syntax::pig::ast::{Channel, Command, Macro, Otherwise, Quoted, Relation, Statement, StatementKind};
+use crate::syntax::pig::ast::{Channel, Command, Macro, Otherwise, Query, Quoted, Relation, Statement, StatementKind};
 use crate::syntax::pig::grammar::{Pair, Parts, Rule};
+use crate::syntax::{Text, sql};
 
 impl Builder<'_> {
     pub(super) fn statement(&mut self, pair: Pair) -> Statement {
@@ -40,7 +40,17 @@ impl Builder<'_> {
         }
 
         let alias = parts.find(Rule::alias).map(|alias| self.alias(&alias));
-        StatementKind::Assign { alias, relation: self.input(parts) }
+        match parts.find(Rule::sql) {
+            Some(sql) => StatementKind::AssignQuery { alias, query: self.query(&Parts::of(sql).one(Rule::sql_text)) },
+            None => StatementKind::Assign { alias, relation: self.input(parts) },
+        }
+    }
+
+    fn query(&self, text: &Pair) -> Query {
+        let start = self.range(text).start;
+        let words =
+            sql::significant_tokens(text.as_str()).map(|word| self.name_at(start + word.start..start + word.end));
+        Query { text: self.quoted(text.as_str(), text), words: words.collect() }
     }
 
     fn store(&mut self, parts: &Parts) -> StatementKind {
@@ -66,10 +76,13 @@ impl Builder<'_> {
     }
 
     fn assert(&mut self, parts: &Parts) -> StatementKind {
-        StatementKind::Assert {
-            input: self.input(parts),
-            condition: self.value(parts),
-            message: self.optional_string(parts).map(|message| message.text),
+        let input = self.input(parts);
+        let condition = parts.find(Rule::expression).map(|condition| self.expression(condition));
+        let message = self.optional_string(parts).map(|message| message.text);
+
+        match condition {
+            Some(condition) => StatementKind::Assert { input, condition, message },
+            None => StatementKind::AssertRows { input, message },
         }
     }
 

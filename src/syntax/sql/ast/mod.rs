@@ -28,5 +28,7 @@ pub struct NameList {
 pub struct TableName {
     pub database: Option<String>,
     pub table: String,
+    /// Its first name with the capitals, by which an alias of Pig Latin differs from another.
+    pub spelling: String,
     pub span: Span,
 }
