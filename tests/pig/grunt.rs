@@ -155,6 +155,19 @@ fn later_lines_have_a_prompt_and_completion_and_are_one_entry_in_the_history() {
 }
 
 #[test]
+fn tab_completes_in_queries_charts_and_help() {
+    let sandbox = Sandbox::new();
+    let mut grunt = Grunt::start(&sandbox);
+    grunt.enters(&format!("{STAFF} DEFINE AutoStorage PigStorage();"), "");
+
+    grunt.enters("sql SELECT max(dep\t) FROM sta\t;", " 50 ");
+    grunt.enters("chart sta\t nam\t", "rows by name");
+    grunt.enters("show data/sta\t 1", "5200.5");
+    grunt.enters("help pig.disp\t", "from 30");
+    grunt.quits();
+}
+
+#[test]
 fn an_unknown_word_is_reported_at_once_and_lines_that_were_typed_ahead_all_run() {
     let sandbox = Sandbox::new();
     let mut grunt = Grunt::start(&sandbox);

@@ -70,14 +70,9 @@ impl Cell {
     }
 
     pub fn of(value: &Value, width: usize) -> Cell {
-        match value {
-            Value::Null => Cell::text("null", width),
-            Value::Int(_) | Value::Long(_) | Value::Float(_) | Value::Double(_) => Cell::number(value.to_string()),
-            _ => Cell {
-                stays_whole: matches!(value, Value::BigInteger(_) | Value::BigDecimal(_)),
-                ..Cell::text(&value.to_string(), width)
-            },
-        }
+        let text = if value.is_null() { "null".to_owned() } else { value.to_string() };
+        let is_number = value.ty().is_numeric();
+        Cell { stays_whole: is_number, ..Cell::text(&text, width) }
     }
 }
 
