@@ -60,9 +60,10 @@ struct Pins {
 /// Whether the statement may read the rows of a relation.
 pub(super) fn may_read_rows(statement: &Statement) -> bool {
     match &statement.kind {
-        StatementKind::Store { .. } | StatementKind::Dump(_) => true,
+        StatementKind::Store { .. } | StatementKind::AssertRows { .. } | StatementKind::Dump(_) => true,
         StatementKind::Command { name, .. } => {
-            matches!(name.as_str(), "run" | "show" | "explain" | "illustrate" | "\\d" | "\\e" | "\\i")
+            let looks_at_rows = matches!(name.as_str(), "show" | "summary" | "chart" | "sql" | "\\d");
+            looks_at_rows || matches!(name.as_str(), "run" | "explain" | "illustrate" | "\\e" | "\\i")
         }
         _ => false,
     }
