@@ -1,12 +1,13 @@
 //! Tells a misspelt `pig.*` setting from one of a script's own.
 
 /// The settings that have a meaning here.
-const OURS: [&str; 28] = [
+const OURS: [&str; 29] = [
     "pig.additional.jars",
     "pig.additional.jars.uris",
     "pig.datetime.default.tz",
     "pig.default.load.func",
     "pig.default.store.func",
+    "pig.display.width",
     "pig.error-handling.enabled",
     "pig.error-handling.error.threshold",
     "pig.error-handling.min.error.records",

@@ -12,7 +12,7 @@ use crate::storage::{shown, transfer::real};
 use crate::syntax::{Diagnostic, Span};
 use crate::{optimize, physical};
 
-const FOLDER_KEY: &str = "pig.rejects.dir";
+const FOLDER_KEY: &str = crate::storage::Config::REJECTS_FOLDER_KEY;
 const DEFAULT_SHARE: f64 = 0.01;
 /// This rule takes a FOREACH to give a row for each that it is given.
 const LIMIT_RULE: &str = "LimitOptimizer";

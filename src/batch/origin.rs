@@ -28,6 +28,8 @@ pub struct SourceChunk {
     pub start: Origin,
     pub field_delimiter: Option<Arc<[u8]>>,
     pub warning: Option<ChunkWarning>,
+    /// The batch's rows as slices of the text, where the loader has converted their values.
+    pub cut_rows: Option<super::Batch>,
 }
 
 /// What a loader has to say of some of a chunk's lines.
@@ -43,7 +45,7 @@ pub struct ChunkWarning {
 
 impl SourceChunk {
     pub fn new(text: Buffer, start: Origin) -> SourceChunk {
-        SourceChunk { text, start, field_delimiter: None, warning: None }
+        SourceChunk { text, start, field_delimiter: None, warning: None, cut_rows: None }
     }
 
     /// `None` unless `value` is a slice of the chunk's text.

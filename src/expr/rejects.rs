@@ -67,7 +67,9 @@ impl Rejects {
     /// Returns rows of the pass's source, numbered so that what is made of them can be traced back.
     pub fn start_batch(&mut self, rows: Batch, chunk: Option<&SourceChunk>, record_delimiter: Option<&[u8]>) -> Batch {
         self.row_numbers = self.row_numbers.end..self.row_numbers.end + rows.len() as u64;
-        self.lines = chunk.map(|chunk| ChunkLines::new(chunk.clone(), rows.clone(), record_delimiter));
+        self.lines = chunk.map(|chunk| {
+            ChunkLines::new(chunk.clone(), chunk.cut_rows.as_ref().unwrap_or(&rows).clone(), record_delimiter)
+        });
 
         if let Some(warning) = chunk.and_then(|chunk| chunk.warning.as_ref())
             && warning.has_lost_values

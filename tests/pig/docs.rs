@@ -61,7 +61,7 @@ fn the_examples_test_passes_and_is_the_one_in_the_manual() {
 /// A page's `pig` blocks run as one script, and its `output` blocks are what that prints.
 #[test]
 fn the_scripts_in_the_docs_print_what_they_show() {
-    for page in ["README.md", "docs/any-file.md", "docs/language.md", "docs/teaching.md"] {
+    for page in ["README.md", "docs/any-file.md", "docs/first-steps.md", "docs/language.md", "docs/teaching.md"] {
         let text = fs::read_to_string(project_path(page)).unwrap();
         let blocks = |kind: &str| {
             text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(kind)).collect::<String>()

@@ -79,7 +79,8 @@ fn wrong_uses_are_explained() {
         ("DEFINE f Sessionize('soon');", "f(staff.id)", "such as '30m'"),
         ("DEFINE f Sessionize('1s');", "f({(2L),(1L)})", "sorted by time"),
         ("", "XPath('<a/>', 'a[')", "not an XPath"),
-        ("", "Coalesce(1, 2)", "did you mean `datafu.pig.util.Coalesce`"),
+        ("", "Coalesce(1, 2)", "write `COALESCE`"),
+        ("", "Enumerate(staff)", "did you mean `datafu.pig.bags.Enumerate`"),
     ] {
         of_all_staff(definition, items).fails_with(&[words]);
     }

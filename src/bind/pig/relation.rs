@@ -34,6 +34,7 @@ impl Relation {
             name: None,
             schema: Some(schema),
             nested: Vec::new(),
+            load_as_found: None,
             schema_loss: None,
             layout,
             has_one_row_at_most: false,

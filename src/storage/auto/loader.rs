@@ -121,7 +121,10 @@ impl Loader for AutoLoader {
 fn with_types<'a>(part: Part<'a>, typing: Typing, request: &'a Request) -> Part<'a> {
     Box::new(move |emit| {
         part(&mut |rows, source| match source {
-            Some(chunk) if !rows.is_empty() => emit(typing(rows, chunk, request)?, source),
+            Some(chunk) if !rows.is_empty() => {
+                let source = SourceChunk { cut_rows: Some(rows.clone()), ..chunk.clone() };
+                emit(typing(rows, chunk, request)?, Some(&source))
+            }
             _ => emit(rows, source),
         })
     })

@@ -51,6 +51,12 @@ impl Config {
         wanted.into_iter().chain(self.engine_threads).min().unwrap_or_else(core_count)
     }
 
+    pub const REJECTS_FOLDER_KEY: &str = "pig.rejects.dir";
+
+    pub fn keeps_rejects(&self) -> bool {
+        self.get(Config::REJECTS_FOLDER_KEY).is_some()
+    }
+
     pub fn null_markers(&self) -> NullMarkers {
         NullMarkers::parse(self.get(NullMarkers::KEY).as_deref())
     }

@@ -83,4 +83,16 @@ fn a_reject_has_its_line_under_a_title_and_in_any_style() {
     let rejects = sandbox.read(&format!("rejects/{}", sandbox.list("rejects")[0]));
     let places = ["\"line\":6", "soon;2", "\"line\":7", "29.02.2024;much"];
     assert!(places.iter().all(|place| rejects.contains(place)), "{rejects}");
+
+    // Numbers that a loader has converted still know their line.
+    sandbox.write("in.csv", "n,m\n1,1\n\n2,0\n");
+    sandbox.write("in.json", "{\"n\":1,\"m\":1}\n\n\n{\"n\":2,\"m\":0}\n");
+    let loads =
+        ["'in.csv' USING AutoStorage()", "'in.csv' USING PigStorage(',', '-header')", "'in.json' USING AutoStorage()"];
+    for (number, load) in loads.iter().enumerate() {
+        let rows = format!("FOREACH (LOAD {load}) GENERATE ToDate(CONCAT('2024-01-0', (chararray)m))");
+        sandbox.run(&format!("SET pig.rejects.dir 'r{number}'; SET pig.rejects.limit '90%'; DUMP ({rows});")).output();
+        let rejects = sandbox.read(&format!("r{number}/{}", sandbox.list(&format!("r{number}"))[0]));
+        assert!(rejects.contains("\"line\":4"), "{load}: {rejects}");
+    }
 }

@@ -172,6 +172,7 @@ impl RowParser<'_> {
             CutLines { source, separators, lines: lines.clone(), is_file_start: false, request: self.request, tags: 0 };
         let kept = self.kept_lines(&cut, emit)?;
         let len = kept.as_ref().map_or(lines.len(), Vec::len);
+        let line_of = |row: usize| kept.as_ref().map_or(lines.start + row, |kept| kept[row]);
 
         let mut fields = separators.fields(lines.clone());
         let mut columns = Vec::with_capacity(self.readers.len());
@@ -187,11 +188,15 @@ impl RowParser<'_> {
             }
             let column = self.column(&source.text, slots, reader);
             columns.push(column.or_else(|(values, row)| {
-                let line = kept.as_ref().map_or(lines.start + row, |kept| kept[row]);
-                self.refuse_misfit(&values, row, index, &place_of(source, &source.text[cut.text_of(line).range()]))
+                self.refuse_misfit(
+                    &values,
+                    row,
+                    index,
+                    &place_of(source, &source.text[cut.text_of(line_of(row)).range()]),
+                )
             })?);
         }
-        emit(Batch::new(len, columns), Some(source))
+        emit(Batch::new(len, columns), Some(&cut.source_of((0..len).map(line_of))))
     }
 
     /// The lines that are rows, unless all are. It checks their widths.

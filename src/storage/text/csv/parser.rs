@@ -108,8 +108,7 @@ impl RecordParser<'_> {
         if self.loader.names_fields
             && let Some(inferred) = &request.data_schema
         {
-            let rows = TypedRows { cut: &cut, inferred }.batch_of(columns, emit)?;
-            return emit(rows, Some(source));
+            return TypedRows { cut: &cut, inferred }.emit(columns, emit);
         }
         cut.note_widths(&columns, emit)?;
 

@@ -259,8 +259,7 @@ impl FieldParser<'_> {
 
         let cut = CutLines { source: chunk, separators, lines: lines.clone(), is_file_start, request, tags };
         if let (Some(INFERRED), Some(inferred)) = (request.prepared.as_deref(), &request.data_schema) {
-            let rows = TypedRows { cut: &cut, inferred }.batch_of(columns, emit)?;
-            return emit(rows, Some(chunk));
+            return TypedRows { cut: &cut, inferred }.emit(columns, emit);
         }
         cut.note_widths(&columns, emit)?;
 

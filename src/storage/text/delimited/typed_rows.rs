@@ -27,17 +27,18 @@ pub struct TypedRows<'a> {
 }
 
 impl TypedRows<'_> {
-    pub fn batch_of(&self, columns: Vec<Column>, emit: Emit) -> Result<Batch> {
+    /// Returns false if `emit` does.
+    pub fn emit(&self, columns: Vec<Column>, emit: Emit) -> Result<bool> {
+        let lines = &self.cut.lines;
         let blank_lines = self.check_widths(emit)?;
+        let is_kept = |line: &usize| blank_lines.binary_search(line).is_err();
 
         let typed = columns.into_iter().enumerate().map(|(index, column)| self.typed(column, index, emit));
-        let rows = Batch::new(self.cut.lines.len(), typed.collect::<Result<_>>()?);
-        if blank_lines.is_empty() {
-            return Ok(rows);
+        let mut rows = Batch::new(lines.len(), typed.collect::<Result<_>>()?);
+        if !blank_lines.is_empty() {
+            rows = rows.filter(&BooleanBuffer::collect_bool(rows.len(), |row| is_kept(&(lines.start + row))));
         }
-
-        let is_kept = |row: usize| blank_lines.binary_search(&(self.cut.lines.start + row)).is_err();
-        Ok(rows.filter(&BooleanBuffer::collect_bool(rows.len(), is_kept)))
+        emit(rows, Some(&self.cut.source_of(lines.clone().filter(is_kept))))
     }
 
     /// Returns the blank lines.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::batch::{Column, Slot, SourceChunk};
+use crate::batch::{Batch, Column, Data, Slot, SourceChunk, Strings};
 use crate::storage::text::advice::{self, FIX_MARK};
 use crate::storage::text::scan::separators::{OddLine, Separators};
 use crate::storage::{Emit, Request};
@@ -40,6 +40,16 @@ pub fn majority(widths: &[usize]) -> Option<usize> {
 impl CutLines<'_> {
     pub fn text_of(&self, line: usize) -> Slot {
         self.separators.lines(line..line + 1).next().unwrap_or_default()
+    }
+
+    /// The source for rows that are made of these lines, and whose values need not be slices of them.
+    pub fn source_of(&self, lines: impl Iterator<Item = usize>) -> SourceChunk {
+        // Only rejects ask for a row's line.
+        let cut_rows = self.request.config.keeps_rejects().then(|| {
+            let texts = Strings::new(self.source.text.clone(), lines.map(|line| self.text_of(line)).collect());
+            Batch::of_column(Data::Bytearray(texts).into())
+        });
+        SourceChunk { cut_rows, ..self.source.clone() }
     }
 
     /// The number of a line's fields that the schema has, or 0 without one.
