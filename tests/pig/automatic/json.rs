@@ -27,6 +27,13 @@ fn lines_arrays_and_spread_objects_give_the_same_nested_rows() {
 }
 
 #[test]
+fn one_object_may_have_a_line_for_each_member_of_its_array() {
+    load("{\"kind\":\"list\",\"items\":[{\"n\":1},\n{\"n\":2}]}")
+        .is("kind:chararray,items:{(n:long)}", "(list,{(1),(2)})\n")
+        .is_silent();
+}
+
+#[test]
 fn arrays_of_arrays_are_bags_of_bags_and_open_objects_are_maps() {
     load(r#"{"ring":[[1,2],[3]],"grid":[[{"x":1}]],"none":{}}"#).is(
         "ring:{(value:{(value:long)})},grid:{({(x:long)})},none:map[chararray]",

@@ -24,13 +24,21 @@ fn is_document(head: &[u8]) -> bool {
 
             match first_line.last() {
                 Some(b'{' | b'[') => !rest.is_empty(),
-                // A comma may also end a whole object's line, but then no key comes next.
-                Some(b',') => rest.starts_with(b"\""),
+                // A comma may also end a whole object's line, but then no key comes next, and no array is open.
+                Some(b',') => rest.starts_with(b"\"") || first_line.ends_with(b"},") && depth_after(first_line) > 1,
                 _ => false,
             }
         }
         _ => false,
     }
+}
+
+fn depth_after(text: &[u8]) -> usize {
+    let mut nesting = Nesting::default();
+    for &byte in text {
+        nesting.step(byte);
+    }
+    nesting.depth
 }
 
 impl Records for JsonRecords {
