@@ -80,7 +80,7 @@ fn wrong_uses_are_explained() {
         ("DEFINE f Sessionize('1s');", "f({(2L),(1L)})", "sorted by time"),
         ("", "XPath('<a/>', 'a[')", "not an XPath"),
         ("", "Coalesce(1, 2)", "write `COALESCE`"),
-        ("", "Enumerate(staff)", "did you mean `datafu.pig.bags.Enumerate`"),
+        ("", "datafu.pig.util.Enumerate(staff)", "did you mean `datafu.pig.bags.Enumerate`"),
     ] {
         of_all_staff(definition, items).fails_with(&[words]);
     }

@@ -50,6 +50,7 @@ fn values_of_several_kinds_are_text_with_a_note() {
     load("{\"v\":1}\n{\"v\":\"many\"}\n").is("v:chararray", "(1)\n(many)\n").says(&["\"many\""]);
     load("{\"v\":\"31.01.2024\"}").is("v:chararray", "(31.01.2024)\n").says(&["ToDate(v, 'dd.MM.yyyy')"]);
     load("{\"v\":1}\n{\"v\":\"N/A\"}\n").is("v:long", "(1)\n()\n").is_silent();
+    load("{}\n{}\n").is("Schema for r unknown.", "()\n()\n");
     Sandbox::with("in.json", "[1, 2]").run("r = LOAD 'in.json' USING AutoStorage();").fails_with(&["no JSON objects"]);
 }
 

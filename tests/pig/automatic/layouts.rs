@@ -80,6 +80,9 @@ fn a_first_row_is_a_header_only_if_it_looks_like_one() {
         .is_silent();
     load("km rain\n1 2\n3 4\n").is("km:long,rain:long", "(1,2)\n(3,4)\n").is_silent();
 
+    load("Ann,ann@example.com\nBo,bo@example.com\n")
+        .is("f0:chararray,f1:chararray", "(Ann,ann@example.com)\n(Bo,bo@example.com)\n");
+
     let words = "town,land\nOslo,Norway\n";
     load(words).is("town:chararray,land:chararray", "(Oslo,Norway)\n").says(&["'town,land'", "'-noheader'"]);
     load_with("in.csv", words, "'-header'").is_silent();
@@ -88,6 +91,21 @@ fn a_first_row_is_a_header_only_if_it_looks_like_one() {
         .is_silent();
     load_with("part-m-00000", "Ann\tOslo\nBo\tBergen\n", "")
         .is("f0:chararray,f1:chararray", "(Ann,Oslo)\n(Bo,Bergen)\n");
+}
+
+#[test]
+fn a_header_that_does_not_fit_its_rows_is_never_passed_over() {
+    for file in ["town,rain\nOslo,1,5\nMo,2,5\n", "town;rain\nOslo;1\nMo;2;5\n", "town;rain\nOslo;1;2;3\nMo;4;5;6\n"] {
+        Sandbox::with("in.csv", file)
+            .run("r = LOAD 'in.csv' USING AutoStorage(); DUMP r;")
+            .fails_with(&["but the table has 2"]);
+    }
+    load("km\train\na\t1\t2\nb\t3\t4\n")
+        .is("f0:chararray,km:long,rain:long", "(a,1,2)\n(b,3,4)\n")
+        .says(&["one name too few"]);
+
+    load(CLEAN.repeat(2)).says(&["the header comes again", "'-comment town,km,rain'"]);
+    load_with("in.csv", CLEAN.repeat(2), "'-comment town,km,rain'").is(SCHEMA, &ROWS.repeat(2)).is_silent();
 }
 
 #[test]

@@ -275,12 +275,12 @@ impl<'a> Column<'a> {
         }
 
         let doubt = if candidates[0].order == Order::Unknown {
-            "which number is its year, or the century"
+            "their century, nor which number is the year"
         } else {
-            "whether its day or its month is first"
+            "whether the day or the month is first"
         };
         let message = format!(
-            "`{}` is text, since nothing shows of the date '{}' {doubt}",
+            "`{}` is text, since dates such as '{}' do not show {doubt}",
             self.name(),
             String::from_utf8_lossy(self.values[0])
         );

@@ -55,10 +55,13 @@ pub fn guess(survey: &mut Survey) -> Result<Option<Schema>> {
     let markers = survey.request.config.null_markers();
     let mut sample = Sample::of(
         stretches,
-        &Reading { dialect: &dialect, options: &survey.options.table, names: &names(&headings), width, markers },
+        &Reading { dialect: &dialect, options: &survey.options.table, headings: &headings, width, markers },
     );
 
-    let names = names(&settle_width(headings, width, &mut sample, &mut survey.options.table));
+    if sample.repeats_header {
+        note_repeated_header(&rows[0], &dialect, survey);
+    }
+    let names = names(&settle_width(has_header.then(|| &rows[0]), width, &mut sample, survey));
     let has_bare_header = has_header && !rows[0].is_all_quoted;
     settle_idle_quotes(&sample, has_bare_header, &mut survey.options.table);
     settle_from_sample(&sample, survey);
@@ -183,29 +186,46 @@ fn settle_header(rows: &[Row], heads: &[&Buffer], dialect: &Dialect, survey: &mu
 }
 
 /// Settles the number of fields, and returns a heading for each. `width` is that of most rows.
-fn settle_width(
-    mut headings: Vec<Vec<u8>>,
-    width: usize,
-    sample: &mut Sample,
-    options: &mut TableOptions,
-) -> Vec<Vec<u8>> {
-    let has_header = !headings.is_empty();
-    let line_width = if has_header { headings.len().max(width) } else { sample.fields.len().max(width) };
+fn settle_width(header: Option<&Row>, width: usize, sample: &mut Sample, survey: &mut Survey) -> Vec<Vec<u8>> {
+    let options = &mut survey.options.table;
+    let mut headings = header.map(|row| row.cells.clone()).unwrap_or_default();
+    let line_width = if header.is_some() { headings.len().max(width) } else { sample.fields.len().max(width) };
 
     let is_last_empty = headings.get(line_width - 1).is_none_or(Vec::is_empty)
         && sample.fields.get(line_width - 1).is_none_or(|field| field.is_empty());
-    let has_trailing = options.has_trailing.unwrap_or(is_last_empty && line_width > 1);
-    if has_trailing {
+    if options.has_trailing.unwrap_or(is_last_empty && line_width > 1) {
         options.has_trailing = Some(true);
-    } else if has_header && headings.len() + 1 == line_width {
-        // R has no heading above the names of its rows.
-        headings.insert(0, Vec::new());
+        let field_count = (line_width - 1).max(1);
+        headings.resize(if header.is_some() { field_count.min(headings.len()) } else { field_count }, Vec::new());
+    } else if let Some(header) = header {
+        // R has no heading above the names of its rows. But a comma too many is more likely to be one within a value.
+        let may_be_from_r = header.is_all_quoted || options.delimiter != Some(Delimiter::Byte(b','));
+        if may_be_from_r && headings.len() + 1 == width && sample.are_all_usual {
+            headings.insert(0, Vec::new());
+            if survey.declared.is_none() {
+                let message = "the header has one name too few, so the first field is taken for the names of the rows";
+                survey.note(message.to_owned(), "if another field lacks its name, name them all in AS".to_owned());
+            }
+        }
+    } else {
+        headings.resize(line_width, Vec::new());
     }
 
-    let field_count = (line_width - usize::from(has_trailing)).max(1);
-    headings.resize(field_count, Vec::new());
-    sample.fields.resize_with(field_count, Default::default);
+    sample.fields.resize_with(headings.len(), Default::default);
     headings
+}
+
+/// Files that have been joined end to end have their headers among the rows.
+fn note_repeated_header(header: &Row, dialect: &Dialect, survey: &mut Survey) {
+    const HEADINGS_QUOTED: usize = 3;
+
+    let quote = if header.is_all_quoted { "\"" } else { "" };
+    let written = |cell: &Vec<u8>| format!("{quote}{}{quote}", String::from_utf8_lossy(cell));
+    let headings: Vec<String> = header.cells.iter().take(HEADINGS_QUOTED).map(written).collect();
+
+    let option = format!("-comment {}", headings.join(&char::from(dialect.csv().delimiter).to_string()));
+    let message = "the header comes again among the rows, and is loaded as one of them".to_owned();
+    survey.note(message, format!("to leave it out, {}", give(&option)));
 }
 
 /// Quotes say nothing about a cell if every cell has them. A few rows under a bare header may all have needed theirs.

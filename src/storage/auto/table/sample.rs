@@ -6,7 +6,8 @@ use super::dialect::{Cell, Dialect};
 use super::start::{COMMENT, after_lines, gives_names, lines_before_data};
 use crate::batch::NullMarkers;
 use crate::storage::auto::options::TableOptions;
-use crate::storage::text::scan::lines::Lines;
+use crate::storage::text::delimited::header::names;
+use crate::storage::text::scan::lines::{Lines, lines_of};
 use crate::storage::text::scan::sample::{Place, Sampler, Stretch};
 use crate::storage::{InputFile, Request};
 
@@ -54,6 +55,9 @@ pub struct Sample {
     /// The first cell of a last row that looks like one of sums.
     pub total: Option<String>,
     pub has_unquoted: bool,
+    /// Whether every row has the usual width.
+    pub are_all_usual: bool,
+    pub repeats_header: bool,
     /// The cells after a row's first that are neither empty nor quoted, and those of them that start or end with a space.
     pub later_cells: usize,
     pub padded_cells: usize,
@@ -66,7 +70,7 @@ pub struct Reading<'a> {
     pub width: usize,
     pub options: &'a TableOptions,
     /// From the first file's header. A file with another is left out of the sample.
-    pub names: &'a [String],
+    pub headings: &'a [Vec<u8>],
     pub markers: NullMarkers,
 }
 
@@ -82,15 +86,20 @@ pub fn stretches(files: &[InputFile], dialect: &Dialect, request: &Request) -> R
 
 impl Sample {
     pub fn of(stretches: Vec<Stretch>, reading: &Reading) -> Sample {
-        let mut sample = Sample::default();
+        let names = names(reading.headings);
+        let mut sample = Sample { are_all_usual: true, ..Sample::default() };
         let mut is_left_out = false;
 
         for Stretch { mut text, place } in stretches {
             if place == Place::FileStart {
-                let is_header = |cells: &[Vec<u8>]| gives_names(cells, reading.names);
+                let is_header = |cells: &[Vec<u8>]| gives_names(cells, &names);
                 let lines = lines_before_data(&text, reading.dialect, reading.options, is_header).ok();
                 is_left_out = lines.is_none();
                 text = after_lines(&text, lines.unwrap_or(0));
+            }
+            if let Some(comment) = reading.options.comment.as_ref().filter(|comment| !comment.is_empty()) {
+                let kept = lines_of(&text).filter(|line| !line.starts_with(comment.as_bytes()));
+                text = kept.flat_map(|line| line.iter().copied().chain([b'\n'])).collect();
             }
             if !is_left_out {
                 reading.dialect.each_row(Stretch { text, place }, |row| {
@@ -104,11 +113,8 @@ impl Sample {
 
     fn add(&mut self, row: &[Cell], place: Place, reading: &Reading) {
         let first = row[0].text.trim_ascii();
-        let is_comment = !row[0].is_quoted
-            && match &reading.options.comment {
-                Some(start) => !start.is_empty() && first.starts_with(start.as_bytes()),
-                None => first.starts_with(COMMENT.as_bytes()) && row.len() == 1 && reading.width > 1,
-            };
+        let is_alone = row.len() == 1 && reading.width > 1 && !row[0].is_quoted;
+        let is_comment = is_alone && reading.options.comment.is_none() && first.starts_with(COMMENT.as_bytes());
         if is_comment {
             self.first_comment.get_or_insert_with(|| String::from_utf8_lossy(first).into_owned());
             return;
@@ -123,6 +129,9 @@ impl Sample {
         }
 
         self.row_count += 1;
+        self.are_all_usual &= row.len() == reading.width;
+        self.repeats_header |= row.len() > 1 && row.iter().map(|cell| cell.text).eq(reading.headings);
+
         let is_total = |word: &&&str| word.as_bytes().eq_ignore_ascii_case(first.strip_suffix(b":").unwrap_or(first));
         self.total = TOTAL_WORDS.iter().find(is_total).map(|_| String::from_utf8_lossy(first).into_owned());
 

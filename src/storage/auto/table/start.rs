@@ -129,7 +129,11 @@ pub fn verdict(rows: &[Row]) -> Verdict {
     }
 
     let names: HashSet<&Vec<u8>> = first.cells.iter().filter(|cell| !cell.is_empty()).collect();
-    let are_names = names.len() == first.filled() && first.filled() * 2 >= first.cells.len();
+    let is_no_name = |cell: &&Vec<u8>| {
+        cell.starts_with(b"{") || cell.contains(&b'@') || memchr::memmem::find(cell, b"://").is_some()
+    };
+    let are_names =
+        !names.iter().any(is_no_name) && names.len() == first.filled() && first.filled() * 2 >= first.cells.len();
     let is_as_wide = later.first().is_none_or(|next| next.cells.len() <= first.cells.len() + 1);
     match (words_above_values, values_above_values) {
         (words, values) if words > values => Verdict::Header,

@@ -75,7 +75,8 @@ impl FieldKeys {
 
     /// Whether the fields take the members of an object.
     pub fn are_named(&self) -> bool {
-        !self.keys[0].name().is_empty() || !self.open.is_empty() && !self.open[0].name.is_empty()
+        self.keys.first().is_none_or(|key| !key.name().is_empty())
+            || !self.open.is_empty() && !self.open[0].name.is_empty()
     }
 
     /// The key may be one that the sample did not have. `position` is where the chunk has it.
