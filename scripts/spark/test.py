@@ -176,7 +176,7 @@ class InOneApplication(SparkTest):
     def test_warnings_and_counts_come_from_all_tasks(self) -> None:
         _, messages = self.finish(self.start("bad = LOAD 'rows.tsv' AS (id, key:int); STORE bad INTO 'out';"))
         bad = sum(1 for line in (self.folder / "rows.tsv").read_text().splitlines() if line.split("\t")[1])
-        self.assertRegex(messages, rf"(?s)warning: {bad} rows .*'hot', at rows.tsv:2.*read {ROWS} rows, wrote {ROWS}, {bad} warnings")
+        self.assertRegex(messages, rf"(?s)warning: {bad} rows .*'hot', at rows.tsv:2.*read {ROWS} rows, wrote {ROWS}, 1 warning,")
 
     def test_functions_and_commands_run_from_shipped_copies(self) -> None:
         (self.folder / "where.sh").write_text("cat >/dev/null; realpath where.sh\n")

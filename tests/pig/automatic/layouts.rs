@@ -121,6 +121,7 @@ fn text_that_is_not_a_usual_table() {
         .is("f0:double,f1:long,f2:double,f3:chararray", "(18.0,8,307.0,chevrolet malibu)\n(9.5,4,97.5,ford, pinto)\n");
     load_with("in.tsv", "name\tborn\n\"Weird Al\" Y\t1959\n\"Open\t1960\nAnn\t1961\n", "")
         .is("name:chararray,born:long", "(\"Weird Al\" Y,1959)\n(\"Open,1960)\n(Ann,1961)\n");
+    load("id\tsize\n1\t\"5\"\"\t6\"\"\t7\"\n").is("id:long,size:chararray", "(1,5\"\t6\"\t7)\n");
     load("id,tags\n1,a|b|c\n2,d|e|f\n").is("id:long,tags:chararray", "(1,a|b|c)\n(2,d|e|f)\n");
 }
 

@@ -116,11 +116,9 @@ pub fn guess_quoting(text: &[u8], delimiter: &Delimiter) -> Option<Quoting> {
     if double.opened > 0 {
         // Tabs and the like need no quotes, so those that enclose no whole cell are part of the text.
         let needs_quotes = matches!(delimiter, Delimiter::Byte(b',' | b';' | b' ') | Delimiter::Spaces);
-        return Some(if needs_quotes || double.closed * 2 > double.opened && double.is_even() {
-            Quoting::Double
-        } else {
-            Quoting::None
-        });
+        let are_in_order = matches!(delimiter, &Delimiter::Byte(byte) if has_regular_quotes(text, byte));
+        let are_quotes = needs_quotes || are_in_order || double.is_even();
+        return Some(if are_quotes { Quoting::Double } else { Quoting::None });
     }
 
     // An apostrophe may start a word, but then seldom ends its cell.
@@ -167,7 +165,9 @@ pub fn is_quoted_properly(head: &[u8], dialect: &Dialect) -> bool {
     let csv = dialect.csv();
     let has_pair = |line: &[u8]| memchr::memchr_iter(b'"', line).nth(1).is_some();
 
-    csv.multiline == Multiline::IfNeeded
-        && lines_of(head).any(has_pair)
-        && Separators::default().find_outside_quotes(head, csv.delimiter).is_regular()
+    csv.multiline == Multiline::IfNeeded && lines_of(head).any(has_pair) && has_regular_quotes(head, csv.delimiter)
+}
+
+fn has_regular_quotes(text: &[u8], delimiter: u8) -> bool {
+    Separators::default().find_outside_quotes(text, delimiter).is_regular()
 }

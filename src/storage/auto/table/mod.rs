@@ -3,6 +3,7 @@
 mod delimiters;
 mod dialect;
 mod fields;
+mod markers;
 mod reader;
 mod sample;
 mod start;
