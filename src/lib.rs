@@ -14,6 +14,7 @@
 mod api;
 mod batch;
 mod bind;
+mod bridge;
 mod catalog;
 mod cluster;
 mod exec;

@@ -224,6 +224,8 @@ CHANGES: dict[str, Callable[[Any], dict[str, Any]]] = {
 
 class _Module(types.ModuleType):
     def __getattr__(self, name: str) -> Any:
+        if State.is_driver:
+            return getattr(import_module(RENAMED.get(self.__name__, self.__name__)), name)
         raise AttributeError(name) if name.startswith("__") else NeedsJython(f"it uses {self.__name__}.{name}")
 
     def __setattr__(self, name: str, value: Any) -> None:

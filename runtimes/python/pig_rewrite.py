@@ -41,7 +41,7 @@ def _in_place(sides: list[ast.expr], test: ast.cmpop, kinds: str, usual: ast.exp
     return ast.IfExp(ast.BoolOp(ast.And(), tests) if len(tests) > 1 else tests[0], usual, general)
 
 
-class _Python2(ast.NodeTransformer):
+class Python2(ast.NodeTransformer):
     def __init__(self, source: Source, is_registered: bool) -> None:
         self.source = source
         self.floors = "division" not in source.futures
@@ -225,7 +225,7 @@ def parse_python2(path: str, is_registered: bool, seen: set[str] | None = None) 
     for sibling in checks.siblings:
         if sibling not in seen:
             parse_python2(sibling, False, seen)
-    _Python2(source, is_registered).visit(source.tree)
+    Python2(source, is_registered).visit(source.tree)
     return ast.fix_missing_locations(source.tree)
 
 
@@ -244,6 +244,7 @@ class _Finder:
 
     def __init__(self) -> None:
         self.folders: list[str] = []
+        self.loader: type[SourceFileLoader] = _Loader
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         spec = PathFinder.find_spec(name, path) if self.folders and name not in sys.builtin_module_names else None
@@ -252,7 +253,7 @@ class _Finder:
         top = name.split(".")[0]
         if not any(spec.loader.path.startswith((f"{folder}/{top}.py", f"{folder}/{top}/")) for folder in self.folders):
             return None
-        spec.loader = _Loader(name, spec.loader.path)
+        spec.loader = self.loader(name, spec.loader.path)
         return spec
 
 

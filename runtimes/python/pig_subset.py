@@ -68,10 +68,10 @@ def _mentions(node: ast.AST, name: str) -> list[ast.Name]:
 class Source:
     """A parsed file, with what both the checks and the rewriting ask about it."""
 
-    def __init__(self, text: bytes, path: str) -> None:
+    def __init__(self, text: bytes, path: str, tree: ast.Module | None = None) -> None:
         self.text, self.path = text, path
         try:
-            self.tree = ast.parse(text, path)
+            self.tree = tree or ast.parse(text, path)
         except SyntaxError as error:
             self.refuse(error, f"is not Python 3: {error.msg}")
 

@@ -33,17 +33,19 @@ class State:
     default_encoding = "ascii"
     # Until the running function has been given a long or made one, a small whole number is known to be an int.
     has_longs = False
+    # A driver cannot go to Jython, so it gets the likelier answer where a function would be refused.
+    is_driver = False
 
 
 def is_long(number: int) -> bool:
     if number not in INT_RANGE:
         return True
-    return State.has_longs and refuse("it tells an int from a long")
+    return State.has_longs and not State.is_driver and refuse("it tells an int from a long")
 
 
 def is_unicode(text: str) -> bool:
     if text.isascii():
-        refuse("it tells a str from a unicode")
+        return not State.is_driver and refuse("it tells a str from a unicode")
     return not isinstance(text, Encoded)
 
 
@@ -182,7 +184,14 @@ def representation(value: Any) -> str:
         return "(" + ", ".join(map(representation, value)) + (",)" if len(value) == 1 else ")")
     if value is None or kind in (bool, float, Bytes):
         return repr(value)
-    refuse(f"it writes a {kind.__name__.lower()} as text")
+    if not State.is_driver:
+        refuse(f"it writes a {kind.__name__.lower()} as text")
+
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{representation(key)}: {representation(value[key])}" for key in value) + "}"
+    if hasattr(value, "isdisjoint"):
+        return f"set({representation(list(value))})"
+    return repr(value)
 
 
 def text_of(value: Any) -> str:

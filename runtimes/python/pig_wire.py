@@ -9,7 +9,7 @@ from operator import length_hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any
 
 COUNT = struct.Struct("<I")
@@ -40,6 +40,11 @@ class Reader:
         size = self.count()
         self.at += size
         return self.data[self.at - size : self.at]
+
+    def rows(self) -> Iterator[Any]:
+        """The tuples of a result, which come in batches that each start with their length."""
+        while self.at < len(self.data):
+            yield from self.column(self.count())
 
     def fields(self, length: int) -> list[Any]:
         """The columns of a column of tuples, whose letter has been read."""

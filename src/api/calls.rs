@@ -98,12 +98,15 @@ impl Session {
         self.finishing(|session| session.run_text(name, statements))
     }
 
-    fn relation(&mut self, alias: &str) -> Result<Relation, Failure> {
+    pub(super) fn relation(&mut self, alias: &str) -> Result<Relation, Failure> {
         let alias = ast::Relation::Alias(Name { text: alias.to_owned(), masked: None, span: Span::default() });
         self.planned(|planner| planner.relation(&alias))
     }
 
-    fn collecting(&mut self, run: impl FnOnce(&mut Session) -> Result<(), Error>) -> Result<Vec<ResultSet>, Error> {
+    pub(crate) fn collecting(
+        &mut self,
+        run: impl FnOnce(&mut Session) -> Result<(), Error>,
+    ) -> Result<Vec<ResultSet>, Error> {
         let printed = std::mem::replace(&mut self.output, Output::collected());
         let outcome = run(self);
         let collected = std::mem::replace(&mut self.output, printed);
@@ -121,7 +124,7 @@ impl Session {
     }
 
     /// Everything that plans or runs goes through here.
-    fn call<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T, Failure>) -> Result<T, Error> {
+    pub(super) fn call<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T, Failure>) -> Result<T, Error> {
         self.totals.forget_old_stores();
 
         on_deep_stack(|| {

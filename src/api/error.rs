@@ -38,7 +38,7 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    fn of(diagnostic: &Diagnostic, sources: &Sources) -> Mistake {
+    pub(super) fn of(diagnostic: &Diagnostic, sources: &Sources) -> Mistake {
         Mistake {
             message: without_secrets(&diagnostic.message),
             position: Position::of(diagnostic.span, sources),
@@ -87,7 +87,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(super) fn outside_script(cause: &anyhow::Error) -> Error {
+    pub(crate) fn outside_script(cause: &anyhow::Error) -> Error {
         let message = without_secrets(&format!("{cause:#}"));
         let report = format!("error: {message}");
         let mistake = Mistake { message, position: None, notes: Vec::new(), help: None };

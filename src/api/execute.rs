@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Result, bail, ensure};
 
 use super::report::{self, Case};
-use super::{ResultSet, Session};
+use super::{OutputRows, ResultSet, Session};
 use crate::batch::{LargeBag, WarningKind};
 use crate::bind::pig::Relation;
 use crate::cluster;
@@ -65,6 +65,7 @@ impl Session {
         }
 
         let result = self.result_of(relation, span)?;
+        self.name_output(relation.node, OutputRows::Dumped(result.clone()));
         self.give_rows(result)
     }
 

@@ -1,6 +1,7 @@
 //! Runs HiveQL, for `pig hive`, the `sql` command and the library.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::{Result, bail, ensure};
@@ -11,7 +12,7 @@ use crate::bind::pig::{Aliases, Relation};
 use crate::bind::sql::{Job, Script};
 use crate::hiveql::{self, Action, Environment, Parsed};
 use crate::syntax::pig::ast::{Name, Query, Quoted};
-use crate::syntax::{Mistakes, Span, Text, sql};
+use crate::syntax::{BoundValue, Mistakes, Span, Text, sql};
 use crate::unparse::quoted;
 
 /// What some HiveQL is a part of.
@@ -39,6 +40,19 @@ impl Session {
     pub(crate) fn run_hive_named(&mut self, name: &str, statements: &str) -> Result<(), Error> {
         let script = self.sources.add(name, statements);
         self.finishing(|session| session.run_hive_text(&script, Around::Nothing))
+    }
+
+    /// For a Python program. Its queries may read the session's relations.
+    pub(crate) fn run_hive_bound(
+        &mut self,
+        statements: &str,
+        values: &HashMap<String, BoundValue>,
+    ) -> Result<(), Error> {
+        let script = self.sources.add("<script>", statements);
+        self.finishing(|session| {
+            let script = hiveql::bind_values(&script, values).map_err(in_script)?;
+            session.run_hive_text(&script, Around::PigLatin)
+        })
     }
 
     fn sql_text(&self, statement: &Quoted) -> Text {

@@ -19,6 +19,7 @@ mod folder_note;
 mod help;
 mod history;
 mod hive;
+mod hosted;
 mod housekeeping;
 mod options;
 mod output;
@@ -50,6 +51,7 @@ pub use error::{Error, ErrorKind, Mistake, Position};
 use error::{Failure, in_script};
 pub use help::COMMANDS;
 use history::History;
+pub(crate) use hosted::{NamedOutput, OutputRows, Pipeline};
 use housekeeping::Housekeeping;
 pub(crate) use options::Mode;
 use options::Options;
@@ -58,6 +60,7 @@ use properties::Properties;
 pub(crate) use record::{Record, Sums};
 #[cfg(feature = "arrow")]
 pub use record_batches::RecordBatches;
+pub(crate) use report::watching_progress;
 pub use report::{Totals, describe_store};
 pub use results::{ResultKind, ResultSet, Rows};
 use scripts::Scripts;
@@ -130,6 +133,10 @@ pub struct Session {
     totals: Totals,
     /// Kept only for a report or a log, since it grows with every job.
     pub(crate) record: Option<Record>,
+    /// Takes the warnings, in place of `messages`.
+    pub(crate) warning_handler: Option<hosted::WarningHandler>,
+    /// Kept only while a driver's pipeline runs.
+    named_outputs: Option<Vec<NamedOutput>>,
 }
 
 /// Parsing, planning and evaluating recurse as deep as the limits on nesting allow, which a caller's thread may not have
@@ -193,6 +200,8 @@ impl Session {
             messages: Box::new(io::stderr()),
             totals: Totals::default(),
             record: None,
+            warning_handler: None,
+            named_outputs: None,
         }
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::report::Case;
-use super::{ResultSet, Session};
+use super::{Mistake, ResultSet, Session};
 use crate::batch::{Batch, LargeBag, WarningKind, text};
 use crate::hiveql;
 use crate::storage::without_secrets;
@@ -185,10 +185,15 @@ impl Session {
         }
         self.totals.warnings += count;
         self.totals.printed_warnings += 1;
-        self.say(&warning.render_warning(&self.sources, self.options.is_on_terminal));
+
+        let report = warning.render_warning(&self.sources, self.options.is_on_terminal);
+        match &mut self.warning_handler {
+            Some(handle) => handle(Mistake::of(warning, &self.sources), without_secrets(&report)),
+            None => self.say(&report),
+        }
     }
 
-    pub(super) fn say(&mut self, message: &str) {
+    pub(crate) fn say(&mut self, message: &str) {
         // Nothing fails for want of a place to say so.
         let _ = writeln!(self.messages, "{}", without_secrets(message));
     }

@@ -17,12 +17,15 @@ use crate::physical;
 use crate::storage::{Split, shown};
 use crate::syntax::{Diagnostic, Sources, Span};
 
+/// Each counter's value, by its group and then its name.
+type Counters = BTreeMap<String, BTreeMap<String, i64>>;
+
 #[derive(Serialize)]
 pub(crate) struct Record {
     jobs: Vec<Job>,
     warnings: Vec<GivenWarning>,
-    /// Each counter's value over all jobs, by its group and then its name.
-    counters: BTreeMap<String, BTreeMap<String, i64>>,
+    /// Over all jobs.
+    counters: Counters,
     /// The job that is running, and since when.
     #[serde(skip)]
     open: Option<(Job, Instant)>,
@@ -42,6 +45,7 @@ struct Job {
     outputs: Vec<Output>,
     spilled_bytes: u64,
     rejects: Option<Rejects>,
+    counters: Counters,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -124,6 +128,18 @@ impl Record {
         started.elapsed().as_millis() as f64 / 1000.0
     }
 
+    pub fn job_count(&self) -> usize {
+        self.jobs.len()
+    }
+
+    pub fn has_failed_since(&self, first_job: usize) -> bool {
+        self.jobs[first_job..].iter().any(|job| !job.succeeded)
+    }
+
+    pub fn jobs_since(&self, first_job: usize) -> serde_json::Value {
+        serde_json::json!(self.jobs[first_job..])
+    }
+
     pub fn sums(&self) -> Sums {
         let mut sums = Sums { warnings: self.warnings.len(), ..Sums::default() };
 
@@ -162,8 +178,17 @@ impl Record {
         (self.log)(&format!("job {number} started, and reads {}", if read.is_empty() { "nothing" } else { &read }));
 
         let started = Record::now();
-        let job =
-            Job { number, succeeded: false, started, seconds: 0.0, inputs, outputs, spilled_bytes: 0, rejects: None };
+        let job = Job {
+            number,
+            succeeded: false,
+            started,
+            seconds: 0.0,
+            inputs,
+            outputs,
+            spilled_bytes: 0,
+            rejects: None,
+            counters: Counters::new(),
+        };
         self.open = Some((job, Instant::now()));
     }
 
@@ -181,8 +206,10 @@ impl Record {
         });
 
         for ((group, name), amount) in &outcome.counts.counters {
-            let value = self.counters.entry(group.clone()).or_default().entry(name.clone()).or_default();
-            *value = value.saturating_add(*amount);
+            for counters in [&mut self.counters, &mut job.counters] {
+                let value = counters.entry(group.clone()).or_default().entry(name.clone()).or_default();
+                *value = value.saturating_add(*amount);
+            }
         }
     }
 

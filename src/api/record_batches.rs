@@ -7,8 +7,6 @@ use super::results::Batches;
 use super::{Error, ResultSet};
 use crate::batch::Batch;
 use crate::storage::ArrowTable;
-use crate::storage::column_type::{Columns, as_strings, columns_of, plain_columns};
-use crate::types::hive_type::HiveType;
 
 /// From [`ResultSet::record_batches`]. It is one of Arrow's [`RecordBatchReader`]s.
 pub struct RecordBatches {
@@ -36,15 +34,6 @@ impl ResultSet {
     pub fn record_batches(&self) -> Result<RecordBatches, Error> {
         let columns = self.arrow_columns().map_err(|error| Error::outside_script(&error))?;
         Ok(RecordBatches { batches: self.batches(), table: ArrowTable { columns, zone: self.zone } })
-    }
-
-    fn arrow_columns(&self) -> anyhow::Result<Columns> {
-        let Some(columns) = &self.sql_columns else {
-            return Ok(plain_columns(columns_of(self.schema())?, &str::is_empty));
-        };
-
-        let is_text = |ty: &HiveType| matches!(ty, HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_));
-        Ok(as_strings(columns.clone(), &is_text))
     }
 }
 

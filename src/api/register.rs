@@ -1,6 +1,7 @@
 //! Functions that the user brings: REGISTER, the caller's own in Rust, and the settings that Python and Java depend on.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -9,6 +10,7 @@ use super::commands::unquoted;
 use super::{Mode, Session};
 use crate::functions::{Definition, Overload};
 use crate::logical::{Operator, Plan};
+use crate::permissions::Purpose;
 use crate::storage::{Split, is_remote};
 use crate::syntax::pig::ast::Quoted;
 use crate::syntax::{Diagnostic, Located, Span};
@@ -139,6 +141,12 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// The command that runs one of pig's own Python modules, in the Python that the settings name.
+    pub(crate) fn python_command(&self, module: &str, purpose: Purpose) -> Result<Command> {
+        self.configure_udfs();
+        self.udfs.python_command(module, purpose)
     }
 
     pub(super) fn configure_udfs(&self) {

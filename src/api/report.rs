@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -161,32 +161,39 @@ fn first_value(warning: &Warning, first: Option<&Case>) -> Option<String> {
 
 /// Shows a bar while `run` runs, if it takes long enough to need one.
 pub fn with_progress_bar<T>(monitor: &Monitor, run: impl FnOnce() -> T) -> T {
+    let mut bar = None;
+    let show = |done, total| {
+        let bar = bar.get_or_insert_with(new_bar);
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+
+    let outcome = watching_progress(monitor, show, run);
+    bar.inspect(ProgressBar::finish_and_clear);
+    outcome
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{elapsed:>4} [{bar:40}] {pos}/{len} tasks");
+    ProgressBar::no_length().with_style(style.expect("the template is constant").progress_chars("=> "))
+}
+
+/// Once `run` has run for a while, tells `show` now and then how many tasks are done, and how many are known.
+pub fn watching_progress<T>(monitor: &Monitor, mut show: impl FnMut(u64, u64) + Send, run: impl FnOnce() -> T) -> T {
     monitor.task_count.store(0, Ordering::Relaxed);
     monitor.tasks_done.store(0, Ordering::Relaxed);
 
     std::thread::scope(|scope| {
         // The channel closes when `run` ends, even by a panic.
-        let (_running, finished) = channel();
-        scope.spawn(move || show_progress(monitor, &finished));
+        let (_running, finished) = channel::<()>();
+
+        scope.spawn(move || {
+            let mut wait = BAR_DELAY;
+            while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                show(monitor.tasks_done.load(Ordering::Relaxed), monitor.task_count.load(Ordering::Relaxed));
+                wait = BAR_INTERVAL;
+            }
+        });
         run()
     })
-}
-
-fn show_progress(monitor: &Monitor, finished: &Receiver<()>) {
-    let is_running_after = |wait: Duration| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
-    if !is_running_after(BAR_DELAY) {
-        return;
-    }
-
-    let style = ProgressStyle::with_template("{elapsed:>4} [{bar:40}] {pos}/{len} tasks");
-    let style = style.expect("the template is constant").progress_chars("=> ");
-    let bar = ProgressBar::no_length().with_style(style);
-
-    loop {
-        bar.set_length(monitor.task_count.load(Ordering::Relaxed));
-        bar.set_position(monitor.tasks_done.load(Ordering::Relaxed));
-        if !is_running_after(BAR_INTERVAL) {
-            return bar.finish_and_clear();
-        }
-    }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Error;
 use crate::batch::{Batch, LargeBag, Pieces};
+use crate::storage::column_type::{Columns, as_strings, columns_of, plain_columns};
 use crate::storage::without_secrets;
 use crate::types::hive_type::HiveType;
 use crate::types::{Field, Schema, Type, Value, Zone};
@@ -33,7 +34,6 @@ pub struct ResultSet {
     described: Option<Schema>,
     pub(super) rows: LargeBag,
     /// The zone in which a datetime falls on a date.
-    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub(super) zone: Zone,
 }
 
@@ -76,6 +76,10 @@ impl ResultSet {
         ResultSet::of_values(ResultKind::Text, [Field::named("line", Type::Chararray)].into(), rows)
     }
 
+    pub(crate) fn empty() -> ResultSet {
+        ResultSet::of_values(ResultKind::Rows, Schema::from([]), Vec::new())
+    }
+
     pub(super) fn of_values(kind: ResultKind, schema: Schema, rows: Vec<Vec<Value>>) -> ResultSet {
         let rows = std::sync::Arc::new(OneBatch(Batch::from_rows(rows)));
         ResultSet { kind, ..ResultSet::of_relation(rows, Some(schema), Zone::UTC) }
@@ -111,7 +115,26 @@ impl ResultSet {
         Rows { batches: self.batches(), batch: Batch::new(0, Vec::new()), next_row: 0 }
     }
 
-    pub(super) fn first_values(&self, count: usize) -> Result<Vec<Vec<Value>>> {
+    /// The rows are held in pieces, which count from zero.
+    pub(crate) fn piece(&self, index: usize) -> Option<Result<Batch>> {
+        self.rows.piece(index)
+    }
+
+    pub(crate) fn zone(&self) -> Zone {
+        self.zone
+    }
+
+    /// The columns that a Parquet file of the rows would have.
+    pub(crate) fn arrow_columns(&self) -> Result<Columns> {
+        let Some(columns) = &self.sql_columns else {
+            return Ok(plain_columns(columns_of(self.schema())?, &str::is_empty));
+        };
+
+        let is_text = |ty: &HiveType| matches!(ty, HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_));
+        Ok(as_strings(columns.clone(), &is_text))
+    }
+
+    pub(crate) fn first_values(&self, count: usize) -> Result<Vec<Vec<Value>>> {
         Ok(self.rows().take(count).collect::<Result<_, Error>>()?)
     }
 

@@ -147,6 +147,7 @@ impl Session {
             // These define nothing, so they are no part of the history.
             StatementKind::Store { input, location, using } => {
                 let store = self.planned(|planner| planner.store(input, location, using.as_ref()))?;
+                self.name_store(store);
                 return Ok(self.add_pending(store)?);
             }
             StatementKind::AssertRows { input, message } => {

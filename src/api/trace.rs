@@ -47,6 +47,18 @@ impl Session {
         Ok(Trace { page: trace_page(&title, &illustration, &self.sources, &remarks), remarks })
     }
 
+    /// The page for the steps that lead to a relation that a Python program holds.
+    pub(crate) fn trace_held(&mut self, number: u64) -> Result<String, Error> {
+        self.call(|session| {
+            let relation = session.held(number)?;
+            let illustration = session.illustration(&[relation.node])?;
+
+            let remarks =
+                Vec::from_iter(illustration.unread.iter().map(|error| format!("No rows were loaded: {error:#}.")));
+            Ok(trace_page(relation.name.as_deref().unwrap_or_default(), &illustration, &session.sources, &remarks))
+        })
+    }
+
     fn has_missing_input(&self) -> bool {
         let mut loads = self.plan.nodes.iter().filter(|node| node.inputs.is_empty());
         self.aliases.has_failed_load

@@ -40,6 +40,7 @@ pub fn scan(plan: &mut Plan, table: Table, places: &Places, span: Span) -> Resul
         location,
         loader,
         java: None,
+        frame: None,
         table: Some(table.into()),
         request,
         splits: Vec::new(),

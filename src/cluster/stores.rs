@@ -60,6 +60,9 @@ fn refuse_pipes(plan: &Plan) -> Result<()> {
             Operator::Load(load) if let Some(pipe) = load.pipes().next() => {
                 format!("Spark's tasks cannot read {}, which is a pipe on this machine", shown(&pipe.path))
             }
+            Operator::Load(load) if load.frame.is_some() => {
+                format!("Spark's tasks cannot read `{}`, which is a DataFrame on this machine", load.location.written)
+            }
             Operator::Store(store) if is_standard_output(&store.path) => {
                 "Spark's tasks cannot write to standard output".to_owned()
             }

@@ -34,6 +34,11 @@ pub fn find_inputs(plan: &mut Plan, settings: &Settings, record_delimiter: Optio
         if load.java.is_some() {
             continue;
         }
+        if let Some(frame) = load.frame {
+            node.input_bytes = frame.bytes;
+            load.request.zone = settings.zone;
+            continue;
+        }
 
         let mut files = load.location.files().at(node.span)?;
         if has_join || has_group {

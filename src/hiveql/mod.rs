@@ -8,6 +8,8 @@ mod output;
 mod show;
 mod variables;
 
+pub use variables::bind_values;
+
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};

@@ -8,7 +8,7 @@ use crate::catalog::{Table, TableWrite};
 use crate::storage::{Codec, InputFile, Location, Places, Request, Split, is_standard_output};
 use crate::syntax::pig::ast::FunctionSpec;
 use crate::types::Schema;
-use crate::udf::{JavaStorage, StreamCommand};
+use crate::udf::{Frame, JavaStorage, StreamCommand};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Load {
@@ -16,6 +16,8 @@ pub struct Load {
     pub loader: FunctionSpec,
     /// Set where the loader is a Java class.
     pub java: Option<JavaStorage>,
+    /// Set where the rows are those of a Python program's DataFrame.
+    pub frame: Option<Frame>,
     /// Set for a Hive table, until its partitions' files take its place.
     pub table: Option<Box<Table>>,
     pub request: Request,

@@ -7,10 +7,15 @@ use std::path::Path;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use clap_complete::Shell;
 
+use super::python::is_driver;
+use super::script_name;
+
 const MODES: [&str; 8] = ["local", "spark", "tez_local", "spark_local", "mapreduce", "mapred", "mr", "tez"];
 
 /// As the short name of an option, gives it none.
 const LONG_ONLY: Option<char> = None;
+
+pub const DRIVER_ARGUMENT: &str = "driver-argument";
 
 fn flag(name: &'static str, short: impl Into<Option<char>>, help: &'static str) -> Arg {
     Arg::new(name).long(name).short(short.into()).help(help).action(ArgAction::SetTrue)
@@ -36,6 +41,9 @@ fn command(script_name: Option<&str>) -> Command {
         .args([
             Arg::new("script").help("The script to run; - for standard input").value_hint(clap::ValueHint::FilePath),
             option("file", 'f', "FILE", "The script to run").conflicts_with("script"),
+            option("embedded", 'g', "LANGUAGE", "The script is a driver in `jython` or `python`, whatever its name"),
+            repeated(DRIVER_ARGUMENT, LONG_ONLY, "WORD", "One of the words after a driver").hide(true),
+            flag("serve-module", LONG_ONLY, "Serve the Python module on standard input").hide(true),
             option("execute", 'e', "STATEMENTS", "Run these statements")
                 .num_args(1..)
                 .allow_hyphen_values(true)
@@ -113,7 +121,7 @@ pub fn parse() -> Result<Option<ArgMatches>, clap::Error> {
     let mut command = command(None);
     let words = words_with_two_dashes(&command);
 
-    let arguments = match parse_as_script(&command, &words) {
+    let arguments = match parse_as_driver(&command, &words).or_else(|| parse_as_script(&command, &words)) {
         Some(arguments) => arguments,
         None => command.try_get_matches_from_mut(words)?,
     };
@@ -145,6 +153,35 @@ fn words_with_two_dashes(command: &Command) -> Vec<OsString> {
         }
     }
     words
+}
+
+/// The words after a driver are its own, even if they look like options. After `-f DRIVER`, options may come first.
+fn parse_as_driver(pig: &Command, words: &[OsString]) -> Option<ArgMatches> {
+    let parse = |words: &[OsString]| pig.clone().try_get_matches_from(words).ok();
+    let has_language = words.iter().any(|word| ["-g", "--embedded"].iter().any(|option| word == option));
+
+    let may_be_driver =
+        |&at: &usize| (has_language || is_driver(words[at].as_ref())) && Path::new(&words[at]).is_file();
+    let (at, before) = (1..words.len()).filter(may_be_driver).find_map(|at| {
+        let arguments = parse(&words[..=at]).filter(|arguments| arguments.subcommand().is_none())?;
+        (script_name(&arguments)? == words[at]).then_some((at, arguments))
+    })?;
+
+    let own_start = if before.contains_id("file") {
+        (at + 1..=words.len()).rev().find(|&end| parse(&words[..end]).is_some())?
+    } else if before.contains_id("embedded") || is_driver(words[at].as_ref()) {
+        at + 1
+    } else {
+        return None;
+    };
+
+    // They go to the driver as they were written, without a second dash.
+    let own = std::env::args_os().skip(own_start).map(|word| {
+        let mut option = OsString::from(format!("--{DRIVER_ARGUMENT}="));
+        option.push(word);
+        option
+    });
+    parse(&Vec::from_iter(words[..own_start].iter().cloned().chain(own)))
 }
 
 /// A script may have the name of a subcommand. It is taken for one if it exists, and the options make sense that way.

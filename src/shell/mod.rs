@@ -7,6 +7,7 @@ mod hive;
 mod learn;
 mod messages;
 mod process;
+mod python;
 mod run_report;
 mod script_tests;
 mod secrets;

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use clap::ArgMatches;
 
 use crate::Session;
-use crate::storage::read_site_file;
-use crate::syntax::read_text_file;
+use crate::storage::{read_properties, read_site_file};
 
 const PROPERTIES_FILE: &str = "pig.properties";
 
@@ -94,15 +93,4 @@ fn installed_properties() -> Option<PathBuf> {
     folders.extend(variable("HADOOP_CONF_DIR").map(PathBuf::from));
 
     folders.into_iter().map(|folder| folder.join(PROPERTIES_FILE)).find(|file| file.is_file())
-}
-
-/// Reads Java's format of properties, with its continued lines and its escapes.
-fn read_properties(file: &Path) -> Result<Vec<(String, String)>> {
-    let text = read_text_file(file)?;
-    let mut pairs = Vec::new();
-
-    let mut lines = java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8);
-    let read = lines.read_into(|key, value| pairs.push((key, value.trim_end_matches(' ').to_owned())));
-    read.with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(pairs)
 }

@@ -9,6 +9,7 @@ use clap::ArgMatches;
 
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
+use super::python::{self, Driver};
 use super::{FAILED_TEST, SUCCESS, hive, log, process, read_standard_input, say, script_name, script_tests, values};
 use crate::api::Mode;
 use crate::syntax::read_text_file;
@@ -21,6 +22,9 @@ pub enum Task {
         statements: String,
     },
     Prompt(Option<Tutor>),
+    Driver(Driver),
+    /// The process that `import tamworth` starts.
+    Module,
     Trace {
         script: PathBuf,
         page: PathBuf,
@@ -61,6 +65,12 @@ impl Task {
     }
 
     fn for_pig_latin(arguments: &ArgMatches) -> Result<Task> {
+        if arguments.get_flag("serve-module") {
+            return Ok(Task::Module);
+        }
+        if let Some(driver) = Driver::from_arguments(arguments)? {
+            return Ok(Task::Driver(driver));
+        }
         if arguments.contains_id("execute") {
             let words: Vec<&str> = values(arguments, "execute").collect();
             return Ok(Task::Text { name: "<-e>", statements: words.join(" ") + "\n;" });
@@ -101,6 +111,18 @@ impl Task {
                 boot_for_one_script(session)?;
                 session.run_named(name, &statements)?;
                 conclude(session, name, started);
+            }
+            Task::Driver(driver) => {
+                boot(session)?;
+                let code = driver.run(session).map_err(|error| session.setup_error(error))?;
+                if code == SUCCESS || session.mode() == Mode::Run {
+                    conclude(session, &driver.path.display().to_string(), started);
+                }
+                return Ok(code);
+            }
+            Task::Module => {
+                boot(session)?;
+                return python::serve_module(session).map_err(|error| session.setup_error(error));
             }
             Task::Prompt(tutor) => {
                 boot(session)?;
@@ -181,7 +203,7 @@ fn refuse_same_file(script: &Path, page: &Path) -> Result<()> {
 
 /// Writes the script with its parameters filled in, beside itself.
 fn dry_run(session: &mut Session, task: Task) -> Result<()> {
-    let Task::File(path) = task else { bail!("-dryrun needs a script file") };
+    let Task::File(path) = task else { bail!("-dryrun needs a file of Pig Latin") };
     let text = session.sources.add(&path.display().to_string(), &read_text_file(&path)?);
     let substituted = session.scripts.parameters.expand(&text)?;
 

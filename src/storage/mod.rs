@@ -23,6 +23,7 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 use auto::AUTO_STORAGE;
 pub use auto::{examine, load_statement};
+pub use binary::arrow_stream;
 #[cfg(feature = "arrow")]
 pub use binary::{arrow_files::is_guarded, to_arrow::Table as ArrowTable};
 use bytes::Bytes;
@@ -36,7 +37,7 @@ pub use output::{
 };
 pub use places::{
     Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, STANDARD_STREAM, are_on_one_file_system,
-    core_count, is_hidden, is_remote, is_root, overlap, read_site_file, shown, transfer, url_of,
+    core_count, is_hidden, is_remote, is_root, overlap, read_properties, read_site_file, shown, transfer, url_of,
 };
 pub use predicate::{Operand, Predicate, Test};
 use serde::{Deserialize, Serialize};

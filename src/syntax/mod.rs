@@ -1,5 +1,6 @@
 //! From the text of either language to an AST whose spans point into the file that the user wrote.
 
+mod bound_value;
 mod diagnostic;
 mod empty_parameter;
 mod mistakes;
@@ -9,6 +10,7 @@ mod source;
 pub mod sql;
 mod text;
 
+pub use bound_value::{BoundValue, Surroundings};
 pub use diagnostic::{Diagnostic, Located, closest_name};
 pub use empty_parameter::EmptyParameter;
 pub use mistakes::Mistakes;

@@ -57,7 +57,7 @@ impl Udfs {
 
         let script = self.python_script(path, is_python2);
         let reply =
-            Worker::start("Python", python::command(self, &registered, Purpose::Parsing)?, &self.0.is_cancelled)
+            Worker::start("Python", python::worker_command(self, &registered, Purpose::Parsing)?, &self.0.is_cancelled)
                 .and_then(|mut worker| worker.ask(Ask::ReadDeclarations, 0, vec![Value::text(&*script.path)]));
         let reply = match reply {
             Ok(reply) => reply,

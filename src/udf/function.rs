@@ -63,7 +63,7 @@ impl Remote {
         conform(column, &self.result.ty, span, task).map_err(|error| self.failure(error).into())
     }
 
-    fn failure(&self, error: anyhow::Error) -> Diagnostic {
+    pub fn failure(&self, error: anyhow::Error) -> Diagnostic {
         explained(error, &format!("{} failed", self.name))
     }
 

@@ -5,6 +5,7 @@ mod child;
 mod counts;
 mod declarations;
 mod function;
+mod host;
 mod jars;
 mod java;
 mod lines;
@@ -25,11 +26,13 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 pub use counts::Counts;
+pub use host::Frame;
 pub use java::{JavaStorage, Overwrite, StoreStep, install_java};
 use pool::Pool;
 use serde::{Deserialize, Serialize};
 pub use stream::{Channel, StreamCommand, StreamTask};
 use tempfile::TempDir;
+pub use wire::rows_as_values;
 use workers::{Ask, Site, Worker, explained};
 
 use crate::functions::{Definition, Resolver};
@@ -95,6 +98,8 @@ enum Language {
     /// CPython, but in processes of its own, since the modules that a file for Jython imports are rewritten too.
     Python2,
     Java,
+    /// The Python program that drives the session. It has lanes, where the others have a pool.
+    Host,
 }
 
 /// What has been registered, and the workers that run it. Clones share both.
@@ -103,8 +108,9 @@ pub struct Udfs(Arc<Shared>);
 
 struct Shared {
     registered: Mutex<Registered>,
-    /// For each `Language`.
+    /// For each `Language` but the host.
     pools: [Pool; 3],
+    lanes: host::Lanes,
     jvm: java::Jvm,
     is_cancelled: Arc<AtomicBool>,
     /// Whether jobs run on several.
@@ -123,6 +129,7 @@ impl Udfs {
         Udfs(Arc::new(Shared {
             registered: Mutex::new(registered),
             pools: Default::default(),
+            lanes: host::Lanes::default(),
             jvm: java::Jvm::default(),
             is_cancelled,
             has_threads: AtomicBool::new(false),
@@ -150,7 +157,7 @@ impl Udfs {
 
     /// What has been counted since this was last asked.
     pub fn take_counts(&self) -> Counts {
-        let mut counts = Counts::default();
+        let mut counts = self.0.lanes.take_counts();
         self.0.pools.iter().for_each(|pool| counts.absorb(pool.take_counts()));
         counts
     }
@@ -219,6 +226,10 @@ impl Udfs {
     }
 
     fn with_worker<T>(&self, language: Language, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        if language == Language::Host {
+            return self.with_lane(|lane| work(&mut lane.worker));
+        }
+
         let permitted = lock(&self.0.registered).gate.check_process(Purpose::Code);
         permitted.inspect_err(|_| self.note_guess("a check loads no code unless --run-commands is given"))?;
         self.0.has_loaded_code.store(true, Ordering::Relaxed);
@@ -236,7 +247,7 @@ impl Udfs {
             return self.0.jvm.start(&registered, &self.0.is_cancelled);
         }
 
-        Worker::start("Python", python::command(self, &registered, Purpose::Code)?, &self.0.is_cancelled)
+        Worker::start("Python", python::worker_command(self, &registered, Purpose::Code)?, &self.0.is_cancelled)
             .with_context(|| format!("Python functions need Python 3, which `{}` may name", python::COMMAND_KEY))
     }
 }
@@ -268,6 +279,6 @@ impl Resolver for Udfs {
 
     fn end_pass(&self) -> Result<()> {
         let outcome = self.0.pools.each_ref().map(Pool::end_pass).into_iter().collect::<Result<()>>();
-        outcome.map_err(|error| explained(error, "a function failed to finish").into())
+        outcome.and(self.0.lanes.end_pass()).map_err(|error| explained(error, "a function failed to finish").into())
     }
 }

@@ -60,7 +60,12 @@ impl Udfs {
     }
 
     pub(super) fn python_script(&self, path: &Path, is_python2: bool) -> python::Script {
-        python::Script { path: path.to_string_lossy().into_owned(), version: self.next_number(), is_python2 }
+        python::Script {
+            path: path.to_string_lossy().into_owned(),
+            version: self.next_number(),
+            is_python2,
+            hosted: None,
+        }
     }
 
     fn python_functions(&self, path: &Path, is_python2: bool) -> Result<Vec<(String, Scripted)>> {

@@ -70,6 +70,7 @@ impl Registered {
 
     fn script_paths(&mut self) -> impl Iterator<Item = &mut String> {
         self.functions.values_mut().filter_map(|function| match function {
+            Scripted::Python(script, _) if script.hosted.is_some() => None,
             Scripted::Python(script, _) | Scripted::Declared(script, ..) => Some(&mut script.path),
             Scripted::Unread(_) => None,
             Scripted::Java(spec) => spec.arguments.iter_mut().find(|argument| argument.starts_with('/')),

@@ -67,6 +67,17 @@ pub fn write_arguments(rows: &Batch, out: &mut Vec<u8>) {
     }
 }
 
+/// For each batch, its length and a column of tuples.
+pub fn rows_as_values(batches: &[Batch]) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    for rows in batches {
+        write_count(rows.len(), &mut out);
+        write_column(&Data::Tuple(rows.in_memory()?.into_owned()).into(), &mut out);
+        ensure!(u32::try_from(out.len()).is_ok(), "a batch of rows is over the limit of 4 GB");
+    }
+    Ok(out)
+}
+
 fn write_column(column: &Column, out: &mut Vec<u8>) {
     match &column.data {
         _ if column.is_empty() || column.is_all_null() => out.push(b'0'),

@@ -12,7 +12,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -52,6 +52,10 @@ pub enum Ask {
     Call = b'C',
     /// As `Call`, but an exception only gives its row a null.
     TryEach = b'T',
+    /// Has the host put some of a frame's rows in the lane's parcel.
+    Slice = b'X',
+    /// Has the host call a function on the Arrow arrays in the lane's parcel, and put its results there.
+    CallOnBatch = b'A',
     /// Python's last results again, with the ends of their strings.
     Repeat = b'E',
     /// Ends the pass for every site.
@@ -122,10 +126,17 @@ pub fn explained(error: anyhow::Error, what_failed: &str) -> Diagnostic {
     }
 }
 
+/// Who is at the other end of a worker's socket.
+enum Peer {
+    Child(Child),
+    /// A thread of the program that drives the session. It is given up on once this says that the job is cancelled.
+    Host(Arc<AtomicBool>),
+}
+
 pub struct Worker {
     language: &'static str,
     socket: UnixStream,
-    child: Child,
+    peer: Peer,
     /// The sites that it has instances for.
     sites: HashSet<u32>,
     buffer: Vec<u8>,
@@ -139,11 +150,18 @@ impl Worker {
     pub fn start(language: &'static str, mut command: Command, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
         let (socket, theirs) = UnixStream::pair()?;
         command.stdin(OwnedFd::from(theirs)).stdout(io::stderr());
-        let child = Child::spawn(command, is_cancelled)?;
+        Worker::new(language, socket, Peer::Child(Child::spawn(command, is_cancelled)?))
+    }
+
+    pub fn of_host(socket: UnixStream, is_cancelled: &Arc<AtomicBool>) -> Result<Worker> {
+        Worker::new("Python", socket, Peer::Host(is_cancelled.clone()))
+    }
+
+    fn new(language: &'static str, socket: UnixStream, peer: Peer) -> Result<Worker> {
         socket.set_read_timeout(Some(DEATH_CHECK_INTERVAL))?;
 
         let counts = Counts::default();
-        Ok(Worker { language, socket, child, sites: HashSet::new(), buffer: Vec::new(), is_broken: false, counts })
+        Ok(Worker { language, socket, peer, sites: HashSet::new(), buffer: Vec::new(), is_broken: false, counts })
     }
 
     /// A request and a reply of one row each.
@@ -183,7 +201,7 @@ impl Worker {
     }
 
     pub fn was_interrupted(&self) -> bool {
-        self.child.was_interrupted()
+        matches!(&self.peer, Peer::Child(child) if child.was_interrupted())
     }
 
     fn exchange(&mut self, ask: Ask, site: u32, rows: &Batch, zone: Zone) -> Result<Reply> {
@@ -236,11 +254,16 @@ impl Worker {
     }
 
     pub fn is_alive(&mut self) -> bool {
-        matches!(self.child.process.try_wait(), Ok(None))
+        match &mut self.peer {
+            Peer::Child(child) => matches!(child.process.try_wait(), Ok(None)),
+            Peer::Host(is_cancelled) => !is_cancelled.load(Ordering::Relaxed),
+        }
     }
 
     fn death(&mut self) -> anyhow::Error {
-        match self.child.wait_at_most(EXIT_PATIENCE) {
+        let Peer::Child(child) = &mut self.peer else { return anyhow!("the Python program stopped answering") };
+
+        match child.wait_at_most(EXIT_PATIENCE) {
             Some(status) => anyhow!("the {} worker ended without an answer ({status})", self.language),
             None => anyhow!("the {} worker closed its standard input, which is pig's", self.language),
         }
@@ -275,8 +298,11 @@ fn tuples_of<const WIDTH: usize>(tuples: &Column) -> impl Iterator<Item = [Value
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if !self.is_broken && self.ask_to_exit().is_ok() {
-            self.child.wait_at_most(EXIT_PATIENCE);
+        if !self.is_broken
+            && self.ask_to_exit().is_ok()
+            && let Peer::Child(child) = &mut self.peer
+        {
+            child.wait_at_most(EXIT_PATIENCE);
         }
     }
 }

@@ -18,6 +18,8 @@ pub struct Aliases {
     pub(super) commands: HashMap<String, StreamCommand>,
     /// The rows that a test puts in place of each alias, when that is next assigned.
     pub stand_ins: IndexMap<String, StandIn>,
+    /// The relations that a Python program holds, whatever becomes of their aliases.
+    pub held: HashMap<u64, Relation>,
     /// A LOAD could not learn its input's schema.
     pub has_failed_load: bool,
 }
@@ -25,10 +27,20 @@ pub struct Aliases {
 impl Aliases {
     /// The nodes that a later statement can name.
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.relations.values().chain(&self.previous).map(|relation| relation.node)
+        self.relations.values().chain(&self.previous).chain(self.held.values()).map(|relation| relation.node)
     }
 
     pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
-        self.relations.values_mut().chain(&mut self.previous).map(|relation| &mut relation.node)
+        self.relations
+            .values_mut()
+            .chain(&mut self.previous)
+            .chain(self.held.values_mut())
+            .map(|relation| &mut relation.node)
+    }
+
+    /// What DEFINE has named stays.
+    pub fn forget_relations(&mut self) {
+        self.relations.clear();
+        self.previous = None;
     }
 }

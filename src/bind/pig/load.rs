@@ -72,8 +72,16 @@ impl Planner<'_> {
         };
 
         let as_found = is_automatic.then(|| storage::load_statement(&written.text, &loader, schema.as_ref()).into());
-        let load =
-            Load { location, loader, java, table: table.map(Box::new), request, splits: Vec::new(), likely_rows: None };
+        let load = Load {
+            location,
+            loader,
+            java,
+            frame: None,
+            table: table.map(Box::new),
+            request,
+            splits: Vec::new(),
+            likely_rows: None,
+        };
         let raw = self.derive(Operator::Load(load.into()), &[], schema.as_ref().map(untyped), written.span);
         let typed = self.cast_raw_fields(raw.losing_schema(span, "LOAD has no AS"), schema.as_ref(), declared, span);
         Ok(Relation { load_as_found: as_found, ..typed })

@@ -6,6 +6,7 @@ mod calls;
 pub mod chart;
 mod expressions;
 mod foreach;
+mod frame;
 mod generate;
 mod group;
 mod java_storage;

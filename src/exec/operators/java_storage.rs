@@ -26,8 +26,12 @@ fn udfs(registry: &Registry) -> Result<&Udfs> {
     registry.resolver().context("no Java classes are registered")
 }
 
-/// The loader of any LOAD, whether it is built in or a Java class.
+/// The loader of any LOAD, whether it is built in, a Java class or that of a DataFrame.
 pub fn loader(load: &Load, registry: &Registry) -> Result<Arc<dyn Loader>> {
+    if let Some(frame) = load.frame {
+        return Ok(frame.loader(udfs(registry)?));
+    }
+
     match &load.java {
         Some(storage) => Ok(Arc::new(JavaLoader { storage: storage.clone(), udfs: udfs(registry)?.clone() })),
         None => storage::loader(&load.loader),

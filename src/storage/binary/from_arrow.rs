@@ -24,7 +24,7 @@ pub fn pig_type(ty: &DataType) -> Type {
         Float64 => Type::Double,
         Decimal128(..) | Decimal256(..) => Type::BigDecimal,
         Date32 | Timestamp(..) => Type::DateTime,
-        Utf8 => Type::Chararray,
+        Utf8 | LargeUtf8 => Type::Chararray,
         Struct(fields) => Type::Tuple(Some(pig_schema(fields))),
         List(element) => match pig_type(element.data_type()) {
             Type::Tuple(fields) => Type::bag_of(fields),

@@ -2,7 +2,11 @@
 
 mod arrange;
 #[cfg(feature = "arrow")]
+mod arrow_columns;
+#[cfg(feature = "arrow")]
 pub mod arrow_files;
+#[cfg_attr(not(feature = "arrow"), path = "no_arrow_stream.rs")]
+pub mod arrow_stream;
 pub mod avro;
 pub mod bin_storage;
 mod container;

@@ -88,6 +88,17 @@ impl Config {
 
 pub type Settings = BTreeMap<String, String>;
 
+/// Reads Java's format of properties, with its continued lines and its escapes.
+pub fn read_properties(file: &Path) -> Result<Vec<(String, String)>> {
+    let text = crate::syntax::read_text_file(file)?;
+    let mut pairs = Vec::new();
+
+    let mut lines = java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8);
+    let read = lines.read_into(|key, value| pairs.push((key, value.trim_end_matches(' ').to_owned())));
+    read.with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(pairs)
+}
+
 pub fn read_site_file(path: &Path) -> Result<Settings> {
     let xml = crate::syntax::read_text_file(path)?;
     parse_site_file(&xml).with_context(|| format!("cannot read {}", path.display()))

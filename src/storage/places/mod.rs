@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use claim::Claim;
-pub use config::{Config, core_count, read_site_file};
+pub use config::{Config, core_count, read_properties, read_site_file};
 pub use file_system::{Entry, FileSystem, OpenFile};
 pub use input_file::InputFile;
 pub use kept_files::KeptFiles;

@@ -25,6 +25,6 @@ mod tree;
 pub use keywords::{RESERVED_WORDS, identifier_for};
 pub use lexer::{Token, ends_in_unknown_word, is_complete, tokens};
 pub use macros::Macros;
-pub use parameters::{Parameters, without_parameters};
+pub use parameters::{Parameters, parameter_at, without_parameters};
 pub use parser::parse_schema;
 pub use tree::unescape;

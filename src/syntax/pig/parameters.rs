@@ -10,13 +10,15 @@ use super::lexer::{DIRECTIVE_LENGTH, Definition, Lexeme, Lexer, Token, word_leng
 use super::report::Report;
 use crate::permissions::Gate;
 use crate::syntax::source::MAX_SCRIPT_BYTES;
-use crate::syntax::{Diagnostic, EmptyParameter, Located, Span, Text};
+use crate::syntax::{BoundValue, Diagnostic, EmptyParameter, Located, Span, Surroundings, Text};
 
 #[derive(Clone, Default)]
 pub struct Parameters {
     /// Those that a mistake has left without a value. It has been reported, so their uses are not.
     unknown: HashSet<String>,
     values: HashMap<String, Value>,
+    /// Those that a program has bound for one call. Each hides a value of its name, until the script defines another.
+    pub bound: HashMap<String, BoundValue>,
     /// In all the values.
     bytes: usize,
     /// Runs the commands in backticks, and says which files IMPORT may read.
@@ -82,7 +84,7 @@ fn dollars(text: &str, range: Range<usize>) -> impl Iterator<Item = Dollar<'_>> 
 }
 
 /// The name of the parameter after a `$`, if there is one, and its length with any braces.
-fn parameter_at(text: &str) -> Option<(&str, usize)> {
+pub fn parameter_at(text: &str) -> Option<(&str, usize)> {
     let inside = text.strip_prefix('{');
     let (name, rest) = inside.unwrap_or(text).split_at(word_length(inside.unwrap_or(text)));
     if !name.trim_start_matches('_').starts_with(char::is_alphabetic) {
@@ -92,6 +94,15 @@ fn parameter_at(text: &str) -> Option<(&str, usize)> {
     match inside {
         None => Some((name, name.len())),
         Some(_) => rest.starts_with('}').then_some((name, name.len() + "{}".len())),
+    }
+}
+
+/// Where a parameter stands in a token or a value that starts with this character.
+fn surroundings_after(first: Option<char>) -> Surroundings {
+    match first {
+        Some('\'' | '"') => Surroundings::String,
+        Some('`') => Surroundings::Command,
+        _ => Surroundings::Code,
     }
 }
 
@@ -125,6 +136,7 @@ impl Parameters {
         let hole = empty_parameter.filter(|_| !text.trim().is_empty());
         let value = Value { text: text.into(), empty_parameter: hole.map(|parameter| parameter.name.clone()) };
 
+        self.bound.remove(name);
         self.bytes += text.len();
         self.bytes -= self.values.insert(name.to_owned(), value).map_or(0, |replaced| replaced.text.len());
     }
@@ -165,7 +177,8 @@ impl Parameters {
     /// `written` is the value with any quotes or backticks around it.
     fn define(&mut self, name: &str, written: &str, known_hole: Option<&EmptyParameter>) -> Result<()> {
         let quote = written.chars().next().filter(|&quote| "'\"`".contains(quote) && written[1..].ends_with(quote));
-        let value = self.filled_in(if quote.is_some() { &written[1..written.len() - 1] } else { written })?;
+        let inside = if quote.is_some() { &written[1..written.len() - 1] } else { written };
+        let value = self.filled_in(inside, surroundings_after(quote))?;
         let hole = value.empty_parameter(0..value.as_str().len()).filter(|_| quote != Some('`'));
 
         // Apache Pig takes a backslash off a value's `\$` twice: where it is defined, and where it is used.
@@ -182,13 +195,13 @@ impl Parameters {
     }
 
     /// The text of a value, with the parameters in it filled in.
-    fn filled_in(&self, value: &str) -> Result<Text> {
+    fn filled_in(&self, value: &str, around: Surroundings) -> Result<Text> {
         if let Some((name, _)) = self.lacking(value, 0..value.len()).first() {
             bail!(self.no_value(name, Span::default()));
         }
 
         let mut filled = Expanded::default();
-        self.substitute(&Text::unplaced(value), 0..value.len(), &mut filled)?;
+        self.substitute(&Text::unplaced(value), 0..value.len(), around, &mut filled)?;
         Ok(filled.text)
     }
 
@@ -238,8 +251,12 @@ impl Parameters {
 
     fn expand_token(&mut self, token: &Lexeme, script: &Text, expanded: &mut Expanded, report: &mut Report) {
         let unknown_before = expanded.unknown.len();
+        let around = match token.token {
+            Token::Command => Surroundings::Command,
+            _ => surroundings_after(token.text.chars().next()),
+        };
 
-        match self.substitute(script, token.range(), expanded) {
+        match self.substitute(script, token.range(), around, expanded) {
             Err(error) => report.close(Diagnostic::from_error(error, Span::default())),
             Ok(()) if expanded.unknown.len() > unknown_before => self.report_lacking(script, token.range(), report),
             Ok(()) => {}
@@ -259,7 +276,7 @@ impl Parameters {
             let rest = rest.trim_start();
             return self.make_unknown(&rest[..word_length(rest)]);
         };
-        if keyword.eq_ignore_ascii_case("%default") && self.values.contains_key(name) {
+        if keyword.eq_ignore_ascii_case("%default") && self.has_value(name) {
             return;
         }
 
@@ -281,6 +298,10 @@ impl Parameters {
         }
     }
 
+    fn has_value(&self, name: &str) -> bool {
+        self.values.contains_key(name) || self.bound.contains_key(name)
+    }
+
     fn make_unknown(&mut self, name: &str) {
         self.bytes -= self.values.remove(name).map_or(0, |value| value.text.len());
         self.unknown.insert(name.to_owned());
@@ -289,7 +310,7 @@ impl Parameters {
     /// The parameters in this range that have no value, each with its place.
     fn lacking<'t>(&self, text: &'t str, range: Range<usize>) -> Vec<(&'t str, Range<usize>)> {
         let lacking = dollars(text, range).filter_map(|dollar| match dollar {
-            Dollar::Parameter { name, range } if !self.values.contains_key(name) => Some((name, range)),
+            Dollar::Parameter { name, range } if !self.has_value(name) => Some((name, range)),
             _ => None,
         });
         lacking.collect()
@@ -306,23 +327,35 @@ impl Parameters {
     fn no_value(&self, name: &str, span: Span) -> Diagnostic {
         Diagnostic::new(span, format!("the parameter `{name}` has no value"))
             .help(format!("pass `-p {name}=…`, add `%default {name} …`, or write `\\${name}` for a dollar sign"))
-            .suggest(name, self.values.keys().map(String::as_str))
+            .suggest(name, self.values.keys().chain(self.bound.keys()).map(String::as_str))
     }
 
-    /// Copies a range of `from` to `to`, with values for its parameters. It fails only if `to` grows too large.
-    fn substitute(&self, from: &Text, range: Range<usize>, to: &mut Expanded) -> Result<()> {
+    /// Copies a range of `from` to `to`, with values for its parameters. It fails only if `to` grows too large, or a
+    /// bound value does not fit its surroundings.
+    fn substitute(&self, from: &Text, range: Range<usize>, around: Surroundings, to: &mut Expanded) -> Result<()> {
         let mut copied = range.start;
+        let mut quote_count = 0;
 
         for dollar in dollars(from.as_str(), range.clone()) {
             match dollar {
                 Dollar::Escaped { backslash } => {
                     to.text.push_copy(from, copied..backslash);
+                    quote_count += from.as_str()[copied..backslash].matches('\'').count();
                     copied = backslash + 1;
                 }
                 Dollar::Parameter { name, range } => {
                     to.text.push_copy(from, copied..range.start);
+                    quote_count += from.as_str()[copied..range.start].matches('\'').count();
                     copied = range.end;
-                    self.push_value(name, from, range, to)?;
+
+                    let is_quoted_word = around == Surroundings::Command && quote_count % 2 == 1;
+                    self.push_value(
+                        name,
+                        from,
+                        range,
+                        if is_quoted_word { Surroundings::QuotedWord } else { around },
+                        to,
+                    )?;
                 }
             }
         }
@@ -332,18 +365,27 @@ impl Parameters {
     }
 
     /// Adds to `to` the value of the parameter that is written at `range` of `from`.
-    fn push_value(&self, name: &str, from: &Text, range: Range<usize>, to: &mut Expanded) -> Result<()> {
-        let Some(value) = self.values.get(name) else {
+    fn push_value(
+        &self,
+        name: &str,
+        from: &Text,
+        range: Range<usize>,
+        around: Surroundings,
+        to: &mut Expanded,
+    ) -> Result<()> {
+        let span = from.span(range.clone());
+
+        if let Some(value) = self.bound.get(name) {
+            to.text.push_substitute(name, &value.written(name, around, span)?, span);
+        } else if let Some(value) = self.values.get(name) {
+            if let Some(name) = value.empty_parameter.clone() {
+                to.text.note_hole(EmptyParameter { name, span });
+            }
+            to.text.push_substitute(name, &value.text, span);
+        } else {
             to.unknown.push(to.text.as_str().len());
             to.text.push_copy(from, range);
-            return Ok(());
-        };
-
-        let span = from.span(range);
-        if let Some(name) = value.empty_parameter.clone() {
-            to.text.note_hole(EmptyParameter { name, span });
         }
-        to.text.push_substitute(name, &value.text, span);
 
         if to.text.as_str().len() > MAX_SCRIPT_BYTES {
             bail!(Diagnostic::new(span, "parameters make the script larger than the limit of 32 MB"));

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::function::{self, Remote};
+use super::host::bound_for_batches;
 use super::schemas::{fields_value, result_field, schema_of};
 use super::workers::{Ask, explained};
 use super::{Language, Registered, Udfs, cache};
@@ -24,13 +25,22 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources!(
+    "pig_calls.py",
     "pig_containers.py",
     "pig_declarations.py",
+    "pig_driver.py",
+    "pig_driver_dialect.py",
+    "pig_driver_syntax.py",
     "pig_hash_order.py",
+    "pig_host.py",
+    "pig_java_values.py",
+    "pig_link.py",
     "pig_modules.py",
     "pig_patterns.py",
     "pig_python2.py",
     "pig_rewrite.py",
+    "pig_scripting.py",
+    "pig_statistics.py",
     "pig_subset.py",
     "pig_text.py",
     "pig_urls.py",
@@ -42,17 +52,17 @@ pub const PIG_UTIL: &str = include_str!("../../../runtimes/python/pig_util.py");
 
 /// Only the worker's own bytecode is kept. The working folder leaves the front of the search path, where a file of the
 /// user's named `string.py` would hide Python's own. The worker's folder ends up last, for the modules that it
-/// imports only when a file needs them.
+/// imports only when a file needs them. The arguments are that folder, and the module to run.
 const BOOTSTRAP: &str = "import sys
 if sys.version_info < (3, 8):
     sys.stderr.write('pig needs Python 3.8 or later, and %s is older\\n' % sys.executable)
     sys.exit(1)
-sys.path[:] = sys.argv[1:] + [folder for folder in sys.path if folder]
+sys.path[:] = [sys.argv.pop(1)] + [folder for folder in sys.path if folder]
 sys.dont_write_bytecode = False
-import pig_worker
+program = __import__(sys.argv.pop(1))
 sys.dont_write_bytecode = True
 sys.path.append(sys.path.pop(0))
-pig_worker.serve()";
+program.main()";
 
 /// A file as one REGISTER found it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,11 +72,23 @@ pub struct Script {
     pub version: u32,
     /// It was written for Jython, and so for Python 2.
     pub is_python2: bool,
+    /// Set for a function of the program that drives the session. It has no path, and its version is its number there.
+    pub hosted: Option<Hosted>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Hosted {
+    ByRows,
+    ByBatches,
 }
 
 impl Script {
     pub(super) fn language(&self) -> Language {
-        if self.is_python2 { Language::Python2 } else { Language::Python }
+        match self.hosted {
+            Some(_) => Language::Host,
+            None if self.is_python2 => Language::Python2,
+            None => Language::Python,
+        }
     }
 
     pub fn value(&self) -> Value {
@@ -88,12 +110,28 @@ fn source_folder(udfs: &Udfs) -> Result<PathBuf> {
     cache::folder().and_then(|cache| write_in(&cache)).or_else(|_| write_in(&udfs.session_folder()?))
 }
 
-pub fn command(udfs: &Udfs, registered: &Registered, purpose: Purpose) -> Result<Command> {
+impl Udfs {
+    /// The command that runs one of the modules in `runtimes/python/`.
+    pub fn python_command(&self, module: &str, purpose: Purpose) -> Result<Command> {
+        let mut registered = self.registered();
+        // The setting that names another Python may name any command.
+        if !registered.gate.allows(Purpose::Code) {
+            registered.properties.remove(COMMAND_KEY);
+        }
+        command(self, &registered, module, purpose)
+    }
+}
+
+pub fn worker_command(udfs: &Udfs, registered: &Registered, purpose: Purpose) -> Result<Command> {
+    command(udfs, registered, "pig_worker", purpose)
+}
+
+fn command(udfs: &Udfs, registered: &Registered, module: &str, purpose: Purpose) -> Result<Command> {
     let words = registered.property(COMMAND_KEY).and_then(shlex::split).filter(|words| !words.is_empty());
     let words = words.unwrap_or_else(|| vec!["python3".to_owned()]);
 
     let mut command = registered.gate.command(purpose, &words[0])?;
-    command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).arg(source_folder(udfs)?);
+    command.args(&words[1..]).args(["-B", "-c", BOOTSTRAP]).arg(source_folder(udfs)?).arg(module);
     command.current_dir(&registered.folder);
 
     // Every worker must give the same `hash` of a string, and print any text.
@@ -129,6 +167,9 @@ pub fn definition(
         let name = signature.name.clone();
 
         let remote = Remote { udfs: udfs.clone(), language: script.language(), site, name, result, accumulates: false };
+        if script.hosted == Some(Hosted::ByBatches) {
+            return bound_for_batches(remote, &signature.arguments);
+        }
         Ok(Arc::new(remote).bound(vec![ANY; signature.arguments.len()]))
     })
 }

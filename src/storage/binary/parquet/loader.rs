@@ -7,16 +7,15 @@ use anyhow::{Context, Result, ensure};
 use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
 
-use super::arrays;
 use super::bounds::Leaf;
 use super::footer::{Footer, start_of};
 use super::row_group::{RowGroup, Rows, TestedLeaves};
 use crate::batch::Batch;
 use crate::storage::binary::arrow_files::{self, LastFooter, Selection, guarded};
 use crate::storage::binary::container::DAMAGED;
-use crate::storage::binary::from_arrow;
 use crate::storage::binary::merge::Merging;
 use crate::storage::binary::random_access::RandomAccess;
+use crate::storage::binary::{arrow_columns, from_arrow};
 use crate::storage::splits::read_ranges;
 use crate::storage::{Config, Emit, InputFile, Loader, Location, Parts, Request, Split};
 use crate::syntax::pig::parse_schema;
@@ -104,7 +103,7 @@ fn emit_rows(group: &RowGroup, rows: Rows, selection: &Selection, emit: Emit) ->
 fn columns_of(batch: &RecordBatch, footer: &Footer, selection: &Selection) -> Result<Batch> {
     let mut columns = Vec::with_capacity(batch.num_columns());
     for (&field, array) in selection.used.iter().zip(batch.columns()) {
-        let column = arrays::column(array, footer.fields[field].data_type(), selection.zone());
+        let column = arrow_columns::column(array, footer.fields[field].data_type(), selection.zone());
         columns.push(column.with_context(|| selection.in_field(field))?);
     }
     Ok(Batch::new(batch.num_rows(), columns))

@@ -1,6 +1,5 @@
 //! ParquetLoader and ParquetStorer, on the `parquet` library. Only the pages of text columns are encoded here.
 
-mod arrays;
 mod bloom_filters;
 mod bounds;
 mod footer;

@@ -1,4 +1,4 @@
-//! From the Arrow arrays that the Parquet library gives, to columns. Buffers are shared where they can be.
+//! From the Arrow arrays of the Parquet library and of DataFrames, to columns. Buffers are shared where they can be.
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
@@ -29,11 +29,11 @@ fn raw<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }
 
-fn slots_between(offsets: &OffsetBuffer<i32>) -> Vec<Slot> {
-    offsets.windows(2).map(|pair| Slot::new(pair[0] as usize, (pair[1] - pair[0]) as usize)).collect()
+fn slots_between<Offset: ArrowNativeType>(offsets: &OffsetBuffer<Offset>) -> Vec<Slot> {
+    offsets.windows(2).map(|pair| Slot::new(pair[0].as_usize(), pair[1].as_usize() - pair[0].as_usize())).collect()
 }
 
-fn strings<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>) -> Strings {
+fn strings<T: ByteArrayType>(array: &GenericByteArray<T>) -> Strings {
     Strings::new(array.values().clone(), slots_between(array.offsets()))
 }
 
@@ -110,9 +110,10 @@ pub fn column(array: &dyn Array, ty: &DataType, zone: Zone) -> Result<Column> {
             let digits = |row| BigInt::from_signed_bytes_be(&numbers.value(row).to_be_bytes());
             return Ok(by_value(array, |row| decimal(digits(row), (*scale).into())));
         }
-        (Utf8, _) => Data::Chararray(strings(array.as_string())),
-        (Binary, Utf8) => Data::Chararray(strings(array.as_binary())),
-        (Binary, _) => Data::Bytearray(strings(array.as_binary())),
+        (Utf8, _) => Data::Chararray(strings(array.as_string::<i32>())),
+        (LargeUtf8, _) => Data::Chararray(strings(array.as_string::<i64>())),
+        (Binary, Utf8) => Data::Chararray(strings(array.as_binary::<i32>())),
+        (Binary, _) => Data::Bytearray(strings(array.as_binary::<i32>())),
         (FixedSizeBinary(_), _) => {
             let values = array.as_fixed_size_binary();
             Data::Bytearray(Strings::build(array.len(), |row, out| out.extend(values.value(row))))
