@@ -1,6 +1,6 @@
 #!/usr/bin/python
 # PageRank, run until the ranks stop moving:  pig examples/pagerank/pagerank.py [LINKS [OUTPUT]]
-# It is written for Apache Pig's Jython, and so in Python 2.
+# Apache Pig runs it too, on Jython.
 import sys
 
 from org.apache.pig.scripting import Pig
@@ -11,7 +11,8 @@ MOST_ROUNDS = 50
 
 START = Pig.compile("""
     links = LOAD '$links' AS (source:chararray, target:chararray);
-    pages = DISTINCT (UNION (FOREACH links GENERATE source AS page), (FOREACH links GENERATE target AS page));
+    ends = FOREACH links GENERATE FLATTEN(TOBAG(source, target)) AS page;
+    pages = DISTINCT ends;
     ranks = FOREACH pages GENERATE page, 1.0 AS score;
     STORE ranks INTO '$after';
 """)
@@ -21,15 +22,20 @@ ROUND = Pig.compile("""
     old = LOAD '$before' AS (page:chararray, score:double);
 
     -- Each page shares its score among the pages that it links to.
-    sources = FILTER (COGROUP old BY page, links BY source) BY NOT IsEmpty(links);
+    outgoing = COGROUP old BY page, links BY source;
+    sources = FILTER outgoing BY NOT IsEmpty(links);
     shares = FOREACH sources GENERATE FLATTEN(links.target) AS page, SUM(old.score) / COUNT(links) AS share;
 
-    moved = FOREACH (COGROUP old BY page, shares BY page) GENERATE
+    incoming = COGROUP old BY page, shares BY page;
+    moved = FOREACH incoming GENERATE
         group AS page,
         1 - $damping + $damping * (IsEmpty(shares) ? 0.0 : SUM(shares.share)) AS score,
         SUM(old.score) AS previous;
     ranks = FOREACH moved GENERATE page, score;
-    change = FOREACH (GROUP (FOREACH moved GENERATE ABS(score - previous) AS distance) ALL) GENERATE MAX($1.distance);
+
+    distances = FOREACH moved GENERATE ABS(score - previous) AS distance;
+    all_distances = GROUP distances ALL;
+    change = FOREACH all_distances GENERATE MAX(distances.distance);
 
     STORE ranks INTO '$after';
     STORE change INTO '${after}_change';
@@ -41,12 +47,12 @@ output = sys.argv[2] if len(sys.argv) > 2 else "out/pagerank"
 
 def run(script, number):
     values = {"links": links, "damping": DAMPING}
-    values["before"] = "%s/round%d" % (output, number - 1)
-    values["after"] = "%s/round%d" % (output, number)
+    values["before"] = output + "/round" + str(number - 1)
+    values["after"] = output + "/round" + str(number)
 
     stats = script.bind(values).runSingle()
     if not stats.isSuccessful():
-        raise RuntimeError("round %d failed" % number)
+        raise RuntimeError(values["after"] + " was not stored")
     return stats
 
 
@@ -55,14 +61,14 @@ if __name__ == "__main__":
         Pig.fs("rm -r " + output)
     run(START, 0)
 
-    for number in xrange(1, MOST_ROUNDS + 1):
+    for number in range(1, MOST_ROUNDS + 1):
         stats = run(ROUND, number)
         # PigStorage's files have no types, so a field comes back as bytes.
         change = float(str(stats.result("change").iterator().next().get(0)))
         if change < TOLERANCE:
             break
 
-    print "converged after", number, "rounds"
+    print("stopped after " + str(number) + " rounds")
     scores = [(float(str(row.get(1))), str(row.get(0))) for row in stats.result("ranks").iterator()]
     for score, page in sorted(scores, reverse=True):
-        print "%-10s %.6f" % (page, score)
+        print(page.ljust(10) + format(score, ".6f"))

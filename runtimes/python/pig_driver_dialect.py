@@ -71,7 +71,7 @@ class _File(io.TextIOWrapper):
     def __init__(self, name: str, mode: str = "r", buffering: int = -1) -> None:
         newline = None if "U" in mode else "\n"
         mode = "".join(letter for letter in mode if letter not in "Ubt") or "r"
-        super().__init__(open(name, mode + "b"), "utf-8", "surrogateescape", newline)  # type: ignore[arg-type]  # noqa: SIM115
+        super().__init__(open(name, mode + "b"), "utf-8", "surrogateescape", newline)  # noqa: SIM115
 
     def write(self, text: Any) -> int:
         return super().write(plain_text(text))
@@ -131,13 +131,9 @@ def _process_module(name: str) -> types.ModuleType:
     module = types.ModuleType(name)
     vars(module).update({member: getattr(subprocess, member) for member in subprocess.__all__})
 
-    def status_and_output(command: str) -> tuple[int, str]:
-        code, output = subprocess.getstatusoutput(command)
-        return code << 8 if code >= 0 else -code, output
-
     as_text = {"encoding": "utf-8", "errors": "surrogateescape"}
     text_members = {member: partial(getattr(subprocess, member), **as_text) for member in ("Popen", "check_output")}
-    vars(module).update(text_members, getstatusoutput=status_and_output)
+    vars(module).update(text_members)
     return module
 
 

@@ -159,8 +159,9 @@ impl Session {
     }
 
     pub(super) fn run_plan(&mut self, mut plan: physical::Plan) -> Result<Outcome> {
-        if cfg!(debug_assertions) {
-            // Every test thereby checks that a plan is plain data.
+        // Tests thereby check that a plan is plain data. Read back, it would call the latest function of each name,
+        // which a notebook may have defined again.
+        if cfg!(debug_assertions) && !self.udfs.has_host_functions() {
             plan = postcard::from_bytes(&postcard::to_stdvec(&plan)?)?;
         }
 

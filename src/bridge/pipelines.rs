@@ -20,11 +20,14 @@ impl Server<'_> {
     /// As in Apache Pig, a job that fails is told of in the statistics, and any other error is an exception.
     pub(super) fn run_pipeline(&mut self, pipeline: &Pipeline) -> Result<Json, Error> {
         let first_job = self.record().job_count();
+        let earlier_stores = self.session.totals().stores;
         let (outputs, outcome) = self.session.run_pipeline(pipeline);
 
+        let has_failed_job =
+            self.record().has_failed_since(first_job) && !self.finds_old_output(&outputs, earlier_stores);
         let error = match outcome {
             Ok(()) => None,
-            Err(error) if self.is_failed_job(&error, first_job, &outputs) => Some(error),
+            Err(error) if has_failed_job && error.kind() == ErrorKind::Failure => Some(error),
             Err(error) => return Err(error),
         };
         if let Some(error) = &error {
@@ -42,18 +45,15 @@ impl Server<'_> {
     }
 
     /// An output that exists already stops the driver, which might otherwise go on with an earlier run's rows.
-    fn is_failed_job(&mut self, error: &Error, first_job: usize, outputs: &[NamedOutput]) -> bool {
-        let stored = &self.session.totals().stored;
-        let is_in_the_way = |output: &NamedOutput| match &output.rows {
-            OutputRows::Stored { path, overwrites: false, .. } => {
-                self.exists(path) && !stored.iter().rev().take(outputs.len()).any(|(own, _)| own == path)
-            }
-            _ => false,
-        };
+    fn finds_old_output(&self, outputs: &[NamedOutput], earlier_stores: u64) -> bool {
+        let totals = self.session.totals();
+        let own_stores = totals.stored.iter().rev().take((totals.stores - earlier_stores) as usize);
+        let own_paths: Vec<&Path> = own_stores.map(|(path, _)| path.as_path()).collect();
 
-        error.kind() == ErrorKind::Failure
-            && !outputs.iter().any(is_in_the_way)
-            && self.record().has_failed_since(first_job)
+        outputs.iter().any(|output| match &output.rows {
+            OutputRows::Stored { path, overwrites: false, .. } => !own_paths.contains(&&**path) && self.exists(path),
+            _ => false,
+        })
     }
 
     fn exists(&self, path: &Path) -> bool {

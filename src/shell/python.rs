@@ -16,6 +16,7 @@ use crate::Session;
 use crate::api::Mode;
 use crate::bridge::{self, Ending};
 use crate::permissions::Purpose;
+use crate::storage::take_standard_input;
 
 /// Apache Pig's other languages for drivers, by the names that `-embedded` takes and their suffixes.
 const OTHER_LANGUAGES: [(&str, &str); 3] = [("javascript", "js"), ("jruby", "rb"), ("groovy", "groovy")];
@@ -111,6 +112,7 @@ pub fn serve_module(session: &mut Session) -> Result<u8> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     // A script's commands must not read the module's requests.
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    take_standard_input("standard input belongs to the Python program; read it there, and register a frame")?;
 
     Ok(match bridge::serve_module(session, socket)? {
         Ending::Closed { .. } => SUCCESS,

@@ -15,9 +15,14 @@ pub struct Case {
     sections: Vec<(Vec<String>, Vec<String>)>,
 }
 
+/// Those whose scripts are Pig Latin.
 pub fn all_cases() -> Vec<Case> {
+    cases_in("cases")
+}
+
+pub fn cases_in(folder: &str) -> Vec<Case> {
     let mut cases: Vec<Case> = Vec::new();
-    for file in files_under(&project_path("tests/data/conformance/cases")) {
+    for file in files_under(&project_path("tests/data/conformance").join(folder)) {
         let family = file.file_stem().unwrap().to_str().unwrap();
         for line in lines_of(&std::fs::read(&file).unwrap()) {
             let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<String>>();

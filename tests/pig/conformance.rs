@@ -1,11 +1,12 @@
 //! The cases recorded from Apache Pig, in each of the engine's modes. `CASE=join/` runs only those so named.
 
-use crate::cases::{Case, all_cases};
+use crate::cases::{Case, all_cases, cases_in};
 use crate::sandbox::{TINY_BATCHES, TINY_MEMORY};
 
 fn check(cases: Vec<Case>, options: impl Fn(usize) -> Vec<String>) {
     let (wanted, mut failures) = (std::env::var("CASE").unwrap_or_default(), Vec::new());
-    assert!(all_cases().iter().any(|case| case.name.contains(&wanted)), "no case has `{wanted}` in its name");
+    let mut known = all_cases().into_iter().chain(cases_in("drivers"));
+    assert!(known.any(|case| case.name.contains(&wanted)), "no case has `{wanted}` in its name");
 
     for (index, case) in cases.iter().enumerate().filter(|(_, case)| case.name.contains(&wanted)) {
         let outcome = case.run(&options(index).iter().map(String::as_str).collect::<Vec<_>>());
@@ -21,6 +22,11 @@ fn owned(options: &[&str]) -> Vec<String> {
 #[test]
 fn by_default() {
     check(all_cases(), |_| Vec::new());
+}
+
+#[test]
+fn drivers_in_python() {
+    check(cases_in("drivers"), |_| Vec::new());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests of the user's own code. Those in `java` need a JDK and Maven, and run with `--include-ignored`.
 
 mod checking;
+mod drivers;
 mod java;
 mod java_storers;
 mod jython_answers;

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from io import FileIO
+from itertools import chain
 from typing import Any
 
 try:
-    import pyarrow as pa
+    import pyarrow as pa  # type: ignore[import-untyped]
 except ImportError as error:
     raise ImportError("frames, Arrow results and batch functions need pyarrow: `pip install pyarrow`") from error
 
@@ -17,18 +19,24 @@ SLICE_BYTES = 2 << 20
 # A dictionary goes with every slice, so a longer one is looked up here.
 MOST_DICTIONARY_ENTRIES = 8192
 LONGEST_DECIMAL128 = 38
+# A clock that is finer than milliseconds shows that at once.
+CHECKED_TIMESTAMPS = 100_000
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
+def plain_type(kind: pa.DataType, keeps_dictionaries: bool = False) -> pa.DataType:
     """The nearest type that the engine reads."""
     types = pa.types
     name = str(kind)
+    plain = partial(plain_type, keeps_dictionaries=keeps_dictionaries)
 
     if isinstance(kind, pa.BaseExtensionType):
-        return plain_type(kind.storage_type)
+        if kind.extension_name == "pandas.period":
+            raise TypeError("Pig has no type for a period; use `astype(str)` or `dt.to_timestamp()`")
+        return plain(kind.storage_type)
     if types.is_dictionary(kind):
-        return plain_type(kind.value_type)
-    if types.is_null(kind) or name == "string_view":
+        values = plain(kind.value_type)
+        return pa.dictionary(kind.index_type, values) if keeps_dictionaries else values
+    if types.is_null(kind) or types.is_time(kind) or name == "string_view":
         return pa.string()
     if types.is_large_binary(kind) or name == "binary_view":
         return pa.binary()
@@ -38,11 +46,11 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return pa.decimal128(kind.precision, kind.scale)
 
     if types.is_map(kind):
-        return pa.map_(pa.string(), plain_type(kind.item_type))
+        return pa.map_(pa.string(), plain(kind.item_type))
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        return pa.list_(plain_type(kind.value_type))
+        return pa.list_(plain(kind.value_type))
     if types.is_struct(kind):
-        return pa.struct([(field.name, plain_type(field.type)) for field in kind])
+        return pa.struct([(field.name, plain(field.type)) for field in kind])
 
     if types.is_duration(kind) or types.is_interval(kind):
         raise TypeError(f"Pig has no type for {kind}; make it a number, such as of seconds")
@@ -64,11 +72,9 @@ def _sent_type(column: pa.ChunkedArray, plain: pa.DataType) -> pa.DataType:
 def _converted(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     if column.type == kind:
         return column
-    if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(kind):
-        # The entries may be views, which cannot be taken from.
-        chunks = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in column.chunks]
-        return pa.chunked_array(chunks, kind)
-    return column.cast(kind)
+
+    # A dictionary's entries may be views, which cannot be taken from.
+    return column.cast(plain_type(column.type, keeps_dictionaries=True)).cast(kind)
 
 
 def _write(columns: list[pa.ChunkedArray], file: FileIO) -> None:
@@ -82,6 +88,8 @@ class Frame:
 
     def __init__(self, source: Any) -> None:
         pandas = sys.modules.get("pandas")
+        if type(source).__name__ == "Series":
+            source = source.to_frame()
 
         if pandas and isinstance(source, pandas.DataFrame):
             # While this copy shares its memory, pandas copies a column before it changes it.
@@ -108,6 +116,17 @@ class Frame:
             if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(kind):
                 self.columns[at] = _converted(column, pa.large_string() if kind == pa.string() else kind)
                 self.kinds[at], self.sizes[at] = self.columns[at].type, self.columns[at].nbytes
+
+    def too_precise_columns(self) -> list[str]:
+        """Those whose first rows have timestamps with more digits than a datetime keeps."""
+        names = []
+        for name, column in zip(self.schema.names, self.columns):
+            if pa.types.is_timestamp(column.type):
+                try:
+                    column.slice(0, CHECKED_TIMESTAMPS).cast(pa.timestamp("ms", column.type.tz))
+                except pa.ArrowInvalid:
+                    names.append(name)
+        return names
 
     def schema_as_stream(self) -> bytes:
         return bytes(self.schema.serialize())
@@ -149,5 +168,8 @@ def _is_chunked(results: Any) -> bool:
     return hasattr(results, "__arrow_c_stream__")
 
 
-def batches_in(stream: bytes) -> pa.RecordBatchReader:
-    return pa.ipc.open_stream(stream)
+def batches_in(streams: Iterator[bytes]) -> pa.RecordBatchReader:
+    """There is at least one stream, and all have one schema. Each is taken when its batches are needed."""
+    readers = map(pa.ipc.open_stream, streams)
+    first = next(readers)
+    return pa.RecordBatchReader.from_batches(first.schema, chain(first, chain.from_iterable(readers)))

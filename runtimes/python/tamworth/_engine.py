@@ -37,7 +37,8 @@ class Engine:
 
         # In a session of its own it gets no Ctrl-C, which is passed on as a cancel.
         with theirs:
-            process = subprocess.Popen([program, "--serve-module", *options], stdin=theirs, cwd=folder, start_new_session=True)
+            command = [program, "--serve-module", *options]
+            process = subprocess.Popen(command, stdin=theirs.fileno(), cwd=folder, start_new_session=True)
 
         self.link = Link(ours, error_of)
         self.on_progress: Progress | None = None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from IPython.display import display
+import IPython.display
 
 from tamworth._errors import PigError
 from tamworth._relation import Relation, Text
@@ -16,6 +16,9 @@ from tamworth._session import Session, _bindable
 
 SESSION_NAME = "pig"
 PARAMETER = re.compile(r"\$\{?([^\W\d]\w*)")
+
+# IPython gives it no types.
+display: Callable[..., Any] = IPython.display.display
 
 
 class Cells:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pig_link import Kept, KeptResult
 from pig_wire import Reader
 from tamworth._engine import Engine
+from tamworth._errors import PigError
 
 if TYPE_CHECKING:
     import pandas
     import polars
-    import pyarrow
+    import pyarrow  # type: ignore[import-untyped]
 
 SHOWN_ROWS = 20
 TRACE_PIXELS = 720
@@ -62,11 +62,11 @@ class Relation:
 
     def batches(self) -> pyarrow.RecordBatchReader:
         """Arrow's record batches, which are fetched as they are read. It needs a schema with every type in it."""
-        from tamworth._arrow import batches_in, pa
+        from tamworth._arrow import batches_in
 
-        streams = (batches_in(payload) for payload in self._payloads())
-        first = next(streams)
-        return pa.RecordBatchReader.from_batches(first.schema, chain(first, chain.from_iterable(streams)))
+        if self.schema is None:
+            raise PigError("a frame needs a schema, and this relation has none; give its LOAD an AS clause, or loop over its rows")
+        return batches_in(self._payloads())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.batches().__arrow_c_stream__(requested_schema)

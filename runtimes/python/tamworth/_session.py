@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,6 +15,7 @@ from typing import Any, TypeVar, overload
 from pig_link import Kept, KeptResult
 from pig_wire import Reader
 from tamworth._engine import Engine, Progress
+from tamworth._errors import PigWarning
 from tamworth._relation import Relation, Text
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,16 +65,15 @@ class Session:
 
     def query(self, statements: str, /, **parameters: object) -> list[Relation | Text]:
         """As `run`, but it prints nothing, and returns a result for each statement that has one."""
-        return self._run(statements, parameters, is_hiveql=False, collects=True)
+        return list(map(self._text_or_rows, self._run(statements, parameters, is_hiveql=False, collects=True)))
 
     def query_hive(self, statements: str, /, **parameters: object) -> list[Relation | Text]:
         """As `query`, for HiveQL. A query may read aliases as if they were tables."""
-        return self._run(statements, parameters, is_hiveql=True, collects=True)
+        return list(map(self._text_or_rows, self._run(statements, parameters, is_hiveql=True, collects=True)))
 
     def sql(self, statements: str, /, **parameters: object) -> Relation:
         """Runs HiveQL, and returns the last result's rows. Statements without a result give no rows."""
-        answer = self._ask_to_run(statements, parameters, is_hiveql=True, collects=True)
-        results = [KeptResult(self._engine.link, told) for told in answer]
+        results = self._run(statements, parameters, is_hiveql=True, collects=True)
         return Relation(self._engine, results[-1] if results else self._no_rows())
 
     def __getitem__(self, alias: str) -> Relation:
@@ -80,7 +81,8 @@ class Session:
 
     def __iter__(self) -> Iterator[str]:
         """The aliases that are defined."""
-        return iter(self._engine.ask("aliases"))
+        aliases: list[str] = self._engine.ask("aliases")
+        return iter(aliases)
 
     def set(self, key: str, value: object) -> None:
         """As `SET key 'value'`."""
@@ -91,6 +93,10 @@ class Session:
         from tamworth._arrow import Frame
 
         arrow = Frame(frame)
+        for name in arrow.too_precise_columns():
+            loss = f"{name!r} has times finer than a millisecond, which a datetime drops; to keep them, make it a number or text"
+            warnings.warn(PigWarning(loss), stacklevel=2)
+
         with self._frames_turn:
             self._frame_count += 1
             self._engine.link.host.frames[self._frame_count] = arrow.write_slice
@@ -143,16 +149,15 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, statements: str, parameters: dict[str, object], **how: bool) -> list[Relation | Text]:
-        results = [KeptResult(self._engine.link, told) for told in self._ask_to_run(statements, parameters, **how)]
-        return [_text_of(result) if result.told["kind"] == "text" else Relation(self._engine, result) for result in results]
-
-    def _ask_to_run(self, statements: str, parameters: dict[str, object], **how: bool) -> list[dict[str, Any]]:
+    def _run(self, statements: str, parameters: dict[str, object], is_hiveql: bool, collects: bool) -> list[KeptResult]:
         values = {name: _bindable(name, value) for name, value in parameters.items()}
-        answer = self._engine.ask("run", statements=statements, parameters=values, **how)
+        answer = self._engine.ask("run", statements=statements, parameters=values, is_hiveql=is_hiveql, collects=collects)
 
         self._drop_unused_frames(answer)
-        return list(answer["results"])
+        return [KeptResult(self._engine.link, told) for told in answer["results"]]
+
+    def _text_or_rows(self, result: KeptResult) -> Relation | Text:
+        return _text_of(result) if result.told["kind"] == "text" else Relation(self._engine, result)
 
     def _no_rows(self) -> KeptResult:
         return KeptResult(self._engine.link, self._engine.ask("no_rows"))

@@ -34,7 +34,7 @@ pub use kept_files::KeptFiles;
 pub use local::exchange;
 pub use location::{Location, overlap};
 pub use pattern::Pattern;
-pub use pipes::STANDARD_STREAM;
+pub use pipes::{STANDARD_STREAM, take_standard_input};
 use serde::{Deserialize, Serialize};
 
 use crate::permissions::Action;

@@ -116,6 +116,11 @@ impl Udfs {
         lock(&self.0.registered).functions.insert(name.to_owned(), Scripted::Python(script, name.to_owned()));
     }
 
+    pub fn has_host_functions(&self) -> bool {
+        let is_hosted = |function: &Scripted| matches!(function, Scripted::Python(Script { hosted: Some(_), .. }, _));
+        lock(&self.0.registered).functions.values().any(is_hosted)
+    }
+
     pub(super) fn with_lane<T>(&self, work: impl FnOnce(&mut Lane) -> Result<T>) -> Result<T> {
         let outcome = self.0.lanes.take().and_then(|mut lane| {
             let outcome = work(&mut lane);

@@ -11,8 +11,8 @@ use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use feed::Feed;
@@ -29,8 +29,20 @@ pub const STANDARD_STREAM: &str = "-";
 /// Stands for standard input as a path. No resolved path is like it, since those are absolute or have a scheme.
 pub const STANDARD_INPUT: &str = "<stdin>";
 
-/// A second session would get only the bytes that the first had left.
-static IS_STANDARD_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
+/// Why standard input cannot be read any more. A second reader would get only the bytes that the first had left.
+static STANDARD_INPUT_REFUSAL: OnceLock<&str> = OnceLock::new();
+
+/// Claims standard input for one reader. Any later one fails with `refusal`.
+pub fn take_standard_input(refusal: &'static str) -> Result<()> {
+    let mut is_first = false;
+    let earlier = STANDARD_INPUT_REFUSAL.get_or_init(|| {
+        is_first = true;
+        refusal
+    });
+
+    ensure!(is_first, "{earlier}");
+    Ok(())
+}
 
 /// The pipes that one session has opened. Clones share them.
 #[derive(Clone, Default)]
@@ -137,9 +149,7 @@ impl Pipes {
             bail!(refusal("standard input is a terminal, so there are no rows to load from it"));
         }
 
-        let is_taken = IS_STANDARD_INPUT_TAKEN.swap(true, Ordering::Relaxed);
-        ensure!(!is_taken, "another session has read standard input already");
-        Ok(())
+        take_standard_input("another session has read standard input already")
     }
 
     /// Says whether any job after the present one may read the pipes. If none will, they need not keep their bytes.
