@@ -35,7 +35,17 @@ PYTHON3_SYNTAX = {
 }
 # Jython has none of these.
 PYTHON3_MODULES = ("configparser", "dataclasses", "numpy", "pandas", "pathlib", "polars", "statistics", "tamworth", "typing")
-RENAMED_MODULES = {"ConfigParser": "configparser", "Queue": "queue", "cPickle": "pickle", "exceptions": "builtins"}
+# Beyond those of a file of functions, the modules that Python 3 has changed, each with the one that stands for it.
+DRIVER_MODULES = {
+    "ConfigParser": "configparser",
+    "Queue": "queue",
+    "cPickle": "pickle",
+    "commands": "subprocess",
+    "exceptions": "builtins",
+    "sets": "builtins",
+    "subprocess": "subprocess",
+    "tempfile": "tempfile",
+}
 
 
 def plain_text(value: Any) -> str:
@@ -123,28 +133,41 @@ def _execfile(path: str, names: Any = None, local_names: Any = None) -> None:
     exec(Program(path).code, names, local_names)  # noqa: S102
 
 
+def _message(owner: Any) -> Any:
+    """An exception's `message` is its one argument."""
+    if isinstance(owner, BaseException) and not hasattr(owner, "message"):
+        return owner.args[0] if len(owner.args) == 1 else ""
+    return owner.message
+
+
+def _opening_text(open_file: Any) -> Any:
+    return lambda mode="w+", **options: open_file(mode.replace("b", ""), encoding="utf-8", **options)
+
+
+def _changed_members(name: str, real: Any) -> dict[str, Any]:
+    """Python 2's pipes and files hold the same `str` as its literals do."""
+    if real.__name__ == "subprocess":
+        as_text = {"encoding": "utf-8", "errors": "surrogateescape"}
+        return {member: partial(getattr(real, member), **as_text) for member in ("Popen", "check_output")}
+    if name == "tempfile":
+        return {member: _opening_text(getattr(real, member)) for member in ("NamedTemporaryFile", "TemporaryFile")}
+    if name == "ConfigParser":
+        return {"SafeConfigParser": real.ConfigParser}
+    if name == "sets":
+        return {"Set": BUILTINS["set"], "ImmutableSet": BUILTINS["frozenset"]}
+    return {}
+
+
 @lru_cache(maxsize=None)
-def _process_module(name: str) -> types.ModuleType:
-    """`subprocess` and `commands`, whose output is text."""
-    import subprocess
-
+def _driver_module(name: str) -> types.ModuleType:
+    real = import_module(DRIVER_MODULES[name])
     module = types.ModuleType(name)
-    vars(module).update({member: getattr(subprocess, member) for member in subprocess.__all__})
-
-    as_text = {"encoding": "utf-8", "errors": "surrogateescape"}
-    text_members = {member: partial(getattr(subprocess, member), **as_text) for member in ("Popen", "check_output")}
-    vars(module).update(text_members)
+    vars(module).update(vars(real), **_changed_members(name, real))
     return module
 
 
 def _import(name: str, *rest: Any, **options: Any) -> Any:
-    if name in ("commands", "subprocess"):
-        return _process_module(name)
-    if name == "sets":
-        return types.SimpleNamespace(Set=BUILTINS["set"], ImmutableSet=BUILTINS["frozenset"])
-    if name in RENAMED_MODULES:
-        return import_module(RENAMED_MODULES[name])
-    return import_python2(name, *rest, **options)
+    return _driver_module(name) if name in DRIVER_MODULES else import_python2(name, *rest, **options)
 
 
 PRINTER = _Printer()
@@ -160,6 +183,7 @@ BUILTINS: dict[str, Any] = {
     "print": lambda *values, **options: print(*map(plain_text, values), **options),
     "py2_exception": _exception,
     "py2_has_type": _with_both_texts(pig_python2.HELPERS["has_type"]),
+    "py2_message": _message,
     "py2_method_decode": _decode,
     "py2_print": PRINTER,
     "raw_input": input,
@@ -171,6 +195,11 @@ BUILTINS: dict[str, Any] = {
 class _DriverPython2(pig_rewrite.Python2):
     def is_str(self, node: ast.expr) -> bool:
         return False
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        if node.attr == "message" and isinstance(node.ctx, ast.Load):
+            return ast.Call(ast.Name("py2_message", ast.Load()), [self.visit(node.value)], [])
+        return super().visit_Attribute(node)
 
 
 def _sign_of_python3(node: Any, has_print_function: bool) -> str | None:

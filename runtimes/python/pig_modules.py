@@ -183,11 +183,12 @@ def _string(real: Any) -> dict[str, Any]:
     def method(name: str) -> Callable[..., Any]:
         return lambda text, *rest: getattr(text, name)(*rest)
 
-    methods = "count find lower lstrip replace rfind rstrip split strip upper zfill".split()
+    methods = "count find lower lstrip replace rfind rstrip split strip upper".split()
     return {
         **{name: getattr(real, "ascii_" + name) for name in ("letters", "lowercase", "uppercase")},
         **{name: method(name) for name in methods},
         "join": lambda items, glue=" ": join(glue, items),
+        "zfill": lambda value, width: (value if isinstance(value, str) else repr(value)).zfill(width),
         "maketrans": over_bytes(bytes.maketrans),
     }
 
