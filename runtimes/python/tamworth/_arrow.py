@@ -77,6 +77,14 @@ def _converted(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     return column.cast(plain_type(column.type, keeps_dictionaries=True)).cast(kind)
 
 
+def _size_of(column: pa.ChunkedArray) -> int:
+    try:
+        return int(column.nbytes)
+    except pa.ArrowTypeError:
+        # Older releases cannot measure views. This counts whole buffers, so it is too large for a slice.
+        return int(column.get_total_buffer_size())
+
+
 def _write(columns: list[pa.ChunkedArray], file: FileIO) -> None:
     table = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))])
     with pa.ipc.new_stream(pa.PythonFile(file, "w"), table.schema) as writer:
@@ -92,8 +100,8 @@ class Frame:
             source = source.to_frame()
 
         if pandas and isinstance(source, pandas.DataFrame):
-            # While this copy shares its memory, pandas copies a column before it changes it.
-            self.source = source.copy(deep=False)
+            # While this copy shares its memory, pandas 3 copies a column before it changes it. Earlier ones do not.
+            self.source = source.copy(deep=int(pandas.__version__.partition(".")[0]) < 3)
             table = pa.Table.from_pandas(_with_index_as_columns(self.source), preserve_index=False)
         elif hasattr(source, "__arrow_c_stream__") or isinstance(source, dict):
             table = pa.table(source)
@@ -109,7 +117,7 @@ class Frame:
 
         self.columns = table.columns
         self.kinds = [_sent_type(column, field.type) for column, field in zip(self.columns, self.schema)]
-        self.sizes: list[int] = [column.nbytes for column in self.columns]
+        self.sizes = list(map(_size_of, self.columns))
 
         # Converting each slice would convert its whole dictionary again.
         for at, (column, kind) in enumerate(zip(self.columns, self.kinds)):
