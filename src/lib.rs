@@ -32,6 +32,7 @@ pub mod shell;
 mod storage;
 mod syntax;
 mod teach;
+mod tools;
 mod types;
 mod udf;
 mod unparse;

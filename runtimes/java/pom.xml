@@ -14,5 +14,9 @@
       <groupId>org.apache.hive</groupId><artifactId>hive-exec</artifactId><version>3.1.3</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.apache.pig</groupId><artifactId>piggybank</artifactId><version>0.17.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
   </dependencies>
 </project>

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::rehearsal::{Rehearsal, runs_script};
+use super::survey::Survey;
 use super::{Failure, Session};
 use crate::bind::pig::Consulted;
 use crate::syntax::pig::ast::{Keyed, OperatorKind, Relation, Statement, StatementKind, Through};
@@ -17,6 +18,8 @@ const PREVIOUS: &str = "@";
 pub(super) struct Checks {
     /// Set while statements are checked ahead of their turn.
     pub rehearsal: Option<Rehearsal>,
+    /// Set while a script is gone through for `pig check`.
+    pub survey: Option<Survey>,
     pub doubts: Doubts,
     /// What the planning of the latest statement depended on.
     pub consulted: Consulted,

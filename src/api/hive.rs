@@ -55,7 +55,7 @@ impl Session {
         })
     }
 
-    fn sql_text(&self, statement: &Quoted) -> Text {
+    pub(super) fn sql_text(&self, statement: &Quoted) -> Text {
         let is_as_written = self.sources.text_of(statement.span) == statement.text;
         Text::at(&statement.text, statement.span, !is_as_written)
     }
@@ -193,7 +193,7 @@ impl Session {
 }
 
 /// The session's relations, and in a macro, its own under the names that its author has for them.
-fn visible_relations<'a>(aliases: &'a Aliases, query: &Query) -> Cow<'a, IndexMap<String, Relation>> {
+pub(super) fn visible_relations<'a>(aliases: &'a Aliases, query: &Query) -> Cow<'a, IndexMap<String, Relation>> {
     let mut relations = Cow::Borrowed(&aliases.relations);
     for word in &query.words {
         if let Some(own) = word.masked.as_ref().and_then(|masked| aliases.relations.get(masked)) {

@@ -35,9 +35,11 @@ mod scripts;
 mod setting_names;
 mod standards;
 mod statements;
+mod survey;
 mod tables;
 mod trace;
 mod trial;
+mod unnamed_result;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -175,6 +175,9 @@ impl Session {
 
     /// `first` is where the first of its rows is.
     pub(super) fn warn_of(&mut self, kind: WarningKind, warning: &Diagnostic, count: u64, first: Option<&Case>) {
+        if let Some(survey) = &mut self.checks.survey {
+            return survey.warnings.push(warning.clone());
+        }
         // It is given when its statement's turn comes.
         if self.checks.rehearsal.is_some() {
             return;

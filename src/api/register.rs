@@ -13,8 +13,9 @@ use crate::logical::{Operator, Plan};
 use crate::permissions::Purpose;
 use crate::storage::{Split, is_remote};
 use crate::syntax::pig::ast::Quoted;
-use crate::syntax::{Diagnostic, Located, Span};
+use crate::syntax::{Diagnostic, Located, Need, NeedKind, Span};
 use crate::types::{Type, Value, Zone, cast};
+use crate::udf::is_installed_piggybank;
 
 /// The settings that list jars, each with what may stand between two.
 const JAR_LISTS: [(&str, &[char]); 2] = [("pig.additional.jars", &[',', ':']), ("pig.additional.jars.uris", &[','])];
@@ -94,6 +95,25 @@ impl Session {
         }
     }
 
+    /// As `register`, but a file that is not on the local disk is a need. Returns it, if so.
+    pub(super) fn register_or_assume(&mut self, words: &[Quoted]) -> Result<Option<Need>> {
+        match Registration::parse(words)? {
+            Registration::Jar(jar) => {
+                let found = self.local_jars(jar);
+                let is_missing = found.is_empty() && !is_installed_piggybank(jar);
+                self.udfs.register_jars(jar, found);
+                Ok(is_missing.then(|| Need::new(NeedKind::Jar, jar, words[0].span)))
+            }
+            Registration::Script { file, .. } if !self.find_script(unquoted(file)).is_ok_and(|path| path.exists()) => {
+                self.assume_registered(words);
+                Ok(Some(Need::new(NeedKind::File, unquoted(file), file.span)))
+            }
+            Registration::Script { .. } => {
+                self.register(words).inspect_err(|_| self.assume_registered(words)).map(|()| None)
+            }
+        }
+    }
+
     /// After a REGISTER that failed, any unknown function may be one that it would have brought.
     pub(super) fn assume_registered(&self, words: &[Quoted]) {
         let prefix = match Registration::parse(words) {
@@ -125,8 +145,11 @@ impl Session {
             return self.udfs.register_remote_jar(&self.places, written);
         }
 
-        let found = places.pattern(written).and_then(|pattern| pattern.matches(true));
-        self.udfs.register_jars(written, found.unwrap_or_default());
+        self.udfs.register_jars(written, self.local_jars(written));
+    }
+
+    fn local_jars(&self, written: &str) -> Vec<PathBuf> {
+        self.places.local().pattern(written).and_then(|pattern| pattern.matches(true)).unwrap_or_default()
     }
 
     /// A Java loader finds and splits its own input.

@@ -54,6 +54,12 @@ impl Session {
         // A script that does not parse defines nothing, so it is given a copy.
         let mut scripts = self.scripts.clone();
         let parsed = scripts.macros.parse(&script, &mut scripts.parameters, &mut self.sources, folders);
+        if self.checks.survey.is_some() {
+            self.scripts = scripts;
+            self.survey_parsed(parsed);
+            return Ok(());
+        }
+
         if let Err(syntax_errors) = parsed.mistakes.into_result() {
             // After a mistake no command in backticks is run, so the statements may not be the real ones.
             let can_be_checked = self.checks.rehearsal.is_none() && !text.contains('`');
@@ -63,6 +69,7 @@ impl Session {
 
         self.scripts = scripts;
         self.run_statements(&parsed.statements)
+            .map_err(|failure| self.with_missing_classes(failure, &parsed.statements))
     }
 
     fn import_folders(&self) -> Vec<PathBuf> {

@@ -53,6 +53,7 @@ impl Session {
             if let Err(failure) = self.take_turn(statement) {
                 return Err(self.with_later_mistakes(failure.at(statement.span), statement, later));
             }
+            self.warn_of_unnamed_result(statement, later.first());
             self.output.end_statement();
         }
         Ok(())
@@ -106,6 +107,7 @@ impl Session {
             drops_prefixes: self.properties.drops_prefixes(),
             consulted: Default::default(),
             warnings: Vec::new(),
+            assumptions: self.checks.survey.as_mut().map(|survey| &mut survey.assumptions),
         };
         let outcome = plan(&mut planner);
         let Planner { waits_for_output, consulted, warnings, .. } = planner;
@@ -116,7 +118,7 @@ impl Session {
         }
 
         self.checks.consulted = consulted.into_inner();
-        if outcome.is_ok() {
+        if outcome.is_ok() || self.checks.survey.is_some() {
             warnings.iter().for_each(|warning| self.warn(warning, 1));
         }
         outcome.map_err(in_script)
@@ -244,7 +246,7 @@ impl Session {
     }
 
     /// Whether the node is a STORE that writes inside or around a pending one's output.
-    fn overlaps_pending(&self, id: NodeId) -> Result<bool> {
+    pub(super) fn overlaps_pending(&self, id: NodeId) -> Result<bool> {
         let Some(store) = self.plan.store(id) else { return Ok(false) };
 
         let mut is_nested = false;

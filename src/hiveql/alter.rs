@@ -112,7 +112,7 @@ fn alter_columns(catalog: &Catalog, mut table: Table, change: &ColumnChange, cas
     Ok(())
 }
 
-fn change_columns(all: &mut Vec<Column>, change: &ColumnChange) -> Result<()> {
+pub fn change_columns(all: &mut Vec<Column>, change: &ColumnChange) -> Result<()> {
     match change {
         ColumnChange::Add(new) => all.extend(columns(new)?),
         ColumnChange::Replace(new) => *all = columns(new)?,

@@ -55,8 +55,13 @@ pub fn is_skipped(catalog: &Catalog, create: &CreateTable) -> Result<bool> {
     Ok(create.if_exists == IfExists::Skip && catalog.has_table(&create.name)?)
 }
 
-/// The table that CREATE TABLE describes. `selected` are the columns of its query, if it has one.
+/// As `described`, once the warehouse has checked the table and given it a place.
 pub fn draft(catalog: &Catalog, create: &CreateTable, selected: Option<Vec<Column>>) -> Result<Table> {
+    catalog.warehouse.draft(described(catalog, create, selected)?)
+}
+
+/// The table that CREATE TABLE describes. `selected` are the columns of its query, if it has one.
+pub fn described(catalog: &Catalog, create: &CreateTable, selected: Option<Vec<Column>>) -> Result<Table> {
     let name = catalog.table_name(&create.name)?;
     let mut table = Table { name, owner: user(), created: jiff::Timestamp::now().as_second(), ..Table::default() };
     table.files.format = Format::stored_as("textfile")?;
@@ -94,7 +99,7 @@ pub fn draft(catalog: &Catalog, create: &CreateTable, selected: Option<Vec<Colum
     }
 
     set_properties(&mut table, &create.properties)?;
-    catalog.warehouse.draft(table)
+    Ok(table)
 }
 
 pub fn column(written: &ast::Column) -> Result<Column> {

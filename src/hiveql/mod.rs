@@ -6,6 +6,7 @@ mod create;
 mod load_data;
 mod output;
 mod show;
+mod survey;
 mod variables;
 
 pub use variables::bind_values;
@@ -15,8 +16,9 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 pub use check::check_syntax;
 pub use output::{write_rows, write_value};
+pub use survey::Notes;
 
-use crate::bind::sql::{Binder, Catalog, Definition, Job, Script, function_names};
+use crate::bind::sql::{Binder, Catalog, Definition, Drafts, Job, Script, function_names};
 use crate::catalog::{Access, DEFAULT_DATABASE, Table, TableName, Warehouse};
 use crate::functions::Registry;
 use crate::logical::Plan;
@@ -38,6 +40,8 @@ pub struct Interpreter {
     files: Vec<String>,
     /// A query's rows are drawn as a table, for someone at the grunt prompt.
     pub draws_tables: bool,
+    /// Empty, unless statements are only checked.
+    pub drafts: Drafts,
 }
 
 /// What a session lends to a statement.
@@ -81,6 +85,7 @@ impl Default for Interpreter {
             variables: HashMap::new(),
             files: Vec::new(),
             draws_tables: false,
+            drafts: Drafts::default(),
         }
     }
 }
@@ -156,7 +161,12 @@ impl Interpreter {
     }
 
     fn catalog<'a>(&'a self, places: &'a Places, access: Access) -> Result<Catalog<'a>> {
-        Ok(Catalog { warehouse: Warehouse::open(places, access)?, places, database: &self.database })
+        Ok(Catalog {
+            warehouse: Warehouse::open(places, access)?,
+            places,
+            database: &self.database,
+            drafts: &self.drafts,
+        })
     }
 
     /// `None` for a statement that has no query, or that IF NOT EXISTS skips.

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::storage::Places;
 use crate::syntax::pig::parameter_at;
 use crate::syntax::sql::{MAX_STATEMENT_BYTES, significant_tokens};
-use crate::syntax::{BoundValue, Diagnostic, Surroundings, Text};
+use crate::syntax::{BoundValue, Diagnostic, Need, NeedKind, Surroundings, Text, stand_in_for};
 
 const OPENER: &str = "${";
 
@@ -17,13 +17,11 @@ pub fn substitute(written: &Text, variables: &HashMap<String, String>, places: &
     let mut copied = 0;
 
     for (start, name) in references(written.as_str()) {
-        let value = match name.split_once(':').unwrap_or(("hivevar", name)) {
-            ("hivevar", name) => variables.get(name).cloned(),
-            ("hiveconf", key) => places.config.get(key),
-            ("env", name) => places.config.gate.variable(name)?,
-            _ => continue,
-        };
+        if !is_variable(name) {
+            continue;
+        }
 
+        let value = value_of(name, variables, places)?;
         let end = start + OPENER.len() + name.len() + "}".len();
         let span = written.span(start..end);
         let Some(value) = value else {
@@ -68,6 +66,36 @@ pub fn bind_values(written: &Text, values: &HashMap<String, BoundValue>) -> Resu
 
     filled.push_copy(written, copied..text.len());
     Ok(filled)
+}
+
+/// Hive leaves any other reference as it is written.
+fn is_variable(reference: &str) -> bool {
+    reference.split_once(':').is_none_or(|(kind, _)| ["hivevar", "hiveconf", "env"].contains(&kind))
+}
+
+fn value_of(reference: &str, variables: &HashMap<String, String>, places: &Places) -> Result<Option<String>> {
+    let given = match reference.split_once(':') {
+        Some(("hiveconf", key)) => places.config.get(key),
+        Some(("env", name)) => places.config.gate.variable(name)?,
+        _ => None,
+    };
+    Ok(given.or_else(|| variables.get(reference.trim_start_matches("hivevar:")).cloned()))
+}
+
+/// Gives a stand-in to each of the statement's variables that has no value, and returns those.
+pub fn assume_values(written: &Text, variables: &mut HashMap<String, String>, places: &Places) -> Vec<Need> {
+    let mut needs = Vec::new();
+
+    for (start, reference) in references(written.as_str()).filter(|(_, reference)| is_variable(reference)) {
+        if value_of(reference, variables, places).is_ok_and(|value| value.is_none()) {
+            let name = reference.trim_start_matches("hivevar:");
+            variables.insert(name.to_owned(), stand_in_for(name.rsplit(':').next().unwrap_or(name)));
+
+            let end = start + OPENER.len() + reference.len() + "}".len();
+            needs.push(Need::new(NeedKind::Parameter, name, written.span(start..end)));
+        }
+    }
+    needs
 }
 
 /// Whether the statement can be read only once its variables have their values.

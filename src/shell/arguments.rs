@@ -87,8 +87,15 @@ fn command(script_name: Option<&str>) -> Command {
         .subcommands(subcommands().into_iter().filter(|subcommand| Some(subcommand.get_name()) != script_name))
 }
 
-fn subcommands() -> [Command; 4] {
+fn subcommands() -> [Command; 5] {
     [
+        Command::new("check").about("Check scripts without running them, and list what they need").args([
+            Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
+            flag("json", LONG_ONLY, "Print the report as JSON"),
+            flag("hive", LONG_ONLY, "Take a file whose name does not tell for HiveQL"),
+            repeated("hivevar", LONG_ONLY, "NAME=VALUE", "Give HiveQL's ${NAME} a value"),
+            repeated("hiveconf", LONG_ONLY, "KEY=VALUE", "As SET"),
+        ]),
         Command::new("trace").about("Write a page that follows a few rows through a script").args([
             Arg::new("script").required(true).value_hint(clap::ValueHint::FilePath),
             option("output", 'o', "FILE", "Where to write the page").default_value("trace.html"),

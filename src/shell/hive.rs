@@ -32,14 +32,18 @@ pub fn run(session: &mut Session, options: &ArgMatches) -> Result<(), Error> {
 }
 
 fn configure(session: &mut Session, options: &ArgMatches) -> Result<()> {
+    session.options.translates_hiveql = options.get_flag("to-pig");
+    set_variables(session, options)
+}
+
+/// Obeys `--hiveconf` and `--hivevar`.
+pub fn set_variables(session: &mut Session, options: &ArgMatches) -> Result<()> {
     for (key, value) in assignments(options, "hiveconf")? {
         session.set(key, value).map_err(|error| anyhow!("{}", error.message()))?;
     }
     for (name, value) in assignments(options, "hivevar")? {
         session.hive.variables.insert(name.to_owned(), value.to_owned());
     }
-
-    session.options.translates_hiveql = options.get_flag("to-pig");
     Ok(())
 }
 

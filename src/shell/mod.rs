@@ -1,7 +1,9 @@
 //! The `pig` command: its options, and the grunt prompt. Only this folder changes what belongs to the whole process.
 
 mod arguments;
+mod check;
 mod editor;
+mod folders;
 mod grunt;
 mod hive;
 mod learn;
@@ -198,6 +200,8 @@ fn mode_and_permissions(arguments: &ArgMatches) -> (Mode, Permissions) {
 
     if matches!(arguments.subcommand_name(), Some("trace" | "test")) {
         (Mode::Plan, Permissions::all().allow_commands(is_trusted))
+    } else if arguments.subcommand_name() == Some("check") {
+        (Mode::Check, Permissions::all().for_checking().allow_network(false).allow_standard_streams(false))
     } else if arguments.get_flag("check") {
         (Mode::Check, Permissions::all().for_checking().allow_commands(is_trusted).allow_code(is_trusted))
     } else {

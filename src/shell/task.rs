@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 
+use super::check::Checking;
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
 use super::python::{self, Driver};
@@ -29,6 +30,7 @@ pub enum Task {
         script: PathBuf,
         page: PathBuf,
     },
+    Check(Checking),
     /// `pig test`, with its own options.
     Tests(ArgMatches),
     /// `pig hive`, with its own options.
@@ -54,6 +56,7 @@ impl Task {
         let Some((subcommand, options)) = arguments.subcommand() else { return Task::for_pig_latin(arguments) };
 
         Ok(match subcommand {
+            "check" => Task::Check(Checking::new(arguments, options)?),
             "trace" => {
                 let path = |name: &str| values(options, name).collect();
                 Task::Trace { script: path("script"), page: path("output") }
@@ -128,6 +131,7 @@ impl Task {
                 boot(session)?;
                 grunt::run(session, Dialect::PigLatin(tutor)).map_err(|error| session.setup_error(error))?;
             }
+            Task::Check(checking) => return checking.run(arguments).map_err(|error| session.setup_error(error)),
             Task::Trace { script, page } => {
                 boot(session)?;
                 trace(session, &script, &page)?;

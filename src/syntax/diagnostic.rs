@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Mistakes, Sources, Span, without_secrets};
+use super::{Mistakes, Need, NeedKind, Sources, Span, without_secrets};
 
 /// A message may quote any amount of the script or the input, and no more than this is of use.
 const LONGEST_LINE: usize = 1000;
@@ -20,11 +20,13 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// The fix.
     pub help: Option<String>,
+    /// What is missing, if the script may be right without it being there.
+    pub lacks: Option<Box<(NeedKind, String)>>,
 }
 
 impl Diagnostic {
     pub fn new(span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), span, notes: Vec::new(), help: None }
+        Diagnostic { message: message.into(), span, notes: Vec::new(), help: None, lacks: None }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
@@ -34,6 +36,15 @@ impl Diagnostic {
 
     pub fn help(self, help: impl Into<String>) -> Diagnostic {
         Diagnostic { help: Some(help.into()), ..self }
+    }
+
+    pub fn lacking(self, kind: NeedKind, name: &str) -> Diagnostic {
+        Diagnostic { lacks: Some(Box::new((kind, name.to_owned()))), ..self }
+    }
+
+    pub fn need(&self) -> Option<Need> {
+        let (kind, name) = self.lacks.as_deref()?;
+        Some(Need::new(*kind, name, self.span))
     }
 
     /// Offers the one of `known` that `wrong` most resembles, if any does.

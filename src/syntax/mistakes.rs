@@ -56,6 +56,10 @@ impl Mistakes {
         }
     }
 
+    pub fn retain(&mut self, is_kept: impl FnMut(&Diagnostic) -> bool) {
+        self.0.retain(is_kept);
+    }
+
     /// Drops the echoes of earlier mistakes. The first can be none.
     pub fn retain_after_first(&mut self, mut is_kept: impl FnMut(&Diagnostic) -> bool) {
         let mut is_first = true;

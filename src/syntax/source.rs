@@ -28,6 +28,10 @@ impl Span {
         if self.file == last.file && last.end >= self.start { Span { end: last.end, ..self } } else { self }
     }
 
+    pub fn contains(self, other: Span) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+
     /// The part of this span between two distances from its start, as far as it reaches.
     pub(super) fn part(self, range: Range<usize>) -> Span {
         let place = |distance: usize| (self.start + distance as u32).min(self.end);
@@ -64,6 +68,13 @@ impl Sources {
 
     pub fn text_of(&self, span: Span) -> &str {
         self.resolve(span).map_or("", |(_, text, range)| &text[range])
+    }
+
+    /// The span's text, with other text in place of a part of it.
+    pub fn text_with(&self, span: Span, part: Span, replacement: &str) -> String {
+        let before = Span { end: part.start.clamp(span.start, span.end), ..span };
+        let after = Span { start: part.end.clamp(span.start, span.end), ..span };
+        format!("{}{replacement}{}", self.text_of(before), self.text_of(after))
     }
 
     /// The span's text on one line, cut short if it is long.

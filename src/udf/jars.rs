@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Language, Udfs};
+use super::{Language, Udfs, is_installed_piggybank};
 use crate::locking::lock;
 use crate::storage::Places;
 use crate::syntax::Diagnostic;
@@ -13,7 +13,8 @@ impl Udfs {
     /// `found` has the files that `written` stands for, which may be none.
     pub fn register_jars(&self, written: &str, mut found: Vec<PathBuf>) {
         let mut registered = lock(&self.0.registered);
-        if found.is_empty() && !registered.missing_jars.iter().any(|missing| missing == written) {
+        let is_missing = found.is_empty() && !is_installed_piggybank(written);
+        if is_missing && !registered.missing_jars.iter().any(|missing| missing == written) {
             registered.missing_jars.push(written.to_owned());
         }
 

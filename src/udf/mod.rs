@@ -27,7 +27,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 pub use counts::Counts;
 pub use host::Frame;
-pub use java::{JavaStorage, Overwrite, StoreStep, install_java};
+pub use java::{JavaStorage, Overwrite, StoreStep, install_java, is_installed_piggybank, usual_jars};
 use pool::Pool;
 use serde::{Deserialize, Serialize};
 pub use stream::{Channel, StreamCommand, StreamTask};

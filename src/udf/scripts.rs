@@ -25,6 +25,10 @@ impl Engine {
             "streaming_python" | "streaming.python.PythonScriptEngine" => Engine::Python { is_python2: false },
             "jython" | "jython.JythonScriptEngine" => Engine::Python { is_python2: true },
             name if name.contains('.') || ["groovy", "jruby", "javascript"].contains(&name) => Engine::Jvm,
+            name if name.to_lowercase().starts_with("py") || name.eq_ignore_ascii_case("cpython") => bail!(
+                Diagnostic::new(Span::default(), format!("there is no script language named `{engine}`"))
+                    .help("write `USING streaming_python` for Python 3, or `USING jython` for a file in Python 2")
+            ),
             _ => bail!(
                 Diagnostic::new(Span::default(), format!("there is no script language named `{engine}`"))
                     .help("use `jython` or `streaming_python`")

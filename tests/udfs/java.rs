@@ -175,6 +175,20 @@ fn published_jars_run_unchanged() {
 
 #[test]
 #[ignore = "needs a JDK and Maven"]
+fn piggybank_comes_with_the_api_wherever_a_script_looks_for_it() {
+    let script = format!(
+        "REGISTER '/usr/lib/pig/piggybank.jar'; {STAFF} b = FOREACH (LIMIT staff 1) GENERATE
+             org.apache.pig.piggybank.evaluation.util.apachelogparser.SearchEngineExtractor('http://www.google.com/search?q=pig'); DUMP b;"
+    );
+    let sandbox = Sandbox::with("old.pig", &script);
+    assert_eq!(Run::from(with_api(&sandbox, &script).output().unwrap()).output(), "(Google)\n");
+
+    let check = sandbox.command_for(PIG).args(["check", "old.pig"]).env("XDG_DATA_HOME", &*INSTALLED).output();
+    assert_eq!(Run::from(check.unwrap()).output(), "checked 1 file: 0 errors, 0 warnings\n");
+}
+
+#[test]
+#[ignore = "needs a JDK and Maven"]
 fn the_api_is_found_through_pig_home_or_pig_classpath() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("release")).unwrap();

@@ -31,17 +31,30 @@ impl Session {
                 self.check_sql_command(&words[0]).map_err(in_script)?;
                 self.rehearsal().may_have_written_anything = true;
             }
+            ("register", [_, _, ..]) if self.rehearsal().real_mode != Mode::Check => {
+                // Here the script is only read, but its turn will be to run.
+                self.gate().check_process(Purpose::Code).map_err(in_script)?;
+                self.run_command(name, words, span)?;
+            }
+            _ => self.check_alias_or_run(name, words, span)?,
+        }
+        Ok(())
+    }
+
+    /// Checks the alias of a command that looks at one. Any other command has its turn, in which most are passed over.
+    pub(in crate::api) fn check_alias_or_run(
+        &mut self,
+        name: &str,
+        words: &[Quoted],
+        span: Span,
+    ) -> Result<(), Failure> {
+        match (name, words) {
             ("show" | "summary" | "chart", _) => self.rehearse_look(words, span)?,
             ("explain" | "\\e" | "illustrate" | "\\i" | "\\d", [alias]) if !alias.text.starts_with('-') => {
                 let is_keyword = alias.text.eq_ignore_ascii_case("analyze");
                 if !is_keyword {
                     self.planned(|planner| planner.relation(&named(Some(alias), span)))?;
                 }
-            }
-            ("register", [_, _, ..]) if self.rehearsal().real_mode != Mode::Check => {
-                // Here the script is only read, but its turn will be to run.
-                self.gate().check_process(Purpose::Code).map_err(in_script)?;
-                self.run_command(name, words, span)?;
             }
             _ => self.run_command(name, words, span)?,
         }

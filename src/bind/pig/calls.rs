@@ -30,6 +30,11 @@ impl Planner<'_> {
         scope: &Scope,
     ) -> Result<Named> {
         let spec = self.defined(without_options(&name.text), name.span);
+        if self.is_unknown_function(&spec, name.span) {
+            self.expression_list(written, scope)?;
+            return Ok(self.unknown_value(None, span));
+        }
+
         let native = self.registry.unhidden_native_name(&spec.name);
         let definition = self.registry.definition(&spec.name, native.as_deref()).at(name.span)?;
         let is_aggregate = definition.overloads.iter().all(|overload| matches!(overload.kernel, Kernel::Aggregate(_)));
@@ -62,9 +67,7 @@ impl Planner<'_> {
         };
 
         let message = format!("{function} takes a bag of values, and this is one {}", argument.ty().name());
-        Diagnostic::new(span, message).help(format!(
-            "GROUP the rows into a bag first:\n  everything = GROUP {relation} ALL;\n  result = FOREACH everything GENERATE {function}({relation}.{field});"
-        ))
+        Diagnostic::new(span, message).help(grouping_advice(relation, &format!("{function}({relation}.{field})")))
     }
 
     /// `(a, b)`, `{a, b}` or `[a, b]`.
@@ -104,7 +107,12 @@ impl Planner<'_> {
         let signature = Signature { name: spec.name, native, options: spec.arguments, arguments: fields };
 
         self.consulted.get_mut().may_have_read_files |= signature.native.is_none();
-        let bound = self.registry.bind(&signature).at(span)?;
+        let bound = self.registry.bind(&signature).at(span);
+        if self.has_guessed() {
+            return Ok(self.unknown_value(None, span));
+        }
+
+        let bound = bound?;
         let name = bound.result.name.clone();
 
         *self.call_sites += 1;
@@ -142,6 +150,25 @@ fn aggregate_of_star(function: &str, star: Span, scope: &Scope) -> Diagnostic {
     let mut fields = scope.schema.into_iter().flat_map(|schema| schema.iter());
     let bag = fields.find(|field| matches!(field.ty, Type::Bag(_))).and_then(|field| field.name.as_deref());
 
+    // COUNT passes over a row whose first field is null, which SQL's `COUNT(*)` does not.
+    let call = |bag: &str| match function {
+        "COUNT" | "COUNT_STAR" => format!("COUNT_STAR({bag})"),
+        _ => format!("{function}({bag}.field)"),
+    };
+
     let error = Diagnostic::new(star, format!("{function} takes a bag, not `*`"));
-    error.help(format!("after GROUP, name the bag: `{function}({})`", bag.unwrap_or("the_bag")))
+    let is_grouped = scope.field(0).name.as_deref() == Some("group");
+    match bag {
+        Some(bag) if is_grouped => error.help(format!("after GROUP, name the bag: `{}`", call(bag))),
+        _ => {
+            let relation = scope.owner.unwrap_or("rows");
+            error.help(grouping_advice(relation, &call(relation)))
+        }
+    }
+}
+
+fn grouping_advice(relation: &str, call: &str) -> String {
+    format!(
+        "GROUP the rows into a bag first:\n  everything = GROUP {relation} ALL;\n  result = FOREACH everything GENERATE {call};"
+    )
 }

@@ -16,7 +16,8 @@ impl Planner<'_> {
     pub(super) fn condition(&mut self, written: &ast::Expr, scope: &Scope) -> Result<Expr> {
         let condition = unwrapped(self.expression(written, scope)?, &Type::Boolean).expr;
 
-        if !matches!(condition.ty, Type::Boolean | Type::Null) {
+        let is_unknown = condition.ty.is_untyped() && self.is_vague_within(written.span);
+        if !matches!(condition.ty, Type::Boolean | Type::Null) && !is_unknown {
             let message = format!("a condition must be true or false, and this is {}", condition.ty.described());
             let help = "compare it with something, as in `x > 0` or `x IS NOT NULL`";
             bail!(Diagnostic::new(written.span, message).help(help));
@@ -42,6 +43,15 @@ impl Planner<'_> {
     }
 
     pub(super) fn expression(&mut self, written: &ast::Expr, scope: &Scope) -> Result<Named> {
+        let outcome = self.bind_expression(written, scope);
+        let value = self.allowing_for_unknowns(written, outcome)?;
+
+        self.warn_of_slips(written, scope);
+        self.warn_of_unlikely_name(written, scope);
+        Ok(value)
+    }
+
+    fn bind_expression(&mut self, written: &ast::Expr, scope: &Scope) -> Result<Named> {
         let span = written.span;
         let unnamed = |expr: Expr| Named::unnamed(expr.at(span));
 
@@ -60,9 +70,7 @@ impl Planner<'_> {
             ExprKind::Arithmetic(operator, operands) => {
                 unnamed(typing::arithmetic(*operator, self.operands(operands, scope)?, span)?)
             }
-            ExprKind::Compare(operator, operands) => {
-                unnamed(typing::comparison(*operator, self.operands(operands, scope)?, span)?)
-            }
+            ExprKind::Compare(operator, operands) => unnamed(self.comparison(*operator, operands, span, scope)?),
             ExprKind::Matches(operands) => self.matches(operands, span, scope)?,
             ExprKind::And(terms) => unnamed(Expr::and(self.conditions(terms, scope)?)),
             ExprKind::Or(terms) => unnamed(Expr::or(self.conditions(terms, scope)?)),
@@ -90,6 +98,22 @@ impl Planner<'_> {
         let left = unwrapped(operands.remove(0), right.ty());
         let right = unwrapped(right, left.ty());
         Ok([left, right])
+    }
+
+    fn comparison(
+        &mut self,
+        operator: Comparison,
+        written: &[ast::Expr; 2],
+        span: Span,
+        scope: &Scope,
+    ) -> Result<Expr> {
+        let operands = self.operands(written, scope)?;
+        let advice = self.comparison_advice(written, &operands, span, scope);
+
+        typing::comparison(operator, operands, span).map_err(|error| match advice {
+            Some(advice) => Diagnostic::from_error(error, span).help(advice).into(),
+            None => error,
+        })
     }
 
     fn column(&self, column: &ColumnRef, scope: &Scope) -> Result<Named> {

@@ -35,6 +35,10 @@ struct Generation {
 impl Planner<'_> {
     pub(super) fn generate(&mut self, written: &[ast::Item], scope: &Scope) -> Result<Vec<Step>> {
         let values = scope.gather(written.iter().map(|item| self.values(&item.value, scope)))?;
+        if written.iter().zip(&values).any(|(item, values)| self.gives_unknown_fields(item, values)) {
+            return Ok(vec![Step { items: Vec::new(), schema: None }]);
+        }
+
         let mut generation = Generation {
             items: Vec::new(),
             outputs: Some(Vec::new()),

@@ -29,6 +29,7 @@ impl Planner<'_> {
         }
 
         let keyed_inputs = self.keyed_inputs(inputs, span)?;
+        self.warn_of_group_keys(inputs, &keyed_inputs);
         let mut grouped = self.group_by(&keyed_inputs, span);
 
         // INNER drops the groups in which that input's bag is empty. The bags follow the key.

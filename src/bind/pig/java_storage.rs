@@ -33,7 +33,7 @@ impl Planner<'_> {
     }
 
     /// `spec` under the full name of its class.
-    fn java_class(&self, spec: &FunctionSpec, unknown: anyhow::Error) -> Result<(&Udfs, FunctionSpec)> {
+    pub(super) fn java_class(&self, spec: &FunctionSpec, unknown: anyhow::Error) -> Result<(&Udfs, FunctionSpec)> {
         let Some(udfs) = self.registry.resolver::<Udfs>() else { return Err(unknown) };
         let name = udfs.find_class(&spec.name, Diagnostic::from_error(unknown, Span::default()))?;
 

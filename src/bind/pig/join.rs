@@ -47,6 +47,7 @@ impl Planner<'_> {
         }
 
         let inputs = self.keyed_inputs(written, span)?;
+        self.warn_of_join_keys(written, &inputs, hint.is_some());
         for side in [LEFT, RIGHT] {
             if keeps_unmatched[1 - side] && inputs[side].relation.schema.is_none() {
                 let message =

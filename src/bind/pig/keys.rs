@@ -7,7 +7,7 @@ use super::typing::{cast_to, meeting_type};
 use super::{Named, Planner, Relation};
 use crate::expr::Expr;
 use crate::syntax::pig::ast::{Keyed, Quoted};
-use crate::syntax::{Diagnostic, Mistakes, Span};
+use crate::syntax::{Diagnostic, Mistakes, Span, has_stand_in};
 use crate::types::{Type, Value};
 
 pub(super) struct KeyedInput {
@@ -17,7 +17,7 @@ pub(super) struct KeyedInput {
 
 /// The one of the `known` hints that is written after USING, if any is.
 pub(super) fn known_hint(hint: Option<&Quoted>, known: &[&'static str]) -> Result<Option<&'static str>> {
-    let Some(hint) = hint else { return Ok(None) };
+    let Some(hint) = hint.filter(|hint| !has_stand_in(&hint.text)) else { return Ok(None) };
     if let Some(found) = known.iter().find(|known| known.eq_ignore_ascii_case(&hint.text)) {
         return Ok(Some(found));
     }
@@ -37,7 +37,8 @@ impl Planner<'_> {
             bail!(Diagnostic::new(written[odd].span, message));
         }
 
-        let types = meeting_types(&keys, span)?;
+        let types =
+            meeting_types(&keys, span).map_err(|error| self.with_constant_key_advice(error, written, &relations))?;
         let keyed_input = |(relation, keys): (Relation, Vec<Named>)| {
             let keys = keys.into_iter().zip(&types).map(|(key, ty)| cast_to(key, ty)).collect();
             KeyedInput { relation, keys }

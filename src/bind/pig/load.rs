@@ -21,6 +21,9 @@ use crate::udf::JavaStorage;
 /// The loader that `--to-pig` prints for a SELECT without FROM.
 pub const ONE_ROW: &str = "hive.OneRow";
 
+/// Why a relation has no schema.
+pub(super) const NO_AS: &str = "LOAD has no AS";
+
 /// Raw fields, which are cast as a LOAD's are.
 #[derive(Clone)]
 pub struct StandIn {
@@ -43,6 +46,7 @@ impl Planner<'_> {
             return Ok(self.one_row(span));
         }
 
+        self.warn_of_windows_path(written);
         let table = if is_hcatalog(&loader, LOADER) { Some(self.table(written)?) } else { None };
         let location = self.location(written, &loader, table.as_ref())?;
         if location.may_include(&self.pending_outputs) {
@@ -83,7 +87,7 @@ impl Planner<'_> {
             likely_rows: None,
         };
         let raw = self.derive(Operator::Load(load.into()), &[], schema.as_ref().map(untyped), written.span);
-        let typed = self.cast_raw_fields(raw.losing_schema(span, "LOAD has no AS"), schema.as_ref(), declared, span);
+        let typed = self.cast_raw_fields(raw.losing_schema(span, NO_AS), schema.as_ref(), declared, span);
         Ok(Relation { load_as_found: as_found, ..typed })
     }
 

@@ -17,6 +17,7 @@ mod operators;
 mod order;
 mod relation;
 mod scope;
+mod slips;
 mod split;
 mod store;
 mod stream;
@@ -24,6 +25,7 @@ pub mod summary;
 mod tables;
 mod typing;
 mod union;
+mod unknowns;
 
 use std::cell::RefCell;
 
@@ -32,6 +34,8 @@ use anyhow::{Result, bail};
 pub use load::{ONE_ROW, StandIn};
 pub use operators::MAX_PARALLEL;
 pub use relation::Relation;
+use unknowns::Vagueness;
+pub use unknowns::{Assumptions, fixed_start};
 
 use super::limits;
 use crate::expr::Expr;
@@ -62,6 +66,8 @@ pub struct Planner<'a> {
     pub consulted: RefCell<Consulted>,
     /// What is valid as it is written, and hardly what was meant.
     pub warnings: Vec<Diagnostic>,
+    /// Set where a missing class, table or input is noted, and is no error.
+    pub assumptions: Option<&'a mut Assumptions>,
 }
 
 /// What the planning of a statement has depended on, whether or not it succeeded.
@@ -72,6 +78,7 @@ pub struct Consulted {
     pub has_read_catalog: bool,
     /// The user's code may read any file when it is asked for its schema, and a command's files are fetched.
     pub may_have_read_files: bool,
+    pub vagueness: Vagueness,
 }
 
 /// An expression, and the name of the field that it would give.
@@ -98,10 +105,10 @@ impl Named {
 impl Planner<'_> {
     pub fn relation(&mut self, relation: &ast::Relation) -> Result<Relation> {
         match relation {
-            ast::Relation::Alias(name) => self.named(name),
+            ast::Relation::Alias(name) => self.assumed_relation(name).map_or_else(|| self.named(name), Ok),
             ast::Relation::Previous(span) => {
                 self.consulted.get_mut().aliases.push("@".to_owned());
-                let previous = self.aliases.previous.clone();
+                let previous = self.aliases.previous.clone().inspect(|found| self.note_relation_read(found, *span));
                 Ok(previous.ok_or_else(|| Diagnostic::new(*span, "no relation has been defined yet"))?)
             }
             ast::Relation::Operator(operator) => {
@@ -128,7 +135,7 @@ impl Planner<'_> {
 
     fn find_relation(&self, name: &Name) -> Option<&Relation> {
         self.consulted.borrow_mut().aliases.push(name.alias().to_owned());
-        self.aliases.relations.get(name.alias())
+        self.aliases.relations.get(name.alias()).inspect(|found| self.note_relation_read(found, name.span))
     }
 
     fn named(&self, name: &Name) -> Result<Relation> {
@@ -167,6 +174,7 @@ impl Planner<'_> {
 
     pub fn assign(&mut self, alias: Option<&Name>, mut relation: Relation) -> Result<()> {
         self.make_step(&relation, self.plan.nodes[relation.node].span);
+        relation.is_vague = self.is_vague_result(&relation);
 
         if let Some(alias) = alias.map(|name| name.alias().to_owned()) {
             if let Some(stand_in) = self.aliases.stand_ins.shift_remove(&alias) {

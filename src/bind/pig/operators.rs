@@ -22,6 +22,9 @@ impl Planner<'_> {
         }
 
         let relation = match &operator.kind {
+            OperatorKind::Load { location, using, schema } if self.assumptions.is_some() => {
+                self.surveyed_load(location, using.as_ref(), schema.as_ref(), span)?
+            }
             OperatorKind::Load { location, using, schema } => {
                 self.load(location, using.as_ref(), schema.as_ref(), span)?
             }
@@ -63,7 +66,7 @@ impl Planner<'_> {
     fn fixed_number(&mut self, written: &ast::Expr, what: &str, scope: &Scope) -> Result<Named> {
         let number = self.expression(written, scope)?;
 
-        if number.expr.reads_row() {
+        if number.expr.reads_row() && !self.is_vague_within(written.span) {
             let error = Diagnostic::new(written.span, format!("{what} cannot depend on a field of the rows"));
             bail!(error.help("use a constant, or a field of a relation that has one row, as in `total.n / 10`"));
         }

@@ -61,7 +61,7 @@ impl Planner<'_> {
         for (key, values) in written.iter().zip(values) {
             if values.iter().any(|value| value.expr.as_constant().is_some()) {
                 let error = Diagnostic::new(key.key.span, "this key is a constant, so it puts the rows in no order");
-                bail!(error.help("write a field's name without quotes, or its position: the first field is $0"));
+                bail!(error.help(self.constant_key_advice(std::slice::from_ref(&key.key), scope)));
             }
             keys.extend(
                 values.into_iter().map(|value| SortKey { value: value.expr, is_descending: key.is_descending }),

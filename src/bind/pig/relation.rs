@@ -18,6 +18,8 @@ pub struct Relation {
     pub nested: Vec<(String, Type)>,
     /// For a LOAD with AutoStorage, the one that says all that it found.
     pub load_as_found: Option<Arc<str>>,
+    /// In a check, its schema may say less than it would with all that the script needs.
+    pub is_vague: bool,
     /// The statement at which the schema was lost, and how.
     pub(super) schema_loss: Option<(Span, &'static str)>,
     pub(super) layout: Layout,
@@ -35,6 +37,7 @@ impl Relation {
             schema: Some(schema),
             nested: Vec::new(),
             load_as_found: None,
+            is_vague: false,
             schema_loss: None,
             layout,
             has_one_row_at_most: false,
@@ -84,6 +87,7 @@ impl Planner<'_> {
             schema,
             nested: Vec::new(),
             load_as_found: None,
+            is_vague: self.is_vague(),
             schema_loss,
             layout: inputs.first().map_or(Layout::Mapped, |input| input.layout),
             has_one_row_at_most: never_adds_rows && inputs[0].has_one_row_at_most,

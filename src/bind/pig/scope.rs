@@ -15,6 +15,8 @@ pub(super) struct Scope<'a> {
     /// The name of what has those fields, for messages.
     pub owner: Option<&'a str>,
     pub schema_loss: Option<(Span, &'static str)>,
+    /// In a check, that there is no schema may be no mistake.
+    pub is_vague: bool,
     /// The aliases of a FOREACH block, which hide fields.
     pub locals: &'a [(String, Named)],
     /// The scope around an operator in a FOREACH block, whose fields it cannot read.
@@ -22,13 +24,15 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub const EMPTY: Scope<'static> = Scope { schema: None, owner: None, schema_loss: None, locals: &[], outer: None };
+    pub const EMPTY: Scope<'static> =
+        Scope { schema: None, owner: None, schema_loss: None, is_vague: false, locals: &[], outer: None };
 
     pub fn of(relation: &'a Relation) -> Scope<'a> {
         Scope {
             schema: relation.schema.as_ref(),
             owner: relation.name.as_deref(),
             schema_loss: relation.schema_loss,
+            is_vague: relation.is_vague,
             ..Scope::EMPTY
         }
     }
@@ -76,7 +80,7 @@ impl<'a> Scope<'a> {
 
     /// Every value, or the mistakes in all of them. Without a schema, the first says what is wrong with the others.
     pub fn gather<T>(&self, outcomes: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        if self.schema.is_some() { Mistakes::gather(outcomes) } else { outcomes.into_iter().collect() }
+        if self.schema.is_some() || self.is_vague { Mistakes::gather(outcomes) } else { outcomes.into_iter().collect() }
     }
 
     fn owner(&self) -> String {
@@ -93,6 +97,10 @@ impl<'a> Scope<'a> {
 
 impl Planner<'_> {
     pub(super) fn index_of(&self, column: &ColumnRef, scope: &Scope) -> Result<usize> {
+        self.find_column(column, scope).inspect_err(|_| self.note_missing_column(column, scope))
+    }
+
+    fn find_column(&self, column: &ColumnRef, scope: &Scope) -> Result<usize> {
         match column {
             &ColumnRef::Position(index, span) => match scope.schema {
                 Some(schema) if index >= schema.len() => {

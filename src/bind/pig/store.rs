@@ -39,6 +39,7 @@ impl Planner<'_> {
 
     pub fn store(&mut self, input: &ast::Relation, location: &Quoted, using: Option<&Using>) -> Result<NodeId> {
         let input = self.relation(input)?;
+        self.warn_of_windows_path(location);
 
         let (mut storer, storer_span) = self.storer(using, location.span);
         let is_hcatalog = is_hcatalog(&storer, STORER);

@@ -21,7 +21,8 @@ impl Planner<'_> {
         let mut command = StreamCommand { line: written.line.clone(), ..StreamCommand::default() };
         self.consulted.get_mut().may_have_read_files = !written.files.is_empty();
 
-        for file in &written.files {
+        // A check notes the files that are missing, and fetches none.
+        for file in written.files.iter().filter(|_| self.assumptions.is_none()) {
             ship(&mut command, &file.text, self.registry, self.places).at(file.span)?;
         }
 

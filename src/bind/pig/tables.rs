@@ -26,7 +26,10 @@ impl Planner<'_> {
         let name = TableName::parse(written.text.trim(), DEFAULT_DATABASE).at(written.span)?;
 
         self.consulted.get_mut().has_read_catalog = true;
-        let table = Warehouse::open(self.places, Access::Read).and_then(|warehouse| warehouse.table(&name));
+        let table = Warehouse::open(self.places, Access::Read).and_then(|warehouse| match &self.assumptions {
+            Some(assumptions) => assumptions.drafts.table(&name, &warehouse),
+            None => warehouse.table(&name),
+        });
         table.inspect_err(|_| self.aliases.has_failed_load = true).at(written.span)
     }
 

@@ -153,7 +153,10 @@ fn refused_comparison(left: &Type, right: &Type, span: Span) -> Diagnostic {
             "a bag holds many values: aggregate it, or FILTER it in a FOREACH block"
         }
         (Type::DateTime, _) | (_, Type::DateTime) => "make a datetime with ToDate('2020-01-31')",
-        _ => "cast one side, or quote the constant",
+        (Type::Chararray, other) | (other, Type::Chararray) if other.is_numeric() => {
+            "write a number without quotes, or cast the text, as in `(double)x`"
+        }
+        _ => "cast one side, so that both have the same type",
     })
 }
 

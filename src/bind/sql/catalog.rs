@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::{Draft, Drafts};
 use crate::catalog::{PartitionSpec, Table, TableName, Warehouse};
 use crate::storage::Places;
 use crate::syntax::Located;
@@ -12,23 +13,33 @@ pub struct Catalog<'a> {
     pub places: &'a Places,
     /// That of the tables whose names have none.
     pub database: &'a str,
+    pub drafts: &'a Drafts,
+}
+
+/// `database` is that of a name which has none.
+pub fn table_name(written: &ast::TableName, database: &str) -> Result<TableName> {
+    let text = match &written.database {
+        Some(database) => format!("{database}.{}", written.table),
+        None => written.table.clone(),
+    };
+    TableName::parse(&text, database).at(written.span)
 }
 
 impl Catalog<'_> {
     pub fn table_name(&self, written: &ast::TableName) -> Result<TableName> {
-        let text = match &written.database {
-            Some(database) => format!("{database}.{}", written.table),
-            None => written.table.clone(),
-        };
-        TableName::parse(&text, self.database).at(written.span)
+        table_name(written, self.database)
     }
 
     pub fn table(&self, written: &ast::TableName) -> Result<Table> {
-        self.warehouse.table(&self.table_name(written)?).at(written.span)
+        self.drafts.table(&self.table_name(written)?, &self.warehouse).at(written.span)
     }
 
     pub fn has_table(&self, written: &ast::TableName) -> Result<bool> {
-        Ok(self.warehouse.find_table(&self.table_name(written)?)?.is_some())
+        let name = self.table_name(written)?;
+        match self.drafts.get(&name) {
+            Some(draft) => Ok(!matches!(draft, Draft::Absent)),
+            None => Ok(self.warehouse.find_table(&name)?.is_some()),
+        }
     }
 
     /// A LOCATION as the catalog keeps it.

@@ -7,6 +7,7 @@ mod aggregates;
 mod aliases;
 mod casts;
 mod catalog;
+mod drafts;
 mod expressions;
 mod from;
 mod functions;
@@ -31,7 +32,8 @@ use std::collections::HashMap;
 
 pub use aliases::{Definition, Script};
 use anyhow::Result;
-pub use catalog::{Catalog, partition_spec};
+pub use catalog::{Catalog, partition_spec, table_name};
+pub use drafts::{Draft, Drafts};
 pub use functions::function_names;
 use indexmap::IndexMap;
 use relation::Relation;

@@ -1,7 +1,7 @@
 //! Expands IMPORT and macro calls.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -13,7 +13,7 @@ use super::report::Report;
 use super::tree::MacroCall;
 use super::{Parameters, parser};
 use crate::syntax::source::MAX_SCRIPT_BYTES;
-use crate::syntax::{Diagnostic, Located, Mistakes, Sources, Span, Text, read_text_file};
+use crate::syntax::{Diagnostic, Located, Mistakes, NeedKind, Sources, Span, Text, read_text_file, stand_in_for};
 
 /// Of calls within calls, and of IMPORTs within imported files.
 const MAX_DEPTH: usize = 100;
@@ -38,6 +38,8 @@ pub struct Parsed<'a> {
     pub statements: Vec<Statement>,
     /// File by file, in the order of the text. It is empty only if the script is right.
     pub mistakes: Mistakes,
+    /// Where parameters are assumed, the body of each of the script's macros that it does not call.
+    pub trial_calls: Vec<Vec<Statement>>,
     script: &'a Text,
 }
 
@@ -53,6 +55,11 @@ impl Macros {
     /// Where each macro is defined.
     pub fn spans(&self) -> impl Iterator<Item = crate::syntax::Span> {
         self.defined.values().map(|definition| definition.name.span)
+    }
+
+    /// The files that have been imported, with their links resolved.
+    pub fn imported(&self) -> impl Iterator<Item = &PathBuf> {
+        self.imported.iter()
     }
 
     /// Gives the statements that can be read, with no parameter, IMPORT or macro left in them, and all the mistakes.
@@ -78,12 +85,14 @@ impl Macros {
             expanded_bytes: 0,
             import_depth: 0,
             imported_bytes: 0,
+            is_on_trial: false,
         };
         let mut statements = Vec::new();
         expansion.expand(written, &mut statements);
+        let trial_calls = expansion.call_the_uncalled(script.span(0..script.as_str().len()));
 
         parameters.forget_mistakes();
-        Parsed { statements, mistakes: report.into_mistakes(), script }
+        Parsed { statements, mistakes: report.into_mistakes(), trial_calls, script }
     }
 }
 
@@ -99,6 +108,8 @@ struct Expansion<'a> {
     expanded_bytes: usize,
     import_depth: usize,
     imported_bytes: usize,
+    /// The call in hand is none of the script's.
+    is_on_trial: bool,
 }
 
 /// The macros whose definitions have had a mistake, so that a call of one is no new mistake.
@@ -127,6 +138,33 @@ impl Expansion<'_> {
                 out.push(Statement { kind, span: statement.span });
             }
         }
+    }
+
+    /// Calls each macro in `file` that has had no call, with stand-ins for its arguments.
+    fn call_the_uncalled(&mut self, file: Span) -> Vec<Vec<Statement>> {
+        if !self.parameters.assumes_values {
+            return Vec::new();
+        }
+
+        let is_uncalled =
+            |own: &&Arc<Macro>| file.contains(own.name.span) && !self.macros.call_counts.contains_key(&own.name.text);
+        let mut uncalled: Vec<Arc<Macro>> = self.macros.defined.values().filter(is_uncalled).cloned().collect();
+        uncalled.sort_by_key(|definition| definition.name.span);
+
+        self.is_on_trial = true;
+        uncalled.iter().map(|definition| self.call_on_trial(definition)).collect()
+    }
+
+    fn call_on_trial(&mut self, definition: &Macro) -> Vec<Statement> {
+        let span = definition.name.span;
+
+        let arguments: Vec<Quoted> =
+            definition.parameters.iter().map(|name| Quoted::new(stand_in_for(name), span)).collect();
+        let results = definition.results.iter().map(|name| Name { text: stand_in_for(name), masked: None, span });
+
+        let mut statements = Vec::new();
+        self.call(&definition.name, &arguments, results.collect(), &mut statements);
+        statements
     }
 
     /// Defines the macros among `statements` and in the files that they import, and adds all else to `rest`.
@@ -178,6 +216,7 @@ impl Expansion<'_> {
         let candidates = self.import_folders.iter().map(|folder| folder.join(&file.text));
         let Some(path) = self.parameters.gate.find_file(candidates).at(file.span)? else {
             let error = Diagnostic::new(file.span, format!("there is no file `{}` to import", file.text));
+            let error = error.lacking(NeedKind::File, &file.text);
             bail!(error.help("IMPORT looks in the working folder, beside the script, and in `pig.import.search.path`"));
         };
 
@@ -186,7 +225,9 @@ impl Expansion<'_> {
             return Ok(());
         }
 
-        let text = self.sources.add(&file.text, &read_text_file(&path)?);
+        // A check of many scripts must know a file by one name, however each of them reaches it.
+        let name = if self.parameters.assumes_values { from_working_folder(&path) } else { file.text.clone() };
+        let text = self.sources.add(&name, &read_text_file(&path)?);
         let expanded = self.parameters.expand_reporting(&text, self.report);
 
         self.imported_bytes += expanded.text.as_str().len();
@@ -242,7 +283,11 @@ impl Expansion<'_> {
         let Some(definition) = self.macros.defined.get(&name.text) else {
             if !self.broken.has_nameless {
                 let known = self.macros.defined.keys().map(String::as_str);
-                self.report.add(about_macro(name, "is not defined").suggest(&name.text, known));
+                let mistake = about_macro(name, "is not defined").suggest(&name.text, known);
+
+                // Whoever imports a file of macros may import others before it.
+                let is_need = self.is_on_trial && mistake.help.is_none();
+                self.report.add(if is_need { mistake.lacking(NeedKind::Macro, &name.text) } else { mistake });
             }
             return None;
         };
@@ -288,6 +333,12 @@ impl Expansion<'_> {
         }
         unassigned
     }
+}
+
+fn from_working_folder(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(folder).unwrap_or(&path).display().to_string()
 }
 
 fn about_macro(name: &Name, problem: &str) -> Diagnostic {

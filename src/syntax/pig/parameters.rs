@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::keywords::is_one_of;
 use super::lexer::{DIRECTIVE_LENGTH, Definition, Lexeme, Lexer, Token, word_length};
 use super::report::Report;
 use crate::permissions::Gate;
 use crate::syntax::source::MAX_SCRIPT_BYTES;
-use crate::syntax::{BoundValue, Diagnostic, EmptyParameter, Located, Span, Surroundings, Text};
+use crate::syntax::{
+    BoundValue, Diagnostic, EmptyParameter, Located, NeedKind, Span, Surroundings, Text, has_stand_in, stand_in_for,
+};
 
 #[derive(Clone, Default)]
 pub struct Parameters {
@@ -21,6 +24,8 @@ pub struct Parameters {
     pub bound: HashMap<String, BoundValue>,
     /// In all the values.
     bytes: usize,
+    /// One with no value is given a stand-in once it has been reported, so that its statements can still be checked.
+    pub assumes_values: bool,
     /// Runs the commands in backticks, and says which files IMPORT may read.
     pub gate: Gate,
     /// It is told of each name and value, also in a script that then fails or ends.
@@ -250,6 +255,13 @@ impl Parameters {
     }
 
     fn expand_token(&mut self, token: &Lexeme, script: &Text, expanded: &mut Expanded, report: &mut Report) {
+        if self.assumes_values {
+            self.report_lacking(script, token.range(), report);
+            if let Some(text) = self.stand_in_of_fixed_kind(token, expanded.text.as_str()) {
+                return expanded.text.push_standing_for(&text, script.span(token.range()));
+            }
+        }
+
         let unknown_before = expanded.unknown.len();
         let around = match token.token {
             Token::Command => Surroundings::Command,
@@ -261,6 +273,22 @@ impl Parameters {
             Ok(()) if expanded.unknown.len() > unknown_before => self.report_lacking(script, token.range(), report),
             Ok(()) => {}
         }
+    }
+
+    /// What stands for an unknown value where the grammar takes no name: a number or a path.
+    fn stand_in_of_fixed_kind(&self, token: &Lexeme, before: &str) -> Option<String> {
+        let (name, _) = parameter_at(token.text.strip_prefix('$')?)?;
+        let value = &self.values.get(name).filter(|value| has_stand_in(&value.text))?.text;
+
+        let words: Vec<&str> =
+            before.rsplit([' ', '\t', '\r', '\n', '=', ';', '(']).filter(|word| !word.is_empty()).take(3).collect();
+        let is = |back: usize, keyword: &str| words.get(back).is_some_and(|word| is_one_of(word, &[keyword]));
+
+        if is(0, "PARALLEL") {
+            return Some("1".to_owned());
+        }
+        let is_path = is(0, "LOAD") || is(0, "INTO") && is(2, "STORE");
+        (is_path && !value.starts_with('\'')).then(|| format!("'{value}'"))
     }
 
     fn obey(&mut self, directive: &Lexeme, script: &Text, report: &mut Report) {
@@ -281,9 +309,9 @@ impl Parameters {
         }
 
         // A script with a mistake will not run, so from there on its commands do not either.
-        let is_withheld_command = rest[value.clone()].starts_with('`') && !report.is_empty();
+        let is_withheld_command = rest[value.clone()].starts_with('`') && (!report.is_empty() || self.assumes_values);
+        self.report_lacking(script, rest_start + value.start..rest_start + value.end, report);
         if is_withheld_command || !self.lacking(rest, value.clone()).is_empty() {
-            self.report_lacking(script, rest_start + value.start..rest_start + value.end, report);
             return self.make_unknown(name);
         }
 
@@ -303,6 +331,10 @@ impl Parameters {
     }
 
     fn make_unknown(&mut self, name: &str) {
+        if self.assumes_values {
+            return self.set(name, &stand_in_for(name));
+        }
+
         self.bytes -= self.values.remove(name).map_or(0, |value| value.text.len());
         self.unknown.insert(name.to_owned());
     }
@@ -321,11 +353,15 @@ impl Parameters {
             if !report.is_closed() && self.unknown.insert(name.to_owned()) {
                 report.add(self.no_value(name, script.span(range)));
             }
+            if self.assumes_values {
+                self.make_unknown(name);
+            }
         }
     }
 
     fn no_value(&self, name: &str, span: Span) -> Diagnostic {
         Diagnostic::new(span, format!("the parameter `{name}` has no value"))
+            .lacking(NeedKind::Parameter, name)
             .help(format!("pass `-p {name}=…`, add `%default {name} …`, or write `\\${name}` for a dollar sign"))
             .suggest(name, self.values.keys().chain(self.bound.keys()).map(String::as_str))
     }

@@ -28,6 +28,15 @@ pub fn api_path() -> Vec<PathBuf> {
     path
 }
 
+pub fn is_piggybank(jar: &Path) -> bool {
+    is_named(jar, "piggybank")
+}
+
+/// Whether a REGISTER names piggybank, and a copy of it came with the API.
+pub fn is_installed_piggybank(written: &str) -> bool {
+    is_piggybank(written.as_ref()) && api_path().iter().any(|jar| is_piggybank(jar))
+}
+
 /// As on Java's class path, `folder/*` stands for the jars in the folder.
 fn expanded(entry: PathBuf) -> Vec<PathBuf> {
     let Some(folder) = entry.parent().filter(|_| entry.ends_with("*")) else { return vec![entry] };

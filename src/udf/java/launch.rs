@@ -9,19 +9,19 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
-use super::classes::{Directories, api_path};
+use super::classes::{Directories, api_path, is_piggybank};
 use super::worker_jar;
 use crate::functions::{BUILTIN_PACKAGE, Definition, native};
 use crate::locking::lock;
 use crate::permissions::Purpose;
 use crate::syntax::pig::ast::FunctionSpec;
-use crate::syntax::{Diagnostic, Span};
+use crate::syntax::{Diagnostic, NeedKind, Span};
 use crate::types::Value;
 use crate::udf::workers::{Ask, Worker};
 use crate::udf::{Registered, Udfs};
 
 /// Apache Pig's builtins that are only of use with Java.
-const JAVA_BUILTINS: [&str; 2] = ["InvokeFor", "HiveUD"];
+const JAVA_BUILTINS: [&str; 3] = ["InvokeFor", "HiveUD", "TrevniStorage"];
 const INSTALL_HELP: &str = "run `pig -install-java` once, or set PIG_HOME or PIG_CLASSPATH";
 /// Libraries from Pig's day reach into these packages of the JDK.
 const OPENED_PACKAGES: [&str; 4] = ["java.lang", "java.util", "java.net", "java.nio"];
@@ -54,10 +54,13 @@ impl Jvm {
             return Ok(class);
         }
 
+        if may_be_class(registered, name, unknown.help.is_some()) {
+            unknown = unknown.lacking(NeedKind::Class, name);
+        }
         for jar in &registered.missing_jars {
             unknown = unknown.note(format!("REGISTER found no file at {jar}"));
         }
-        if JAVA_BUILTINS.iter().any(|start| name.trim_start_matches(BUILTIN_PACKAGE).starts_with(start)) {
+        if is_java_builtin(name) {
             unknown = unknown.note("it is part of Apache Pig's Java API").help(INSTALL_HELP);
         } else if name.contains('.') && unknown.help.is_none() && registered.missing_jars.is_empty() {
             unknown = unknown.help("REGISTER the jar or the script that has it");
@@ -77,7 +80,9 @@ impl Jvm {
 
         // The worker is compiled against the API alone, unless that is itself in a registered jar.
         let api = api_path();
-        let all = [&api[..], &registered.jars].concat();
+        let mut all = [&api[..], &registered.jars].concat();
+        // A script's own piggybank may be another version, or patched.
+        all.sort_by_key(|jar| is_piggybank(jar) && !registered.jars.contains(jar));
         let has_api = |path: &&Vec<PathBuf>| lock(&self.directories).has_class(path, "org.apache.pig.EvalFunc");
         let Some(linked) = [&api, &all].into_iter().find(has_api) else {
             bail!(Diagnostic::new(Span::default(), "Apache Pig's Java API is not installed").help(INSTALL_HELP));
@@ -113,6 +118,21 @@ impl Jvm {
         }
         Ok(())
     }
+}
+
+fn is_java_builtin(name: &str) -> bool {
+    JAVA_BUILTINS.iter().any(|start| name.trim_start_matches(BUILTIN_PACKAGE).starts_with(start))
+}
+
+/// Whether a name that nothing has may be right, given a jar. `is_like_known` says that it resembles one of ours.
+fn may_be_class(registered: &Registered, name: &str, is_like_known: bool) -> bool {
+    let Some((package, _)) = name.rsplit_once('.').filter(|_| !name.starts_with(BUILTIN_PACKAGE)) else {
+        let has_other_classes = !registered.missing_jars.is_empty() || registered.candidates(name).len() > 1;
+        return is_java_builtin(name) || has_other_classes && !is_like_known;
+    };
+
+    let is_of_script = |function: &String| function.rsplit_once('.').is_some_and(|(namespace, _)| namespace == package);
+    !registered.functions.keys().any(is_of_script)
 }
 
 fn command(class_path: &[PathBuf], registered: &Registered) -> Result<Command> {

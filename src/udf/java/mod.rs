@@ -4,14 +4,17 @@ mod algebraic;
 mod classes;
 mod install;
 mod launch;
+mod libraries;
 mod storage;
 mod worker_jar;
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+pub use classes::is_installed_piggybank;
 pub use install::install_java;
 pub use launch::Jvm;
+pub use libraries::usual_jars;
 pub use storage::{JavaStorage, Overwrite, StoreStep};
 
 use super::function::{self, Remote};

@@ -10,6 +10,7 @@
 //!
 //! A statement gives one error, but for a FOREACH block, each of whose lines may give one.
 
+mod habits;
 mod messages;
 mod obstacle;
 mod opening;
@@ -27,7 +28,7 @@ use super::grammar::{self, Refusal, Rule, Tree};
 use super::lexer::{Lexeme, Lexer, Token, Unclosed};
 use super::parameters::Expanded;
 use super::report::{MAX_MISTAKES, Report};
-use crate::syntax::{Diagnostic, Text};
+use crate::syntax::{Diagnostic, Text, has_stand_in};
 
 /// What has been made of a stretch of the script.
 pub(super) enum Reading<'a> {
@@ -87,6 +88,11 @@ impl<'a> Reader<'a, '_> {
             return first.end();
         }
 
+        if let Some((mistake, line_end)) = habits::explain_comment(self.source(), first.start) {
+            self.add(mistake);
+            return line_end;
+        }
+
         // REGISTER may go on past its line, as only the grammar can tell.
         if first.token == Token::Command
             && let Ok(tree) = grammar::parse(Rule::first_statement, self.text, first.start..self.text.len())
@@ -111,7 +117,7 @@ impl<'a> Reader<'a, '_> {
                 self.readings.push(Reading::Statements(tree));
                 end
             }
-            Err(fault) => self.refused(lexer, fault, obstacle),
+            Err(fault) => self.refused(lexer, end, fault, obstacle),
         }
     }
 
@@ -133,6 +139,14 @@ impl<'a> Reader<'a, '_> {
         self.script.is_unknown(range.clone()) && self.lexemes(range).any(is_unknown)
     }
 
+    /// Whether the word at this place, or the one before it, stands for a parameter. That may be any text.
+    fn is_at_stand_in(&self, at: usize) -> bool {
+        let is_not_in_word = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        let next = self.text[at..].trim_start_matches('$').split(is_not_in_word).next();
+        let last = self.text[..at].trim_end().rsplit(is_not_in_word).next();
+        next.into_iter().chain(last).any(has_stand_in)
+    }
+
     /// Runs the grammar as far as the obstacle, which is the fault if there is none before it.
     fn parse(&self, rule: Rule, range: Range<usize>, obstacle: Option<Obstacle>) -> Result<Tree<'a>, Fault> {
         let end = obstacle.map_or(range.end, |obstacle| obstacle.lexeme.start);
@@ -152,12 +166,18 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// Reports the fault of the statement at which `lexer` stands, and returns the statement's end.
-    fn refused(&mut self, lexer: Lexer<'a>, fault: Fault, obstacle: Option<Obstacle>) -> usize {
-        let outline = Outline::of(lexer, Some(fault.at));
+    fn refused(&mut self, lexer: Lexer<'a>, latest_end: usize, mut fault: Fault, obstacle: Option<Obstacle>) -> usize {
+        let mut outline = Outline::of(lexer, Some(fault.at));
+
+        if let Some(mistake) = self.explain_habits(&mut outline, latest_end, fault.at) {
+            fault.mistake = mistake;
+        }
 
         // Whatever else is wrong in such a statement is lost among its brackets.
         let too_deep = obstacle.filter(|obstacle| obstacle.is_too_deep() && obstacle.lexeme.start < outline.range.end);
-        self.add(too_deep.and_then(|obstacle| obstacle.explain(self.source())).unwrap_or(fault.mistake));
+        if !self.is_at_stand_in(fault.at) {
+            self.add(too_deep.and_then(|obstacle| obstacle.explain(self.source())).unwrap_or(fault.mistake));
+        }
 
         if let Some(body) = outline.macro_body.clone().filter(|_| too_deep.is_none())
             && let Ok(header) = grammar::parse(Rule::lone_macro_header, self.text, outline.range.start..body.start)
@@ -166,6 +186,22 @@ impl<'a> Reader<'a, '_> {
             return outline.range.end;
         }
         self.broken(outline, fault.at)
+    }
+
+    /// The error for a statement with another language's habits. If it can be rewritten, that also tells its extent.
+    fn explain_habits(&self, outline: &mut Outline, latest_end: usize, refused_at: usize) -> Option<Diagnostic> {
+        let start = outline.range.start;
+        let explain = |end: usize| Some((habits::explain(self.source(), start..end, refused_at)?, end));
+
+        // A line of SQL may look like the start of a statement.
+        let whole = explain(latest_end).filter(|(explanation, _)| explanation.is_complete);
+        let (explanation, end) = whole.or_else(|| explain(outline.range.end))?;
+
+        if explanation.is_complete {
+            outline.range.end = end;
+            outline.block_lines.clear();
+        }
+        Some(explanation.mistake)
     }
 
     /// Keeps the outline of a broken statement, and returns its end. The text before `checked` has had its errors.
@@ -177,7 +213,7 @@ impl<'a> Reader<'a, '_> {
 
             match self.parse(Rule::block_line, line.clone(), self.obstacle(line.clone())) {
                 Ok(tree) => self.readings.push(Reading::BlockLine(tree)),
-                Err(fault) if line.start >= checked && fault.at > checked => {
+                Err(fault) if line.start >= checked && fault.at > checked && !self.is_at_stand_in(fault.at) => {
                     checked = fault.at;
                     self.add(fault.mistake);
                 }

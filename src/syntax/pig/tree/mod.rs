@@ -17,10 +17,11 @@ pub(super) use masking::MacroCall;
 
 use super::ast::{Invalid, Name, Quoted, Statement, StatementKind};
 use super::grammar::{Pair, Parts, Rule, Tree};
-use super::keywords::is_reserved;
+use super::keywords::{is_one_of, is_reserved};
 use super::parameters::Expanded;
 use super::recovery::{Outline, Reading};
 use super::report::Report;
+use super::spelling::{has_drive, windows_path_advice};
 use crate::syntax::{Diagnostic, Span};
 
 pub(super) struct Builder<'a> {
@@ -139,10 +140,23 @@ impl<'a> Builder<'a> {
 
     fn string(&mut self, pair: &Pair) -> Quoted {
         let written = pair.as_str();
-        let unescaped = unescape(&written[1..written.len() - 1]);
+        let inside = &written[1..written.len() - 1];
 
+        let unescaped = unescape(inside).map_err(|error| match windows_path_advice(inside) {
+            Some(advice) if has_drive(inside) || self.is_path(pair) => {
+                Diagnostic::new(Span::default(), "a backslash does not part folders in a path").help(advice).into()
+            }
+            _ => error,
+        });
         let text = self.checked(unescaped, self.span(pair), String::new());
         self.quoted(text, pair)
+    }
+
+    /// Whether a string follows a keyword that takes a path.
+    fn is_path(&self, string: &Pair) -> bool {
+        let before = self.script.text.as_str()[..self.range(string).start].split_whitespace().next_back();
+        let keyword = before.and_then(|words| words.rsplit(['=', '(']).next());
+        keyword.is_some_and(|keyword| is_one_of(keyword, &["LOAD", "INTO", "IMPORT"]))
     }
 
     fn optional_string(&mut self, parts: &Parts) -> Option<Quoted> {

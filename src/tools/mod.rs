@@ -1,0 +1,3 @@
+//! Tools that work on a script's text, and run nothing.
+
+pub mod check;
