@@ -104,6 +104,23 @@ def hdfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
 
 
 @pytest.fixture(scope="session")
+def hbase(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """A folder whose hbase-site.xml leads to an HBase."""
+    folder, [port] = tmp_path_factory.mktemp("hbase"), free_ports(1)
+    settings = {"hbase.zookeeper.quorum": "127.0.0.1", "hbase.zookeeper.property.clientPort": port}
+    properties = (f"<property><name>{key}</name><value>{value}</value></property>" for key, value in settings.items())
+    (folder / "hbase-site.xml").write_text(f"<configuration>{''.join(properties)}</configuration>")
+
+    source, log = Path(__file__).with_name("HBase.java"), folder / "log"
+    options = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.lang", "java.nio", "sun.nio.ch")]
+    # The server needs log4j, which the client's jars leave out.
+    jars = f"{PEERS}/hbase/*:{next(PEERS.glob('jars/reload4j-*.jar'))}"
+    command = ["java", "-XX:TieredStopAtLevel=1", *options, "-cp", jars, str(source), str(folder), str(port)]
+    with server(command, log, lambda: "ready\n" in log.read_text()):
+        yield folder
+
+
+@pytest.fixture(scope="session")
 def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Any]:
     """A client of a server that has the bucket `data`."""
     folder, (key, secret) = tmp_path_factory.mktemp("s3"), S3_KEYS.values()
