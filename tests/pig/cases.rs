@@ -140,11 +140,6 @@ impl Case {
         self.sections.iter().all(|(head, _)| head[0] != "error")
     }
 
-    /// The script, unless it is given byte by byte.
-    pub fn plain_script(&self) -> Option<String> {
-        self.sections.iter().find(|(head, _)| *head == ["script"]).map(|(_, body)| body.join("\n") + "\n")
-    }
-
     /// Puts a line before the script, unless that is given byte by byte.
     pub fn start_with(&mut self, line: &str) {
         for (_, body) in self.sections.iter_mut().filter(|(head, _)| *head == ["script"]) {

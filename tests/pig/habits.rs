@@ -1,6 +1,6 @@
 //! Students' slips and the habits of SQL. The advice is followed to the letter, and must give the rows that were meant.
 
-use crate::cases::{Case, all_cases};
+use crate::cases::all_cases;
 use crate::sandbox::{Run, Sandbox, sorted_lines};
 
 const START: &str = "staff = LOAD 'data/staff.tsv' AS (id:int, name:chararray, dept:int, age:int);
@@ -61,12 +61,47 @@ fn conditions_of_sql_are_rewritten() {
             ("x = FILTER staff BY dept NOT IN (10, 20);", "(5)(9)"),
             ("x = FILTER staff\r\n  WHERE age > 50\r\n  AND name LIKE 'E%';", "(5)"),
             ("x = FILTER staff BY CAST(age + 1 AS VARCHAR(5)) == '35' OR cast(age as double) / 8 == 3.5;", "(1)(2)(8)"),
+            ("x = FILTER staff BY dept=NULL OR age <> null AND id > 8;", "(6)(9)"),
+            ("x = FOREACH staff GENERATE DISTINCT dept WHERE dept < 30;", "(10)(20)"),
             ("SPLIT staff INTO x IF name LIKE '%y', y OTHERWISE;", "(3)"),
             ("x = FOREACH staff GENERATE name WHERE age > 40 ORDER BY name DESC LIMIT 2;", "(Ed)(ada)"),
             ("x = SELECT name FROM staff WHERE age > 50;", "(Ed)(ada)"),
             ("x = select max(age)\nfrom staff\nwhere dept < 30\ngroup by dept\norder by 1;", "(39)(45)"),
         ],
     );
+}
+
+/// HiveQL says what each query's rows are.
+#[test]
+fn a_plain_query_is_rewritten_as_pig_latin_and_any_other_is_left_to_hiveql() {
+    let plain = [
+        "* FROM staff",
+        "name, age + 1 AS next FROM staff WHERE name LIKE '%d%' AND dept IN (10, 50) ORDER BY next DESC LIMIT 2",
+        "distinct dept from staff where (age between 20 and 50)",
+        "count(*), count(age), max(name) FROM staff WHERE id <> 1",
+        "dept, COUNT(DISTINCT age) AS n FROM staff WHERE id > 1 GROUP BY dept ORDER BY n, dept LIMIT 3",
+        "age, dept AS d, sum(id) FROM staff GROUP BY dept, age HAVING COUNT(*) = 1 AND dept > 10",
+    ];
+    let others = [
+        "age / 2 FROM staff",
+        "upper(name) FROM staff",
+        "CASE WHEN age > 30 THEN 1 ELSE 0 END FROM staff",
+        "sum(age * id) FROM staff",
+        "name FROM staff ORDER BY age DESC LIMIT 1",
+        "dept, count(*) FROM staff GROUP BY dept ORDER BY 2, 1 LIMIT 1",
+        "dept, count(*) AS n FROM staff GROUP BY dept HAVING n > 1",
+        "name n FROM staff",
+        "name, title FROM staff s JOIN depts d ON s.dept = d.id",
+    ];
+
+    let sandbox = Sandbox::new();
+    for query in plain.iter().chain(&others) {
+        let statements = rewritten(&run(&sandbox, &format!("x = SELECT {query};"), "*").fails_with(&[]).stderr);
+        assert_eq!(statements.contains("sql SELECT"), others.contains(query), "{statements}");
+
+        let meant = quiet_rows(run(&sandbox, &format!("x = sql SELECT {query};"), "*"));
+        assert_eq!(quiet_rows(run(&sandbox, &statements, "*")), meant, "{statements}");
+    }
 }
 
 #[test]
@@ -76,6 +111,7 @@ fn groups_of_sql_are_rewritten() {
         &[
             ("x = GROUP staff BY dept HAVING COUNT(*) > 1;", "(10)(20)"),
             ("x = GROUP staff BY dept, age HAVING avg(age) > 30 AND dept = 10;", "((10,34))((10,39))"),
+            ("x = MAX(staff.age);", "(61)"),
             ("x = FILTER g HAVING COUNT(staff) > 1;", "(10)(20)"),
             ("x = FOREACH g GENERATE group, SUM(staff.age) AS years HAVING years > 70;", "(10)(20)"),
             ("x = FOREACH g GENERATE group HAVING MAX(age) > 50;", "(30)(50)"),
@@ -129,9 +165,13 @@ fn loads_and_comments_are_rewritten() {
         &[
             ("x = LOAD 'data/depts.csv' AS (id int, title varchar(20)) USING PigStorage(',');", "()(11)(21)(31)(41)"),
             ("x = load 'data/depts.csv' using PigStorage(',') as (BIGINT id, title:chararray);", "()(11)(21)(31)(41)"),
+            ("x = LOAD 'data/depts.csv' USING PigStorage(',') AS (id:integer, title:string);", "()(11)(21)(31)(41)"),
             ("x = FILTER staff # Ada's age\n BY age == 34;", "(2)"),
         ],
     );
+
+    let refused = run(&Sandbox::new(), "# all\nx = staff;", "$0").fails_with(&["-- all"]).stderr;
+    assert_eq!(refused.matches("error:").count(), 1, "{refused}");
 
     let refused = Sandbox::new().run("# it's mine\na = LOAD 'data/staff.tsv'; // all\nDUMP b;").fails_with(&[]).stderr;
     assert_eq!(refused.matches("error:").count(), 3, "{refused}");
@@ -142,9 +182,15 @@ fn loads_and_comments_are_rewritten() {
 }
 
 #[test]
-fn a_statement_with_another_mistake_gets_the_rule_and_no_rewriting() {
-    let refused = run(&Sandbox::new(), "x = FILTER staff BY age BETWEEN 1;", "$0").fails_with(&["x >= 1 AND x <= 5"]);
-    assert!(!refused.stderr.contains("write:"), "{}", refused.stderr);
+fn a_statement_that_cannot_be_rewritten_gets_the_rule() {
+    for (statement, rule) in [
+        ("x = FILTER staff BY age BETWEEN 1;", "x >= 1 AND x <= 5"),
+        ("x = GROUP staff BY dept HAVING SUM(age * id) > 1;", "FILTER what the GROUP gives"),
+        ("x = FOREACH g GENERATE DISTINCT staff.age;", "a line of a FOREACH block"),
+    ] {
+        let refused = run(&Sandbox::new(), statement, "$0").fails_with(&[rule]);
+        assert!(!refused.stderr.contains("write:"), "{}", refused.stderr);
+    }
 }
 
 #[test]
@@ -228,6 +274,10 @@ fn counting_all_rows_needs_a_group_of_all() {
 
     let (_, statements) = refused.stderr.split_once("first:\n").unwrap();
     assert_eq!(quiet_rows(sandbox.run(&format!("{START}{statements}DUMP result;"))), "(5)");
+
+    for statement in ["x = COUNT(*);", "x = COUNT(depts);"] {
+        run(&sandbox, statement, "$0").fails_with(&["FOREACH (GROUP r ALL) GENERATE COUNT_STAR(r)"]);
+    }
 }
 
 #[test]
@@ -242,6 +292,7 @@ fn a_path_with_backslashes_is_respelt() {
             sandbox.run(&format!("x = LOAD '{path}'; DUMP x;")).fails_with(&["a backslash does not part"]).stderr;
         assert_eq!(quiet_rows(sandbox.run(&format!("x = LOAD {}; DUMP x;", advised(&message)))), "(1)");
     }
+    sandbox.run("x = LOAD 'C:/Users/staff.tsv'; DUMP x;").fails_with(&["has no drive", "'/mnt/c/Users/staff.tsv'"]);
 }
 
 #[test]
@@ -275,6 +326,8 @@ fn damaged_sql_never_crashes_and_is_rewritten_only_to_what_parses() {
         "x = FOREACH g { o = FILTER staff WHERE CAST ( age AS int ) NOT IN ( 1 ) ; GENERATE COUNT ( DISTINCT o . age ) ; } ;",
         "x = GROUP staff BY dept , age HAVING COUNT ( * ) > 1 ORDER BY group ;",
         "x = FOREACH ( GROUP staff ALL ) GENERATE SUM ( DISTINCT age ) AS n HAVING n <> 1 ;",
+        "r = LOAD 'f' ; x = SELECT DISTINCT a , SUM ( b ) AS n FROM r WHERE c = NULL GROUP BY a HAVING a > 1 ORDER BY n LIMIT 1 ;",
+        "r = LOAD 'f' AS ( a : string ) ; x = MAX ( r . a ) ; y = FOREACH r GENERATE DISTINCT a ;",
         "x = JOIN staff BY a , b , depts BY c , d USING ( id ) ;",
         "x = LOAD 'f' AS ( id int , t varchar ( 2 ) ) USING PigStorage ( \"x\" ) ;",
     ];
@@ -309,23 +362,17 @@ fn damaged_sql_never_crashes_and_is_rewritten_only_to_what_parses() {
 /// Apache Pig runs these scripts. Those that are warned of are there to record what it does with the slip.
 #[test]
 fn a_check_of_the_conformance_scripts_finds_no_error_and_only_the_slips_that_they_are_about() {
-    let sandbox = Sandbox::new();
-    let cases = all_cases();
-    let has_settings = |case: &Case| case.arguments.iter().any(|word| word.starts_with("-D"));
-    for case in cases.iter().filter(|case| case.succeeds() && !has_settings(case)) {
-        if let Some(script) = case.plain_script() {
-            sandbox.write(format!("cases/{}.pig", case.name), script);
-        }
+    let mut findings = Vec::new();
+
+    for case in all_cases().iter().filter(|case| case.succeeds()) {
+        let arguments: Vec<&str> = case.arguments.iter().map(String::as_str).chain(["script.pig"]).collect();
+        let report = crate::check::report(&case.lay_out(), &arguments);
+        assert_eq!(report["errors"], 0, "{}: {}", case.name, report["findings"]);
+
+        let warnings = report["findings"].as_array().unwrap().iter();
+        findings.extend(warnings.map(|warning| format!("{}: {}", case.name, warning["message"].as_str().unwrap())));
     }
 
-    let report = crate::check::report(&sandbox, &["cases"]);
-    let describe = |finding: &serde_json::Value| {
-        format!("{} {}: {}", finding["severity"], finding["script"], finding["message"]).replace('"', "")
-    };
-    let mut findings: Vec<String> = report["findings"].as_array().unwrap().iter().map(describe).collect();
     findings.dedup();
-
-    assert!(report["files"].as_array().unwrap().len() > cases.len() / 2);
-    assert_eq!(report["errors"], 0, "{findings:#?}");
     insta::assert_snapshot!("conformance_warnings", findings.join("\n"));
 }

@@ -162,6 +162,8 @@ fn aggregate_of_star(function: &str, star: Span, scope: &Scope) -> Diagnostic {
         Some(bag) if is_grouped => error.help(format!("after GROUP, name the bag: `{}`", call(bag))),
         _ => {
             let relation = scope.owner.unwrap_or("rows");
+            let error =
+                error.note("for a result for each key, write `BY key` in place of ALL, and GENERATE `group` too");
             error.help(grouping_advice(relation, &call(relation)))
         }
     }

@@ -10,6 +10,7 @@ use super::ast::{Invalid, Macro, Name, Quoted, Statement, StatementKind};
 use super::lexer::{Token, tokens};
 use super::parameters::Expanded;
 use super::report::Report;
+use super::spelling::{AGGREGATE_RULE, AGGREGATES};
 use super::tree::MacroCall;
 use super::{Parameters, parser};
 use crate::syntax::source::MAX_SCRIPT_BYTES;
@@ -283,7 +284,10 @@ impl Expansion<'_> {
         let Some(definition) = self.macros.defined.get(&name.text) else {
             if !self.broken.has_nameless {
                 let known = self.macros.defined.keys().map(String::as_str);
-                let mistake = about_macro(name, "is not defined").suggest(&name.text, known);
+                let mut mistake = about_macro(name, "is not defined").suggest(&name.text, known);
+                if AGGREGATES.contains(&name.text.as_str()) {
+                    mistake = mistake.note(format!("{} is a function", name.text)).help(AGGREGATE_RULE);
+                }
 
                 // Whoever imports a file of macros may import others before it.
                 let is_need = self.is_on_trial && mistake.help.is_none();

@@ -28,5 +28,5 @@ pub use lexer::{Token, ends_in_unknown_word, is_complete, tokens};
 pub use macros::{Macros, Parsed};
 pub use parameters::{Parameters, parameter_at, without_parameters};
 pub use parser::parse_schema;
-pub use spelling::{SPECIAL_IN_PATTERNS, pattern_for_like, pattern_for_text, windows_path_advice};
+pub use spelling::{SPECIAL_IN_PATTERNS, has_drive, pattern_for_like, pattern_for_text, windows_path_advice};
 pub use tree::unescape;

@@ -41,7 +41,8 @@ fn read<'a>(script: &'a Expanded, report: &mut Report) -> Vec<Reading<'a>> {
 
     // Statements that are each right may be wrong together: a bare DUMP takes the next word for its alias.
     let readings = recovery::read(script, report);
-    if readings.iter().all(|reading| matches!(reading, Reading::Statements(_))) {
+    let is_explained = recovery::comment_marker(&text[refusal.at..]).is_some();
+    if !is_explained && readings.iter().all(|reading| matches!(reading, Reading::Statements(_))) {
         report.add(recovery::explain(&refusal, &script.text));
     }
     readings

@@ -3,6 +3,11 @@
 /// The characters that do not stand for themselves in a regular expression.
 pub const SPECIAL_IN_PATTERNS: &str = r"\.[]{}()*+?^$|";
 
+/// Those that SQL has too, and COUNT_STAR.
+pub(super) const AGGREGATES: &[&str] = &["COUNT", "COUNT_STAR", "SUM", "AVG", "MIN", "MAX"];
+pub(super) const AGGREGATE_RULE: &str =
+    "GROUP the rows into a bag, and call it in a FOREACH: `n = FOREACH (GROUP r ALL) GENERATE COUNT_STAR(r);`";
+
 /// The string, with its quotes, for the regular expression that matches just this text.
 pub fn pattern_for_text(text: &str) -> String {
     format!("'{}'", text.chars().map(letter_in_pattern).collect::<String>())
@@ -37,9 +42,9 @@ fn letter_in_pattern(letter: char) -> String {
     }
 }
 
-/// How to write a path that has backslashes between its folders. `written` is what stands between its quotes.
+/// How to write a path that has a drive, or backslashes between its folders. `written` is what stands between its quotes.
 pub fn windows_path_advice(written: &str) -> Option<String> {
-    if !written.contains('\\') {
+    if !written.contains('\\') && !has_drive(written) {
         return None;
     }
 
@@ -58,6 +63,6 @@ pub fn windows_path_advice(written: &str) -> Option<String> {
     })
 }
 
-pub(super) fn has_drive(written: &str) -> bool {
-    matches!(written.as_bytes(), [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic())
+pub fn has_drive(written: &str) -> bool {
+    matches!(written.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic())
 }

@@ -41,8 +41,9 @@ impl Place {
     fn of(span: Span, sources: &Sources) -> Option<Place> {
         let (file, text, range) = sources.resolve(span)?;
         let line_and_column = |at: usize| {
-            let lines = text.get(..at)?.split('\n');
-            Some((lines.clone().count(), lines.last()?.chars().count() + 1))
+            let before = text.get(..at)?;
+            let own_line = before.rsplit('\n').next()?;
+            Some((before.matches('\n').count() + 1, own_line.chars().count() + 1))
         };
 
         let (line, column) = line_and_column(range.start)?;

@@ -3,7 +3,6 @@
 //! The files themselves are gone through by `api/survey/`.
 
 mod file;
-
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -11,7 +10,6 @@ use std::path::PathBuf;
 
 pub use file::{FileReport, Language, Outcome};
 use file::{Finding, Place, Severity, Use};
-
 use serde::Serialize;
 
 use crate::syntax::NeedKind;

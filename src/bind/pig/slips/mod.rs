@@ -10,7 +10,7 @@ use super::Planner;
 use super::scope::Scope;
 use crate::syntax::Diagnostic;
 use crate::syntax::pig::ast::{self, ExprKind, Quoted};
-use crate::syntax::pig::windows_path_advice;
+use crate::syntax::pig::{has_drive, windows_path_advice};
 use crate::types::{Lookup, Value};
 
 impl Planner<'_> {
@@ -34,16 +34,15 @@ impl Planner<'_> {
         self.warnings.extend(warning);
     }
 
-    /// For the path of a LOAD or a STORE whose backslashes all happen to be escapes, as in `'C:\temp\new.txt'`.
+    /// For the path of a LOAD or a STORE that has a drive, or whose backslashes all happen to be escapes, as in `'C:\temp\new.txt'`.
     pub(super) fn warn_of_windows_path(&mut self, path: &Quoted) {
         let written = self.sources.text_of(path.span).trim_matches('\'');
-        let has_drive = path.text.as_bytes().get(1) == Some(&b':') && written.contains('\\');
+        let is_from_windows = has_drive(written) || path.text.contains(char::is_control);
+        let Some(advice) = windows_path_advice(written).filter(|_| is_from_windows) else { return };
 
-        if (has_drive || path.text.contains(char::is_control))
-            && let Some(advice) = windows_path_advice(written)
-        {
-            self.warnings.push(Diagnostic::new(path.span, "a backslash does not part folders in a path").help(advice));
-        }
+        let message =
+            if written.contains('\\') { "a backslash does not part folders in a path" } else { "a path has no drive" };
+        self.warnings.push(Diagnostic::new(path.span, message).help(advice));
     }
 
     fn written(&self, expr: &ast::Expr) -> &str {

@@ -19,6 +19,7 @@ mod scanner;
 
 use std::ops::Range;
 
+pub(super) use habits::comment_marker;
 pub(super) use messages::explain;
 pub(super) use obstacle::Obstacle;
 use opening::Opening;

@@ -1,15 +1,14 @@
-//! HAVING, and DISTINCT in an aggregate's argument.
+//! HAVING, DISTINCT, and an aggregate with no GROUP.
 
 use std::ops::Range;
 
 use super::clauses::filtered_before;
 use super::{Advice, Habit, Tokens};
 use crate::syntax::pig::lexer::{Lexeme, Lexer};
-
-const AGGREGATES: &[&str] = &["COUNT", "COUNT_STAR", "SUM", "AVG", "MIN", "MAX"];
+use crate::syntax::pig::spelling::{AGGREGATE_RULE, AGGREGATES};
 
 /// What is known of the rows that a GROUP gives.
-struct Grouping {
+pub struct Grouping {
     /// The bag's name, or its position.
     bag: String,
     /// Each key that is a field's name, and how it is read after the GROUP.
@@ -17,8 +16,9 @@ struct Grouping {
 }
 
 impl Grouping {
-    fn of_bag(bag: &str) -> Grouping {
-        Grouping { bag: bag.to_owned(), keys: Vec::new() }
+    pub fn by_names(bag: &str, keys: &[&str]) -> Grouping {
+        let read = |key: &str| if keys.len() == 1 { "group".to_owned() } else { format!("group.{key}") };
+        Grouping { bag: bag.to_owned(), keys: keys.iter().map(|&key| (key.to_owned(), read(key))).collect() }
     }
 
     /// `None` if the tokens are no GROUP.
@@ -29,17 +29,11 @@ impl Grouping {
 
         let input = operator.start + 1;
         let bag = if tokens.is_name(input) { tokens.word(input) } else { "$1" };
-        let Some(by) = tokens.find(operator.clone(), &["BY"]) else { return Some(Grouping::of_bag(bag)) };
+        let Some(by) = tokens.find(operator.clone(), &["BY"]) else { return Some(Grouping::by_names(bag, &[])) };
 
-        let keys = match tokens.inside(by + 1).map(|list| tokens.split(list, &[","])) {
-            Some(list) if list.len() > 1 => list
-                .into_iter()
-                .map(|key| tokens.text(key))
-                .map(|key| (key.to_owned(), format!("group.{key}")))
-                .collect(),
-            _ => vec![(tokens.text(by + 1..operator.end).trim_matches(['(', ')']).to_owned(), "group".to_owned())],
-        };
-        Some(Grouping { bag: bag.to_owned(), keys })
+        let list = tokens.inside(by + 1).unwrap_or(by + 1..operator.end);
+        let keys: Vec<&str> = tokens.split(list, &[","]).into_iter().map(|key| tokens.text(key)).collect();
+        Some(Grouping::by_names(bag, &keys))
     }
 
     /// For the input of a FOREACH. `None` if it seems not to be grouped.
@@ -64,7 +58,7 @@ impl Grouping {
         let shows_grouping = |at: usize| {
             tokens.is(at, &["group"]) || tokens.is(at + 1, &["."]) && tokens.is_name(at) && tokens.word(at) != alias
         };
-        foreach.into_iter().any(shows_grouping).then(|| Grouping::of_bag("$1"))
+        foreach.into_iter().any(shows_grouping).then(|| Grouping::by_names("$1", &[]))
     }
 
     /// An aggregate's argument as a bag: `r.kg` for `kg`.
@@ -72,14 +66,14 @@ impl Grouping {
         let text = tokens.text(argument.clone());
         let is_field =
             tokens.is_name(argument.start) && tokens.find(argument, &[".", "("]).is_none() && text != self.bag;
-        if is_field && self.bag != "$1" || is_field && !is_relation(text, tokens.earlier) {
+        if is_field && (self.bag != "$1" || !is_relation(text, tokens.earlier)) {
             return format!("{}.{text}", self.bag);
         }
         text.to_owned()
     }
 
     /// An expression of SQL's over a group, as one over the row that GROUP gives.
-    fn translated(&self, tokens: &Tokens, range: Range<usize>) -> String {
+    pub fn translated(&self, tokens: &Tokens, range: Range<usize>) -> String {
         let mut text = String::new();
         let mut at = range.start;
 
@@ -123,8 +117,18 @@ fn definition_of<'a>(alias: &str, script: &'a str) -> Option<&'a str> {
     Some(&script[operator.start..])
 }
 
-fn is_relation(name: &str, script: &str) -> bool {
+pub fn is_relation(name: &str, script: &str) -> bool {
     definition_of(name, script).is_some()
+}
+
+/// Whether no aggregate is given a calculation, as in `SUM(kg * price)`, for which Pig Latin needs a step of its own.
+pub fn has_only_plain_aggregates(tokens: &Tokens, range: Range<usize>) -> bool {
+    let is_plain = |argument: Range<usize>| {
+        let is_in_name = |at: usize| tokens.is_name(at) || tokens.word(at).starts_with('$');
+        matches!(tokens.text(argument.clone()), "*" | "1")
+            || argument.into_iter().all(|at| is_in_name(at) || tokens.is(at, &["DISTINCT", ".", "::"]))
+    };
+    range.filter(|&at| tokens.is(at, AGGREGATES)).filter_map(|at| tokens.inside(at + 1)).all(is_plain)
 }
 
 pub fn having(tokens: &Tokens) -> Option<Habit> {
@@ -144,6 +148,9 @@ pub fn having(tokens: &Tokens) -> Option<Habit> {
 }
 
 fn filter_for_having(tokens: &Tokens, operator: Range<usize>, condition: Range<usize>) -> Option<String> {
+    if !has_only_plain_aggregates(tokens, condition.clone()) {
+        return None;
+    }
     if let Some(grouping) = Grouping::of_operator(tokens, operator.clone()) {
         return Some(format!("FILTER ({}) BY {}", tokens.text(operator), grouping.translated(tokens, condition)));
     }
@@ -161,6 +168,37 @@ fn filter_for_having(tokens: &Tokens, operator: Range<usize>, condition: Range<u
             filtered_before(tokens, operator, &grouping.translated(tokens, condition))
         }
     }
+}
+
+/// `x = SUM(r.kg);` or `x = COUNT(*);`. Any other spelling may be a macro's name.
+pub fn lone_aggregate(tokens: &Tokens) -> Option<Habit> {
+    let at = 2;
+    let argument = tokens.inside(at + 1).filter(|_| tokens.is_after(at, &["="]) && tokens.is(at, AGGREGATES))?;
+    if !AGGREGATES.contains(&tokens.word(at)) && tokens.text(argument.clone()) != "*" {
+        return None;
+    }
+
+    let relation = Some(tokens.word(argument.start)).filter(|name| is_relation(name, tokens.earlier));
+    let mended = relation.map(|name| tokens.replacing(at..at, &format!("FOREACH (GROUP {name} ALL) GENERATE ")));
+    tokens.habit(at, Advice { message: "an aggregate is no operator", rule: AGGREGATE_RULE }, mended)
+}
+
+/// `FOREACH r GENERATE DISTINCT x`. After a GROUP, it is a bag's distinct values that are meant.
+pub fn distinct_rows(tokens: &Tokens) -> Option<Habit> {
+    const MESSAGE: &str = "DISTINCT is an operator of its own";
+
+    let is_item = |&at: &usize| tokens.is(at, &["DISTINCT"]) && tokens.is_after(at, &["GENERATE"]);
+    let at = tokens.all().find(is_item)?;
+    let operator = tokens.operator_around(at);
+
+    if !tokens.is(operator.start, &["FOREACH"]) || Grouping::of_input(tokens, operator.clone()).is_some() {
+        let rule = "it is a line of a FOREACH block: `FOREACH g { d = DISTINCT r.x; GENERATE d; }`";
+        return tokens.habit(at, Advice { message: MESSAGE, rule }, None);
+    }
+
+    let foreach = format!("{} {}", tokens.text(operator.start..at), tokens.text(at + 1..operator.end));
+    let advice = Advice { message: MESSAGE, rule: "GENERATE the fields first, and take the DISTINCT of that relation" };
+    tokens.habit(at, advice, Some(tokens.replacing(operator, &format!("DISTINCT ({foreach})"))))
 }
 
 /// `COUNT(DISTINCT r.x)`.

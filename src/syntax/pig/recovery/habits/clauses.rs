@@ -58,10 +58,7 @@ pub fn comment(tokens: &Tokens) -> Option<Habit> {
 
 /// `AS (id int)`, or `AS (int id)`.
 pub fn type_without_colon(tokens: &Tokens) -> Option<Habit> {
-    let schemas = tokens.all().filter(|&at| tokens.is(at, &["AS"]));
-    let fields = schemas.flat_map(|at| fields_within(tokens, at + 1));
-
-    let (field, name, ty) = fields.into_iter().find_map(|field| {
+    let (field, name, ty) = declared_fields(tokens).into_iter().find_map(|field| {
         let (first, second) = (field.start, field.start + 1);
         let name_first = pig_type(tokens, second..field.end).filter(|_| tokens.is_name(first));
         let type_first = pig_type(tokens, first..second).filter(|_| field.len() == 2 && tokens.is_name(second));
@@ -72,6 +69,25 @@ pub fn type_without_colon(tokens: &Tokens) -> Option<Habit> {
 
     let advice = Advice { message: "a colon goes between a field's name and its type", rule: "a field is `name:type`" };
     tokens.habit(field.start + 1, advice, Some(tokens.replacing(field, &format!("{}:{ty}", tokens.word(name)))))
+}
+
+/// `AS (name:string)`.
+pub fn foreign_type(tokens: &Tokens) -> Option<Habit> {
+    let (written, ty) = declared_fields(tokens).into_iter().find_map(|field| {
+        let written = field.start + 2..field.end;
+        let ty = pig_type(tokens, written.clone()).filter(|_| tokens.is_after(written.start, &[":"]))?;
+        (!tokens.is(written.start, &[ty])).then_some((written, ty))
+    })?;
+
+    let advice = Advice {
+        message: "Pig Latin has another name for this type",
+        rule: "the usual types are int, long, float, double, chararray, bytearray, boolean, datetime",
+    };
+    tokens.habit(written.start, advice, Some(tokens.replacing(written, ty)))
+}
+
+fn declared_fields(tokens: &Tokens) -> Vec<Range<usize>> {
+    tokens.all().filter(|&at| tokens.is(at, &["AS"])).flat_map(|at| fields_within(tokens, at + 1)).collect()
 }
 
 /// The fields of the schema that starts at a token, at every depth.

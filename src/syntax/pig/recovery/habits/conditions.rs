@@ -29,11 +29,34 @@ pub fn pig_type(tokens: &Tokens, written: Range<usize>) -> Option<&'static str> 
     is_whole.then_some(own)
 }
 
+/// `x = NULL` and `x <> NULL`. With their signs mended, they would never be true.
+pub fn null_test(tokens: &Tokens) -> Option<Habit> {
+    let (test, words) = tokens.all().find_map(|at| {
+        let (null, words) = match (tokens.word(at), tokens.word(at + 1)) {
+            ("=", _) if is_comparing(tokens, at) => (at + 1, "IS NULL"),
+            ("<", ">") => (at + 2, "IS NOT NULL"),
+            _ => return None,
+        };
+        let is_alone = tokens.operand_after(null).is_empty();
+        (tokens.is(null, &["NULL"]) && is_alone).then_some((at..null + 1, words))
+    })?;
+
+    let advice = Advice { message: "a test for null is written with IS", rule: "it is `x IS NULL` or `x IS NOT NULL`" };
+    let value = test.start.checked_sub(1)?;
+    let mended = tokens.replacing(value..test.end, &format!("{} {words}", tokens.word(value)));
+    tokens.habit(test.start, advice, Some(mended))
+}
+
+/// Whether an `=` stands in an expression, and not after an alias.
+fn is_comparing(tokens: &Tokens, sign: usize) -> bool {
+    tokens.operator_around(sign + 1).start != sign + 1
+}
+
 /// `=`, `<>`, `&&`, `||` and double quotes. They are mended for the sake of a statement's other habits.
 pub fn foreign_sign(tokens: &Tokens) -> Option<Habit> {
     tokens.all().find_map(|at| {
         let (length, text) = match (tokens.word(at), tokens.word(at + 1)) {
-            ("=", _) if tokens.operator_around(at + 1).start != at + 1 => (1, "==".to_owned()),
+            ("=", _) if is_comparing(tokens, at) => (1, "==".to_owned()),
             ("<", ">") => (2, "!=".to_owned()),
             ("&", "&") => (2, "AND".to_owned()),
             (word, _) if word.starts_with('"') && tokens.is_string(at) => {

@@ -10,10 +10,12 @@ mod aggregates;
 mod clauses;
 mod conditions;
 mod joins;
+mod queries;
 mod tokens;
 
 use std::ops::Range;
 
+pub(in crate::syntax::pig) use clauses::comment_marker;
 use tokens::Tokens;
 
 use crate::syntax::pig::grammar::{self, Rule};
@@ -30,19 +32,23 @@ const MOST_FIXES: usize = 100;
 const RULES: &[fn(&Tokens) -> Option<Habit>] = &[
     clauses::select,
     clauses::comment,
+    conditions::null_test,
     conditions::foreign_sign,
     conditions::like,
     conditions::between,
     conditions::late_not,
     conditions::cast,
     clauses::type_without_colon,
+    clauses::foreign_type,
     clauses::using_after_as,
     joins::join,
     clauses::other_word_for_by,
     clauses::keys_without_parentheses,
     aggregates::having,
     clauses::second_operator,
+    aggregates::distinct_rows,
     aggregates::distinct_argument,
+    aggregates::lone_aggregate,
 ];
 
 /// Something in a statement that another language would accept.
@@ -83,7 +89,7 @@ pub(super) fn explain(script: &Text, range: Range<usize>, refused_at: usize) -> 
     let place = range.start + place.start..range.start + place.end;
     let mistake = Diagnostic::new(script.span(place.clone()), advice.message);
 
-    let Some(rewritten) = rewritten(statement, earlier) else {
+    let Some(rewritten) = rewritten_query(&tokens).or_else(|| rewritten(statement, earlier)) else {
         let is_the_fault = refused_at >= place.start;
         return is_the_fault.then(|| Explanation { mistake: mistake.help(advice.rule), is_complete: false });
     };
@@ -99,11 +105,21 @@ pub(super) fn explain(script: &Text, range: Range<usize>, refused_at: usize) -> 
 /// The error for a comment in the manner of a shell or of Java, if one starts here, and the end of its line.
 pub(super) fn explain_comment(script: &Text, start: usize) -> Option<(Diagnostic, usize)> {
     let rest = &script.as_str()[start..];
-    let marker = clauses::comment_marker(rest)?;
+    let marker = comment_marker(rest)?;
     let line = rest.lines().next().unwrap_or_default();
 
     let mistake = Diagnostic::new(script.span(start..start + marker.len()), clauses::COMMENT.message);
     Some((mistake.help(format!("write:\n  --{}", &line[marker.len()..])), start + line.len()))
+}
+
+fn rewritten_query(tokens: &Tokens) -> Option<String> {
+    let mut lines: Vec<String> = Vec::new();
+
+    for step in queries::as_steps(tokens)? {
+        // A step's rules look at how its input was made, which the line before it tells.
+        lines.push(rewritten(&step, lines.last().map_or(tokens.earlier, String::as_str))?);
+    }
+    Some(lines.join("\n"))
 }
 
 fn rewritten(statement: &str, earlier: &str) -> Option<String> {
