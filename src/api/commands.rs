@@ -1,6 +1,7 @@
 //! Grunt's commands, other than those on files.
 
 mod chart;
+pub(super) mod illustration;
 pub(super) mod screen;
 mod show;
 mod subject;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 
+use super::commands::illustration::Screen;
 use super::commands::{named, unquoted};
 use super::{Failure, Mode, Session, in_script};
 use crate::logical::{NodeId, Plan};
@@ -152,16 +153,22 @@ impl Session {
 
     fn illustrate_outputs(&mut self, request: &Request, outputs: &[NodeId]) -> Result<()> {
         let relations: Vec<NodeId> = outputs.iter().map(|&output| self.plan.nodes[output].inputs[0]).collect();
-        let mut illustration = self.illustration(&relations)?;
-        if let Some(error) = illustration.unread.pop() {
-            return Err(error);
-        }
+        let screen = Screen { width: if request.out.is_none() { self.screen_width() } else { None } };
 
-        self.deliver(request, "illustration.txt", &format!("{illustration}\n"))
+        let text =
+            self.with_illustration(&relations, |mut illustration| match illustration.tracer.unread.pop_last() {
+                Some((_, error)) => Err(error),
+                None => Ok(illustration.to_text(&screen)),
+            })?;
+        self.deliver(request, "illustration.txt", &text)
     }
 
-    /// Follows a few rows through `nodes` and all that they read.
-    pub(super) fn illustration(&self, nodes: &[NodeId]) -> Result<Illustration> {
+    /// Follows a few rows through `nodes` and all that they read, and gives the result to `work`.
+    pub(super) fn with_illustration<T>(
+        &self,
+        nodes: &[NodeId],
+        work: impl FnOnce(Illustration) -> Result<T>,
+    ) -> Result<T> {
         let mut plan = self.plan_for(nodes)?;
         self.expand_tables(&mut plan, &mut Vec::new())?;
 
@@ -176,6 +183,7 @@ impl Session {
         let runs_commands = self.gate().allows(Purpose::Command);
         let tracer = Tracer::new(&plan, unread, &self.registry, self.settings()?, runs_commands);
         let illustration = Illustration::new(tracer, &self.sources, self.properties.effort()?);
-        self.check_cancelled().and(Ok(illustration))
+        self.check_cancelled()?;
+        work(illustration)
     }
 }

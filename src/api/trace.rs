@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::{Error, Session};
 use crate::logical::{NodeId, Operator, Plan};
 use crate::permissions::Purpose;
-use crate::teach::trace_page;
+use crate::physical::Explanation;
+use crate::teach::{Job, trace_page};
 
 const EXCUSE: &str = "A trace runs no STORE and no command, so run the script first if it makes this input.";
 
@@ -37,14 +40,34 @@ impl Session {
         }
 
         let steps: Vec<NodeId> = (0..self.plan.nodes.len()).filter(|&id| self.plan.is_step(id)).collect();
-        let illustration = self.illustration(&steps).map_err(|error| self.error(error.into()))?;
-        remarks.extend(illustration.unread.iter().map(|error| format!("No rows were loaded: {error:#}.")));
-        if has_excuse && !illustration.unread.is_empty() {
-            remarks.push(EXCUSE.to_owned());
-        }
-
         let title = script.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Trace { page: trace_page(&title, &illustration, &self.sources, &remarks), remarks })
+
+        let page = self.with_illustration(&steps, |illustration| {
+            let unread = &illustration.tracer.unread;
+            remarks.extend(unread.values().map(|error| format!("No rows were loaded: {error:#}.")));
+            if has_excuse && !unread.is_empty() {
+                remarks.push(EXCUSE.to_owned());
+            }
+
+            Ok(trace_page(&title, &illustration, &self.jobs(&steps)?, &remarks))
+        });
+        Ok(Trace { page: page.map_err(|error| self.error(error.into()))?, remarks })
+    }
+
+    /// The jobs that compute `steps`, each planned as EXPLAIN would plan it.
+    fn jobs(&self, steps: &[NodeId]) -> Result<Vec<Job>> {
+        let options = self.properties.optimizer_options()?;
+
+        let explain = |mut plan: Plan| {
+            // An input that is missing is reported with its step.
+            let _ = self.find_inputs(&mut plan);
+            Explanation::new(plan, &options, true)
+        };
+        let keeps_alias = |step: usize| {
+            let alias = self.plan.nodes[steps[step]].alias.as_ref();
+            alias.and_then(|alias| self.aliases.relations.get(alias)).is_some_and(|named| named.node == steps[step])
+        };
+        Ok(Job::all(self.plan_for(steps)?, explain, keeps_alias))
     }
 
     /// The page for the steps that lead to a relation that a Python program holds.

@@ -29,7 +29,7 @@ pub fn apply(plan: &mut Plan) {
 }
 
 /// The nodes whose expressions read a GROUP's rows, nearest first, if the rows go no further than those.
-pub(super) fn readers(plan: &Plan, group: NodeId, consumers: &[Vec<NodeId>]) -> Option<Vec<NodeId>> {
+pub fn readers(plan: &Plan, group: NodeId, consumers: &[Vec<NodeId>]) -> Option<Vec<NodeId>> {
     let mut found = consumers[group].clone();
     let mut next = 0;
 

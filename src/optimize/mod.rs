@@ -19,6 +19,7 @@ mod subtotals;
 mod top_n;
 mod unnest_order;
 
+pub use combine::readers as group_readers;
 pub use partitions::{conditions_on_rows, weakened};
 pub use prune::{Needs, prune};
 

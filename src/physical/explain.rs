@@ -20,8 +20,8 @@ pub struct Measure {
 
 pub struct Explanation {
     written: logical::Plan,
-    changes: Vec<Change>,
-    plan: Plan,
+    pub changes: Vec<Change>,
+    pub plan: Plan,
     /// One for each node of `plan`.
     descriptions: Vec<String>,
     /// Each with a measure for its source and then for each edge, or with none if it has not run.
@@ -31,18 +31,52 @@ pub struct Explanation {
 }
 
 /// What one rule did.
-struct Change {
-    title: String,
+pub struct Change {
+    pub rule: &'static str,
+    pub effect: &'static str,
     /// The nodes that it changed or added, as it left them.
     nodes: Vec<String>,
 }
 
+impl Change {
+    fn title(&self) -> String {
+        format!("{} {}", self.rule, self.effect)
+    }
+}
+
+/// What happens to rows at an operator in a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PassPhase {
+    Read,
+    Map,
+    Combine,
+    Shuffle,
+    Reduce,
+    Hold,
+    Write,
+}
+
+impl PassPhase {
+    pub fn word(self) -> &'static str {
+        match self {
+            PassPhase::Read => "read",
+            PassPhase::Map => "map",
+            PassPhase::Combine => "combine",
+            PassPhase::Shuffle => "shuffle",
+            PassPhase::Reduce => "reduce",
+            PassPhase::Hold => "hold",
+            PassPhase::Write => "write",
+        }
+    }
+}
+
 /// An operator's part in a pass.
-struct Line {
-    phase: &'static str,
-    node: NodeId,
-    from: Option<NodeId>,
-    is_sink: bool,
+pub struct Line {
+    pub phase: PassPhase,
+    pub node: NodeId,
+    /// `None` for the pass's source.
+    pub from: Option<NodeId>,
+    pub is_sink: bool,
     measure: Option<String>,
 }
 
@@ -56,7 +90,7 @@ impl Explanation {
             let after: Vec<String> = (0..plan.nodes.len()).map(|id| describe::fully(plan, id)).collect();
             let nodes: Vec<String> = after.iter().filter(|&line| !before.contains(line)).cloned().collect();
             if let Some(rule) = rule.filter(|_| !nodes.is_empty()) {
-                changes.push(Change { title: format!("{} {}", rule.name, rule.effect), nodes });
+                changes.push(Change { rule: rule.name, effect: rule.effect, nodes });
             }
             before = HashSet::from_iter(after);
         });
@@ -98,19 +132,20 @@ impl Explanation {
         Some(node.schema.as_ref().map_or("no schema".to_owned(), |schema| format!("{{{schema}}}")))
     }
 
-    fn lines(&self, pass: &Pass, measures: &[Measure]) -> Vec<Line> {
+    /// The pass's source, and then a line for each of its edges.
+    pub fn lines(&self, pass: &Pass, measures: &[Measure]) -> Vec<Line> {
         let is_reducing = is_shuffled(&self.plan.nodes[pass.source].operator);
         let phase = |edge: &Edge| match &self.plan.nodes[edge.to].operator {
-            _ if !edge.is_sink && is_reducing => "reduce",
-            _ if !edge.is_sink => "map",
-            Operator::Aggregate { .. } => "combine",
-            operator if is_shuffled(operator) => "shuffle",
-            operator if operator.is_output() => "write",
-            _ => "hold",
+            _ if !edge.is_sink && is_reducing => PassPhase::Reduce,
+            _ if !edge.is_sink => PassPhase::Map,
+            Operator::Aggregate { .. } => PassPhase::Combine,
+            operator if is_shuffled(operator) => PassPhase::Shuffle,
+            operator if operator.is_output() => PassPhase::Write,
+            _ => PassPhase::Hold,
         };
 
         let mut measures = measures.iter().map(Measure::described);
-        let first_phase = if is_reducing { "reduce" } else { "read" };
+        let first_phase = if is_reducing { PassPhase::Reduce } else { PassPhase::Read };
         let source =
             Line { phase: first_phase, node: pass.source, from: None, is_sink: false, measure: measures.next() };
 
@@ -147,7 +182,7 @@ impl Explanation {
         }
 
         for change in &self.changes {
-            text.push(format!("  {}", change.title));
+            text.push(format!("  {}", change.title()));
             if !self.is_brief {
                 text.extend(change.nodes.iter().map(|node| format!("      {node}")));
             }
@@ -164,9 +199,9 @@ impl Explanation {
             for Line { phase, node, from, measure, .. } in self.lines(pass, measures) {
                 let from = from.map_or(String::new(), |from| format!(" <- #{from}"));
                 let measure = measure.map_or(String::new(), |measure| format!("  [{measure}]"));
-                text.push(format!("  {phase:8} #{node} {}{from}{measure}", self.descriptions[node]));
+                text.push(format!("  {:8} #{node} {}{from}{measure}", phase.word(), self.descriptions[node]));
 
-                if phase == "combine" {
+                if phase == PassPhase::Combine {
                     text.push(format!("  shuffle  #{node} each worker's partial results"));
                 }
             }
@@ -175,7 +210,7 @@ impl Explanation {
     }
 
     pub fn to_dot(&self) -> String {
-        let rules = self.changes.iter().map(|change| change.title.clone());
+        let rules = self.changes.iter().map(Change::title);
         let note = label(std::iter::once("optimizer".to_owned()).chain(rules));
 
         let mut dot = vec!["digraph plan {".to_owned(), "  node [shape=box];".to_owned()];
@@ -211,7 +246,7 @@ impl Explanation {
             dot.push(format!("  subgraph cluster_pass{number} {{\n    label=\"pass {number}\";"));
 
             for Line { phase, node, from, is_sink, measure } in self.lines(pass, measures) {
-                let text = label([phase.to_owned(), self.descriptions[node].clone()].into_iter().chain(measure));
+                let text = label([phase.word().to_owned(), self.descriptions[node].clone()].into_iter().chain(measure));
                 dot.push(format!("    pass{number}_{node} [label={text}];"));
                 dot.extend(from.map(|from| format!("    pass{number}_{from} -> pass{number}_{node};")));
 
@@ -235,7 +270,7 @@ impl Measure {
     }
 }
 
-fn is_shuffled(operator: &Operator) -> bool {
+pub fn is_shuffled(operator: &Operator) -> bool {
     matches!(operator, Operator::Group { .. } | Operator::Aggregate { .. } | Operator::Join(_) | Operator::Order(_))
 }
 

@@ -7,7 +7,7 @@ mod materialize;
 mod passes;
 mod pipes;
 
-pub use explain::{Explanation, Measure};
+pub use explain::{Explanation, Measure, PassPhase, is_shuffled};
 use load_conditions::load_conditions;
 pub use passes::{Edge, Pass, Schedule};
 use serde::{Deserialize, Serialize};

@@ -3,6 +3,7 @@
 mod bound_value;
 mod diagnostic;
 mod empty_parameter;
+mod expansions;
 mod mistakes;
 mod need;
 pub mod pig;
@@ -14,6 +15,7 @@ mod text;
 pub use bound_value::{BoundValue, Surroundings};
 pub use diagnostic::{Diagnostic, Located, closest_name};
 pub use empty_parameter::EmptyParameter;
+pub use expansions::{CallSite, ExpandedStatement};
 pub use mistakes::Mistakes;
 pub use need::{Need, NeedKind, has_stand_in, stand_in_for, without_stand_ins};
 pub use secrets::without_secrets;

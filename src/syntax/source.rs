@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{ExpandedStatement, Text};
 
 /// Of a script, before or after its parameters are filled in.
 pub(super) const MAX_SCRIPT_BYTES: usize = 32 << 20;
@@ -28,8 +28,9 @@ impl Span {
         if self.file == last.file && last.end >= self.start { Span { end: last.end, ..self } } else { self }
     }
 
-    pub fn contains(self, other: Span) -> bool {
-        self.file == other.file && self.start <= other.start && other.end <= self.end
+    /// Whether all of `inner` is within this span.
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
     }
 
     /// The part of this span between two distances from its start, as far as it reaches.
@@ -44,6 +45,8 @@ pub struct Sources {
     /// Names and texts, by their numbers. No number is used twice.
     files: BTreeMap<u32, (String, String)>,
     last_number: u32,
+    /// The statements that macro calls in these files have given, in order.
+    pub expanded: Vec<ExpandedStatement>,
 }
 
 impl Sources {
@@ -58,6 +61,7 @@ impl Sources {
     pub fn retain(&mut self, spans: impl IntoIterator<Item = Span>) {
         let kept: HashSet<u32> = spans.into_iter().map(|span| span.file).collect();
         self.files.retain(|number, _| kept.contains(number));
+        self.expanded.retain(|statement| statement.call.chain().all(|call| kept.contains(&call.span.file)));
     }
 
     /// The name and text of the span's file, and the span's place in that text.

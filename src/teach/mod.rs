@@ -9,6 +9,7 @@
 
 mod findings;
 mod junit;
+mod keywords;
 mod lesson;
 mod lineage;
 mod page;
@@ -22,9 +23,9 @@ mod tables;
 pub use junit::{TestFailure, Verdict, junit_report};
 pub use lesson::{ANSWER, Course, Lesson, LikelyMistake, Section};
 pub use lineage::Tracer;
-pub use page::trace_page;
+pub use page::{Job, trace_page};
 pub use rows_text::difference;
 pub use sample::Effort;
 pub use script_test::ScriptTest;
 pub use steps::Illustration;
-pub use tables::table;
+pub use tables::{Layout, cell_lines, table};

@@ -1,7 +1,5 @@
 //! Rows as tables for a terminal, for `show` and ILLUSTRATE.
 
-use std::fmt;
-
 use super::steps::{Illustration, Step};
 use crate::syntax::shortened;
 use crate::types::{Schema, Value};
@@ -21,7 +19,7 @@ pub fn table(schema: Option<&Schema>, rows: &[Vec<Value>]) -> String {
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED);
     table.set_header((0..width).map(|index| heading(schema, index)));
-    table.add_rows(rows.iter().map(|row| row.iter().map(cell)));
+    table.add_rows(rows.iter().map(|row| row.iter().map(|value| cell_lines(value).join("\n"))));
     table.to_string()
 }
 
@@ -35,16 +33,17 @@ fn heading(schema: Option<&Schema>, index: usize) -> String {
     format!("{name}\n{}", field.ty.name())
 }
 
-fn cell(value: &Value) -> String {
+/// A value as a cell shows it. Only a bag has several lines.
+pub fn cell_lines(value: &Value) -> Vec<String> {
     match value {
-        Value::Null => "null".to_owned(),
-        Value::Bag(tuples) if !tuples.is_empty() => bag_cell(tuples),
-        _ => shortened(&value.to_string()),
+        Value::Null => vec!["null".to_owned()],
+        Value::Bag(tuples) if !tuples.is_empty() => bag_text(tuples).lines().map(str::to_owned).collect(),
+        _ => vec![shortened(&value.to_string())],
     }
 }
 
 /// A bag in braces, with a line for each of its first tuples.
-fn bag_cell(tuples: &[Vec<Value>]) -> String {
+fn bag_text(tuples: &[Vec<Value>]) -> String {
     let mut lines = Vec::new();
     for tuple in tuples.iter().take(MOST_TUPLES) {
         lines.push(shortened(&Value::Tuple(tuple.clone()).to_string()));
@@ -56,45 +55,51 @@ fn bag_cell(tuples: &[Vec<Value>]) -> String {
     format!("{{{}}}", lines.join(",\n "))
 }
 
-/// What ILLUSTRATE prints.
-impl fmt::Display for Illustration {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+/// How ILLUSTRATE's text is set out.
+pub trait Layout {
+    fn table(&self, schema: Option<&Schema>, rows: &[Vec<Value>]) -> String;
+    fn title(&self, text: &str) -> String;
+    fn sentence(&self, text: &str) -> String;
+}
+
+impl Illustration<'_> {
+    /// What ILLUSTRATE prints.
+    pub fn to_text(&self, layout: &impl Layout) -> String {
+        let mut lines = Vec::new();
+
         for step in &self.steps {
-            write_title(f, step)?;
-            write_rows(f, step)?;
-            for note in &step.notes {
-                writeln!(f, "• {note}")?;
-            }
-            writeln!(f)?;
+            lines.push(layout.title(&title(step)));
+            lines.extend(first_rows(step, layout));
+            lines.extend(step.notes.iter().map(|note| layout.sentence(&format!("• {note}"))));
+            lines.push(String::new());
         }
-        f.write_str(&self.summary)
+
+        lines.push(layout.sentence(&self.summary));
+        lines.join("\n") + "\n"
     }
 }
 
-/// Writes a line such as `heavy = FILTER: {name: chararray}`.
-fn write_title(f: &mut fmt::Formatter, step: &Step) -> fmt::Result {
-    if let Some(alias) = &step.alias {
-        write!(f, "{alias} = ")?;
-    }
-
+/// A line such as `heavy = FILTER: {name: chararray}`.
+fn title(step: &Step) -> String {
+    let assignment = step.alias.as_ref().map_or(String::new(), |alias| format!("{alias} = "));
     match &step.schema {
-        Some(schema) => writeln!(f, "{}: {{{schema}}}", step.keyword),
-        None => writeln!(f, "{}: no schema", step.keyword),
+        Some(schema) => format!("{assignment}{}: {{{schema}}}", step.keyword),
+        None => format!("{assignment}{}: no schema", step.keyword),
     }
 }
 
-/// Writes a table of the step's first rows, and how many more it has.
-fn write_rows(f: &mut fmt::Formatter, step: &Step) -> fmt::Result {
+/// A table of the step's first rows, and how many more it has.
+fn first_rows(step: &Step, layout: &impl Layout) -> Vec<String> {
     if step.rows.is_empty() {
-        return writeln!(f, "no rows");
+        return vec!["no rows".to_owned()];
     }
 
     let shown_count = step.rows.len().min(MOST_ROWS);
     let rows: Vec<Vec<Value>> = (0..shown_count).map(|row| step.rows.row(row)).collect();
-    writeln!(f, "{}", table(step.schema.as_ref(), &rows))?;
 
-    if step.row_count > shown_count {
-        writeln!(f, "and {} more", step.row_count - shown_count)?;
+    let mut parts = vec![layout.table(step.schema.as_ref(), &rows)];
+    if step.rows.len() > shown_count {
+        parts.push(format!("and {} more", step.rows.len() - shown_count));
     }
-    Ok(())
+    parts
 }

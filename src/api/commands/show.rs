@@ -34,7 +34,7 @@ impl Session {
         let rows = result.first_values(count)?;
 
         self.print(match self.screen_width() {
-            Some(width) => table::draw(&columns_of(result.schema(), &rows, width), Style::Boxed, width),
+            Some(width) => table::draw(&columns_of(result.schema(), &rows, width, Cell::of), Style::Boxed, width),
             None => crate::teach::table(result.schema(), &rows),
         })?;
         if result.row_count() > count {
@@ -77,13 +77,18 @@ fn wanted_rows(words: &[Quoted]) -> Result<usize> {
 }
 
 /// With no schema, the widest row sets the number of columns.
-fn columns_of(schema: Option<&Schema>, rows: &[Vec<Value>], width: usize) -> Vec<Column> {
+pub(super) fn columns_of(
+    schema: Option<&Schema>,
+    rows: &[Vec<Value>],
+    width: usize,
+    cell_of: fn(&Value, usize) -> Cell,
+) -> Vec<Column> {
     let count = schema.map_or_else(|| rows.iter().map(Vec::len).max().unwrap_or(1), |schema| schema.len());
 
     let column = |at: usize| {
         let field = schema.map(|schema| &schema[at]);
         let name = field.and_then(|field| field.name.clone()).unwrap_or_else(|| format!("${at}"));
-        let cell = |row: &Vec<Value>| row.get(at).map_or_else(|| Cell::text("", width), |value| Cell::of(value, width));
+        let cell = |row: &Vec<Value>| row.get(at).map_or_else(|| Cell::text("", width), |value| cell_of(value, width));
 
         Column {
             heading: [printable(&name, width)].into_iter().chain(field.map(|field| field.ty.name().into())).collect(),

@@ -21,6 +21,7 @@ pub enum Style {
 }
 
 pub struct Cell {
+    /// It may have several lines.
     pub text: String,
     /// It is cut only if it is wider than the screen. The start of a number alone would mislead.
     pub stays_whole: bool,
@@ -86,7 +87,12 @@ struct Measured<'c> {
 impl<'c> Measured<'c> {
     fn new(column: &'c Column, style: Style, room: usize) -> Measured<'c> {
         let texts = column.heading.iter().chain(column.cells.iter().map(|cell| &cell.text));
-        let whole = texts.map(|text| text.width()).max().unwrap_or(0).clamp(1, room - style.gap());
+        let whole = texts
+            .flat_map(|text| text.lines())
+            .map(|text| text.width())
+            .max()
+            .unwrap_or(0)
+            .clamp(1, room - style.gap());
 
         let uncut = column.cells.iter().filter(|cell| cell.stays_whole).map(|cell| cell.text.width());
         let least = uncut.fold(style.shortest_text(), usize::max).min(whole);
@@ -134,12 +140,12 @@ fn draw_part(columns: &[Measured], style: Style, room: usize) -> String {
         Style::Plain => presets::NOTHING,
     });
 
-    let heading = |own: &Measured| {
-        Vec::from_iter(own.column.heading.iter().map(|line| cut(line, own.width_when_cut_at(limit)))).join("\n")
+    let cut_lines = |own: &Measured, text: &str| {
+        Vec::from_iter(text.split('\n').map(|line| cut(line, own.width_when_cut_at(limit)))).join("\n")
     };
-    table.set_header(columns.iter().map(heading));
+    table.set_header(columns.iter().map(|own| cut_lines(own, &own.column.heading.join("\n"))));
     for row in 0..columns[0].column.cells.len() {
-        table.add_row(columns.iter().map(|own| cut(&own.column.cells[row].text, own.width_when_cut_at(limit))));
+        table.add_row(columns.iter().map(|own| cut_lines(own, &own.column.cells[row].text)));
     }
 
     for (drawn, own) in table.column_iter_mut().zip(columns) {

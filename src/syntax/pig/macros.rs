@@ -14,7 +14,7 @@ use super::spelling::{AGGREGATE_RULE, AGGREGATES};
 use super::tree::MacroCall;
 use super::{Parameters, parser};
 use crate::syntax::source::MAX_SCRIPT_BYTES;
-use crate::syntax::{Diagnostic, Located, Mistakes, NeedKind, Sources, Span, Text, read_text_file, stand_in_for};
+use crate::syntax::{CallSite, Diagnostic, ExpandedStatement, Located, Mistakes, NeedKind, Sources, Span, Text, read_text_file, stand_in_for};
 
 /// Of calls within calls, and of IMPORTs within imported files.
 const MAX_DEPTH: usize = 100;
@@ -83,6 +83,7 @@ impl Macros {
             report: &mut report,
             broken: BrokenMacros::default(),
             calls: Vec::new(),
+            call_site: None,
             expanded_bytes: 0,
             import_depth: 0,
             imported_bytes: 0,
@@ -106,6 +107,8 @@ struct Expansion<'a> {
     broken: BrokenMacros,
     /// The macros whose bodies are being expanded, outermost first.
     calls: Vec<MacroCall>,
+    /// Where the innermost of them is called.
+    call_site: Option<Arc<CallSite>>,
     expanded_bytes: usize,
     import_depth: usize,
     imported_bytes: usize,
@@ -129,11 +132,22 @@ impl Expansion<'_> {
 
         for statement in rest {
             let StatementKind::CallMacro { results, name, arguments } = statement.kind else {
+                self.note_origin(&statement);
                 out.push(statement);
                 continue;
             };
 
+            let outer = self.call_site.take();
+            let site = CallSite {
+                name: name.text.clone(),
+                span: statement.span,
+                results: results.clone(),
+                outer: outer.clone(),
+            };
+            self.call_site = Some(Arc::new(site));
             let unassigned = self.call(&name, &arguments, results, out);
+            self.call_site = outer;
+
             if let Some(aliases) = unassigned {
                 let kind = StatementKind::Invalid(Invalid { aliases, ..Invalid::default() });
                 out.push(Statement { kind, span: statement.span });
@@ -166,6 +180,14 @@ impl Expansion<'_> {
         let mut statements = Vec::new();
         self.call(&definition.name, &arguments, results.collect(), &mut statements);
         statements
+    }
+
+    /// Records the call that a statement comes from, if it is of a macro's body.
+    fn note_origin(&mut self, statement: &Statement) {
+        if let Some(call) = self.call_site.clone() {
+            let aliases = statement.assigned().into_iter().cloned().collect();
+            self.sources.expanded.push(ExpandedStatement { span: statement.span, aliases, call });
+        }
     }
 
     /// Defines the macros among `statements` and in the files that they import, and adds all else to `rest`.

@@ -25,6 +25,12 @@ pub enum Case {
     DroppedRow,
     /// Several rows become one, or one becomes several.
     Several,
+    /// A GROUP has two groups of several rows.
+    SeveralTwice,
+    /// A group has at least three rows, which is what it takes to show a worker combining some and another the rest.
+    LargeGroup,
+    /// Two groups differ in this field of a key that has several.
+    KeyVaries { field: usize },
     /// A FILTER's condition is neither true nor false.
     NullCondition,
     /// A JOIN finds no match for a row of this input, or a COGROUP has an empty bag for it.

@@ -5,6 +5,7 @@ use crate::batch::{Batch, Column};
 use crate::expr::{Expr, Item, Shape};
 use crate::functions::Effect;
 use crate::logical::{Join, LEFT, Operator, RIGHT};
+use crate::teach::keywords::written_keyword;
 use crate::teach::lineage::{Parent, RowId};
 use crate::teach::shuffle_keys::{key_at, key_has_null, shuffle_keys};
 use crate::types::Value;
@@ -33,6 +34,7 @@ impl Inspector<'_> {
             }
             Operator::Group { .. } => {
                 self.find_merged_rows();
+                self.find_reasons_to_group(&key_exprs);
                 self.find_key_of_every_input();
                 self.find_null_group();
                 for input in 0..self.node.inputs.len() {
@@ -68,9 +70,12 @@ impl Inspector<'_> {
         let Some(row) = first_null(&self.evaluate_one(condition)) else { return };
 
         let shown = self.input_row_text(row);
-        let sentence = format!(
-            "The condition is null for {shown}, so the row is left out. NOT of the condition would leave it out too."
-        );
+        let sentence = match written_keyword(self.trial.plan, self.sources, self.id) {
+            "SPLIT" => format!("The condition is null for {shown}, so the row does not take this branch."),
+            _ => format!(
+                "The condition is null for {shown}, so the row is left out. NOT of the condition would leave it out too."
+            ),
+        };
         self.explain(Case::NullCondition, self.input_row(0, row), sentence);
     }
 
@@ -105,6 +110,35 @@ impl Inspector<'_> {
         let has_two_of_one_input = |parents: &[Parent]| parents.windows(2).any(|pair| pair[0].input == pair[1].input);
         if let Some(row) = self.first_row_whose_parents(has_two_of_one_input) {
             self.add(Case::Several, vec![row]);
+        }
+    }
+
+    /// What shows why one groups: several groups of several rows, whose keys differ in each of their fields.
+    fn find_reasons_to_group(&mut self, key_exprs: &[Vec<Expr>]) {
+        let [key_fields] = key_exprs else { return };
+        let groups: Vec<RowId> = (0..self.trial.row_count(self.id)).map(|row| self.output_row(row)).collect();
+        let size = |group: &RowId| self.trial.parents_by_input(*group).len();
+
+        let of_several: Vec<RowId> = groups.iter().copied().filter(|group| size(group) > 1).take(2).collect();
+        let large = groups.iter().copied().find(|group| size(group) > 2);
+        if of_several.len() == 2 {
+            self.add(Case::SeveralTwice, of_several);
+        }
+        // GROUP ALL has one group whatever the sample is, so more rows would show nothing new.
+        if let Some(large) = large.filter(|_| key_fields.iter().any(Expr::reads_row)) {
+            self.add(Case::LargeGroup, vec![large]);
+        }
+
+        if key_fields.len() < 2 || groups.is_empty() {
+            return;
+        }
+        let keys = self.trial.nodes[self.id].rows.field(0).as_rows();
+        for field in 0..key_fields.len() {
+            let values = keys.field(field);
+            let first = values.value(0);
+            if let Some(other) = (1..values.len()).find(|&row| values.value(row) != first) {
+                self.add(Case::KeyVaries { field }, vec![groups[0], groups[other]]);
+            }
         }
     }
 

@@ -124,14 +124,20 @@ impl<'a> Tracer<'a> {
 
     /// Evaluates `exprs` on the rows of one of a node's inputs, and gives a column for each expression.
     pub fn evaluate(&self, trial: &Trial, id: NodeId, input: usize, exprs: &[Expr]) -> Result<Batch> {
-        let row_count = trial.input_rows(id, input).len();
+        let source = self.plan.nodes[id].inputs[input];
+        self.evaluate_rows(trial, source, trial.nodes[source].rows.clone(), exprs)
+    }
+
+    /// Evaluates `exprs` on any rows that have the schema of the node `source`.
+    pub fn evaluate_rows(&self, trial: &Trial, source: NodeId, rows: Batch, exprs: &[Expr]) -> Result<Batch> {
+        let row_count = rows.len();
         if row_count == 0 || exprs.is_empty() {
             return Ok(Batch::new(row_count, vec![Column::null(row_count); exprs.len()]));
         }
 
-        let node = &self.plan.nodes[id];
+        let node = &self.plan.nodes[source];
         let projection = Node::new(Operator::project(exprs.to_vec()), Vec::new(), None, node.span);
-        let rows = InputRows::of(trial, node.inputs[input]);
+        let rows = InputRows { rows, schema: node.schema.clone() };
 
         let (values, _) = self.run_alone(trial, projection, vec![rows])?;
         Ok(values)

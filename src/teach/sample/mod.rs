@@ -7,10 +7,11 @@ mod chooser;
 mod partners;
 mod pool;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::lineage::{Tracer, Trial};
-use crate::batch::Batch;
+use crate::logical::NodeId;
 use crate::syntax::Sources;
 
 /// How much work goes into a sample.
@@ -26,10 +27,14 @@ pub struct Effort {
 pub struct Sample<'a> {
     /// The plan, run on the chosen rows.
     pub trial: Trial<'a>,
+    /// The number of rows that were chosen.
+    pub chosen_rows: usize,
     /// The number of rows that were read to choose from.
     pub pool_rows: usize,
     /// Whether those were all the rows of the input.
     pub has_read_all: bool,
+    /// The LOADs of which some rows were left out.
+    pub partial_loads: BTreeSet<NodeId>,
 }
 
 /// Chooses rows for a plan that has at least one node. A LOAD that cannot be read is added to `tracer.unread`.
@@ -40,9 +45,18 @@ pub fn choose<'a>(tracer: &mut Tracer<'a>, sources: &Sources, effort: Effort) ->
     tracer.repeat_draws_of(&pooled.trial);
 
     let chosen = chooser::choose_rows(tracer, sources, &pooled, effort.whole_rows, deadline);
+    let trial = tracer.trial(&pooled.pools, &chosen);
+
+    // Rows that are part of the plan have a pool too, and are no input.
+    let loads: Vec<NodeId> = pooled.pools.keys().copied().filter(|&id| tracer.plan.load(id).is_some()).collect();
+    let is_partial =
+        |load: &NodeId| pooled.unfinished.contains(load) || trial.row_count(*load) < pooled.pools[load].len();
+
     Sample {
-        trial: tracer.trial(&pooled.pools, &chosen),
-        pool_rows: pooled.pools.values().map(Batch::len).sum(),
-        has_read_all: pooled.has_read_all,
+        chosen_rows: loads.iter().map(|&load| trial.row_count(load)).sum(),
+        pool_rows: loads.iter().map(|load| pooled.pools[load].len()).sum(),
+        has_read_all: pooled.unfinished.is_empty(),
+        partial_loads: loads.iter().copied().filter(is_partial).collect(),
+        trial,
     }
 }

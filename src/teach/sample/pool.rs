@@ -1,6 +1,6 @@
 //! Reads the pools: for each LOAD, the rows that a sample is chosen from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -25,8 +25,8 @@ const LINEAGE_BYTES_PER_ROW: usize = 64;
 pub struct Pooled<'a> {
     pub pools: Pools,
     pub trial: Trial<'a>,
-    /// Whether the pools hold all the rows of the input.
-    pub has_read_all: bool,
+    /// The LOADs that have more rows than their pools do.
+    pub unfinished: BTreeSet<NodeId>,
 }
 
 /// Reads ever larger pools, until they show each step at work, hold all of the input, or would cost too much.
@@ -40,7 +40,7 @@ pub fn read_enough<'a>(tracer: &mut Tracer<'a>, effort: Effort) -> Pooled<'a> {
     loop {
         let started = Instant::now();
         let pooled = read_and_run(tracer, size, places);
-        if pooled.has_read_all || shows_each_step(&pooled.trial) {
+        if pooled.unfinished.is_empty() || shows_each_step(&pooled.trial) {
             return pooled;
         }
 
@@ -68,12 +68,14 @@ fn read_and_run<'a>(tracer: &mut Tracer<'a>, size: usize, places: usize) -> Pool
     let loads = (0..plan.nodes.len()).filter(|&id| plan.nodes[id].inputs.is_empty());
 
     let mut pools = Pools::new();
-    let mut has_read_all = true;
+    let mut unfinished = BTreeSet::new();
     for load in loads {
         match read_pool(tracer, load, size, places) {
             Ok((rows, is_all)) => {
                 pools.insert(load, rows);
-                has_read_all &= is_all;
+                if !is_all {
+                    unfinished.insert(load);
+                }
             }
             Err(error) => {
                 pools.insert(load, Batch::new(0, Vec::new()));
@@ -83,7 +85,7 @@ fn read_and_run<'a>(tracer: &mut Tracer<'a>, size: usize, places: usize) -> Pool
     }
 
     let trial = tracer.trial(&pools, &all_rows(&pools));
-    Pooled { pools, trial, has_read_all }
+    Pooled { pools, trial, unfinished }
 }
 
 /// About `size` rows of a LOAD, from up to `places` places in its input, and whether they are all that it has.

@@ -64,3 +64,14 @@ fn it_stores_nothing() {
     assert!(!sandbox.path("out").exists());
     sandbox.run("a = LOAD 'absent'; ILLUSTRATE a;").fails_with(&["absent"]);
 }
+
+#[test]
+fn it_fits_the_terminal_and_keeps_a_line_for_each_tuple_of_a_bag() {
+    let script = "homes = JOIN pigs BY farm, farms BY id; by_region = GROUP homes BY region; ILLUSTRATE by_region;";
+    let output = with_pigs().run_with(&["-Dpig.display.width=60"], &format!("{PIGS}{script}")).output();
+
+    assert_eq!(output.lines().find(|line| line.chars().count() > 60), None);
+    for text in ["farms::region", "{(Apple,1,3,112,1,Oak Hill,north),", "  (Bramble,1,1,64,1,Oak Hill,north),"] {
+        assert!(output.contains(text), "`{text}` is not in:\n{output}");
+    }
+}

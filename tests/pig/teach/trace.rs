@@ -1,105 +1,113 @@
-//! The rows in a trace are those that its steps produce. `tests/browser` tests the page itself.
+//! All that a trace says is true: its rows are DUMP's, and its passes are EXPLAIN's. `tests/browser` tests the drawing.
 
-use serde_json::Value as Json;
+mod against_explain;
+mod against_rows;
+mod examples;
+mod page;
 
+use self::against_explain::MARK;
+use self::page::{Page, Step, claim, joined};
 use super::{PIGS, with_pigs};
-use crate::cases::{all_cases, canonical};
+use crate::cases::{Case, all_cases, canonical};
 use crate::sandbox::{Sandbox, files_under};
 
-fn steps_of(sandbox: &Sandbox, options: &[&str]) -> Vec<Json> {
-    sandbox.pig(&[&["trace", "script.pig", "-o", "page.html"], options].concat()).output();
-    let page = sandbox.read("page.html");
-    let (json, _) = page.split_once("id=\"trace\">").unwrap().1.split_once("</script>").unwrap();
-    serde_json::from_str::<Json>(json).unwrap()["steps"].as_array().unwrap().clone()
-}
-
-fn list(json: &Json) -> &[Json] {
-    json.as_array().unwrap()
-}
-
-/// As DUMP prints it.
-fn text(value: &Json) -> String {
-    let members = || list(&value["members"]).iter().map(text).collect::<Vec<_>>().join(",");
-    match value {
-        Json::Null => String::new(),
-        Json::String(text) => text.clone(),
-        Json::Array(entry) => format!("{}#{}", text(&entry[0]), text(&entry[1])),
-        _ if value["more"] != 0 => "…".to_owned(),
-        _ if value["kind"] == "tuple" => format!("({})", members()),
-        _ if value["kind"] == "bag" => format!("{{{}}}", members()),
-        _ => format!("[{}]", members()),
-    }
-}
-
-fn rows(step: &Json, separator: &str) -> Vec<String> {
-    list(&step["rows"]).iter().map(|row| list(row).iter().map(text).collect::<Vec<_>>().join(separator)).collect()
-}
-
 /// Runs the script with a DUMP of each alias after it, and compares. Returns the number of aliases compared.
-fn compare_with_dumps(sandbox: &Sandbox, options: &[&str], script: &str, steps: &[Json]) -> Result<usize, String> {
-    let is_last = |at: &usize| {
-        steps[*at]["alias"].is_string() && steps[at + 1..].iter().all(|later| later["alias"] != steps[*at]["alias"])
-    };
-    let named: Vec<&Json> = (0..steps.len()).filter(is_last).map(|at| &steps[at]).collect();
-    let dumps: String = named.iter().map(|step| format!("\nset mark\nDUMP {};", text(&step["alias"]))).collect();
+fn compare_with_dumps(sandbox: &Sandbox, options: &[&str], script: &str, steps: &[Step]) -> Result<usize, String> {
+    let is_last =
+        |at: &usize| steps[*at].alias.is_some() && steps[at + 1..].iter().all(|later| later.alias != steps[*at].alias);
+    let named: Vec<&Step> = (0..steps.len()).filter(is_last).map(|at| &steps[at]).collect();
+    let dumps: String = named.iter().map(|step| format!("\nset mark\nDUMP {};", step.name)).collect();
     let output = sandbox.run_with(options, &format!("{script}\n{dumps}")).stdout;
+
     let mut count = 0;
     // The last part may be of a DUMP that failed, as one that the script never ran can.
-    for (step, dumped) in named.iter().zip(output.split("mark is not defined\n").skip(1)) {
-        let shown: String = rows(step, ",").iter().map(|row| format!("({row})\n")).collect();
-        if shown.contains('…') || step["count"] != list(&step["rows"]).len() {
+    for (step, dumped) in named.iter().zip(output.split(MARK).skip(1)) {
+        let shown: String = step.texts(",").iter().map(|row| format!("({row})\n")).collect();
+        if shown.contains('…') || step.count != step.rows.len() {
             continue;
         }
+
         let [shown, dumped] =
             [&shown, dumped].map(|text| canonical(&Vec::from_iter(text.lines().map(str::to_owned)), &[]));
-        if shown != dumped {
-            return Err(format!("{} shows {shown:?}, and is {dumped:?}; {}", step["alias"], step["notes"]));
-        }
+        claim!(shown == dumped, "{} shows {shown:?}, and is {dumped:?}; {:?}", step.name, step.notes);
         count += 1;
     }
     Ok(count)
 }
 
-#[test]
-fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows() {
-    let (wanted, mut failures, mut compared) = (std::env::var("CASE").unwrap_or_default(), Vec::new(), 0);
-    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
-        let (sandbox, options) = (case.lay_out(), Vec::from_iter(case.arguments.iter().map(String::as_str)));
-        let (files, script) = (files_under(&sandbox.path("")), sandbox.read("script.pig"));
-        let traced = sandbox.pig(&[&options[..], &["trace", "script.pig", "-o", "page.html"]].concat());
-        if traced.code != Some(0) || files_under(&sandbox.path("")).len() != files.len() + 1 {
-            failures.push(format!("{}: {}", case.name, traced.stderr));
-            continue;
-        }
-        // Now what the script stores and loads again is there. One that changes its own input is traced as it was.
-        let changes_input = sandbox.path("out").exists() && script.contains("LOAD 'out/");
-        if !changes_input {
-            sandbox.pig(&[&options[..], &["script.pig"]].concat()).output();
-        }
-        let steps = steps_of(&sandbox, &[&options[..], &["--run-commands", "-Dpig.illustrate.rows=300"]].concat());
-        let lower = script.to_lowercase();
-        let has = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        if steps.is_empty() || has(&["\nquit", "exec ", "\nrm", "-rm", "\nmv ", "-mv ", "\ncd "]) {
-            continue;
-        }
-        let illustrated = case.lay_out().run_with(&options, &format!("{script}\nILLUSTRATE @"));
-        let has_no_input = steps.iter().any(|step| step["notes"].to_string().contains("No rows were loaded"));
-        if has_no_input {
-            continue;
-        }
-        if !illustrated.stdout.contains("This follows") {
-            failures.push(format!("{}: {}", case.name, illustrated.stderr));
-        }
-        let is_whole = sandbox.read("page.html").contains("This follows all the rows");
-        if is_whole && !has(&["random", "sample ", "uniqueid", "currenttime", "-tagpath"]) {
-            match compare_with_dumps(&case.lay_out(), &options, &script, &steps) {
-                Ok(count) => compared += count,
-                Err(problem) => failures.push(format!("{}: {problem}", case.name)),
-            }
-        }
+/// How much has been checked.
+#[derive(Debug, Default)]
+struct Tally {
+    steps: usize,
+    drawn_steps: usize,
+    jobs: usize,
+    dumped_aliases: usize,
+}
+
+fn check_case(case: &Case, tally: &mut Tally) -> Result<(), String> {
+    let sandbox = case.lay_out();
+    let options = Vec::from_iter(case.arguments.iter().map(String::as_str));
+    let files = files_under(&sandbox.path(""));
+    let script = sandbox.read("script.pig");
+
+    let traced = sandbox.pig(&[&options[..], &["trace", "script.pig", "-o", "page.html"]].concat());
+    claim!(traced.code == Some(0) && files_under(&sandbox.path("")).len() == files.len() + 1, "{}", traced.stderr);
+
+    // This page lacks the rows of commands, and of what the script stores and loads again.
+    let page = Page::read(&sandbox);
+    if page.is_whole() {
+        against_rows::check(&page)?;
     }
+
+    // Now those are there. A script that changes its own input is traced as it was.
+    let changes_input = sandbox.path("out").exists() && script.contains("LOAD 'out/");
+    if !changes_input {
+        sandbox.pig(&[&options[..], &["script.pig"]].concat()).output();
+    }
+    let page = Page::of(&sandbox, &[&options[..], &["--run-commands", "-Dpig.illustrate.rows=300"]].concat());
+    if page.is_whole() {
+        against_rows::check(&page)?;
+    }
+
+    let lower = script.to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+    if page.steps.is_empty() || has(&["\nquit", "exec ", "\nrm", "-rm", "\nmv ", "-mv ", "\ncd "]) {
+        return Ok(());
+    }
+
+    tally.jobs += against_explain::check(&page, &sandbox, &options)?;
+    tally.steps += page.steps.len();
+    tally.drawn_steps += page.steps.iter().filter(|step| page.drawing(step).is_some()).count();
+
+    if page.steps.iter().flat_map(|step| &step.notes).any(|note| note.contains("No rows were loaded")) {
+        return Ok(());
+    }
+    let illustrated = case.lay_out().run_with(&options, &format!("{script}\nILLUSTRATE @"));
+    claim!(illustrated.stdout.contains("This follows"), "{}", illustrated.stderr);
+
+    let is_of_all_rows = page.remarks[0].contains("This follows all the rows");
+    if is_of_all_rows && !has(&["random", "sample ", "uniqueid", "currenttime", "-tagpath"]) {
+        tally.dumped_aliases += compare_with_dumps(&case.lay_out(), &options, &script, &page.steps)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
+    let wanted = std::env::var("CASE").unwrap_or_default();
+    let mut tally = Tally::default();
+    let mut failures = Vec::new();
+
+    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
+        failures.extend(check_case(case, &mut tally).err().map(|problem| format!("{}: {problem}", case.name)));
+    }
+
+    println!("{tally:?}");
     assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
-    assert!(!wanted.is_empty() || compared > 2000, "only {compared} aliases were compared");
+    if wanted.is_empty() {
+        assert!(tally.dumped_aliases > 2000 && tally.jobs > 1000, "too little was checked: {tally:?}");
+        assert!(tally.drawn_steps * 100 >= tally.steps * 99, "too few steps were drawn: {tally:?}");
+    }
 }
 
 const OVER_A_AND_B: [&str; 9] = [
@@ -130,14 +138,17 @@ fn a_sample_is_of_real_rows_that_give_what_is_shown_and_reach_the_end() {
         let script = format!("a = LOAD 'a' AS (k:chararray, n:int); b = LOAD 'b'; {statements}");
         sandbox.write("script.pig", &script);
         inputs.iter().for_each(|(name, lines)| sandbox.write(name, lines.join("\n") + "\n"));
-        let steps = steps_of(&sandbox, &["-Dpig.illustrate.seconds=600"]);
+        let page = Page::of(&sandbox, &["-Dpig.illustrate.seconds=600"]);
+        against_rows::check(&page).unwrap();
+        against_explain::check(&page, &sandbox, &[]).unwrap();
+
         for (name, lines) in &inputs {
-            let sample = rows(steps.iter().find(|step| step["alias"] == *name).unwrap(), "\t");
+            let sample = page.step(name).texts("\t");
             assert!(sample.len() <= 300 && sample.iter().all(|row| lines.contains(row)), "{statements}: {sample:?}");
             sandbox.write(name, sample.iter().map(|row| format!("{row}\n")).collect::<String>());
         }
-        assert!(steps.iter().all(|step| step["count"] != 0), "{statements}");
-        assert!(compare_with_dumps(&sandbox, &[], &script, &steps).unwrap() >= 3, "{statements}");
+        assert!(page.steps.iter().all(|step| step.count != 0), "{statements}");
+        assert!(compare_with_dumps(&sandbox, &[], &script, &page.steps).unwrap() >= 3, "{statements}");
     }
 }
 
@@ -145,18 +156,15 @@ fn a_sample_is_of_real_rows_that_give_what_is_shown_and_reach_the_end() {
 fn each_row_names_the_rows_that_it_came_from() {
     let sandbox = with_pigs();
     sandbox.write("script.pig", format!("{PIGS} j = JOIN pigs BY farm + 0 LEFT, farms BY id; g = GROUP j BY region;"));
-    let steps = steps_of(&sandbox, &[]);
+    let page = Page::of(&sandbox, &[]);
     let parents = |step: usize, row: usize| -> Vec<String> {
-        let own = list(&steps[step]["parents"][row]).iter();
-        own.map(|parent| {
-            rows(&steps[parent[0].as_u64().unwrap() as usize], ",")[parent[1].as_u64().unwrap() as usize].clone()
-        })
-        .collect()
+        page.row((step, row)).parents.iter().map(|&parent| joined(&page.row(parent).values, ",")).collect()
     };
-    for (row, joined) in rows(&steps[2], ",").iter().enumerate() {
-        assert_eq!(parents(2, row).join(","), joined.strip_suffix(",,,").unwrap_or(joined));
+
+    for (row, pair) in page.steps[2].texts(",").iter().enumerate() {
+        assert_eq!(parents(2, row).join(","), pair.strip_suffix(",,,").unwrap_or(pair));
     }
-    for (row, group) in rows(&steps[3], ",").iter().enumerate() {
+    for (row, group) in page.steps[3].texts(",").iter().enumerate() {
         assert!(group.ends_with(&format!("{{({})}}", parents(3, row).join("),("))), "{group}");
     }
 }
@@ -171,12 +179,12 @@ fn a_trace_runs_no_store_and_no_command_and_shows_no_secret() {
     );
     sandbox.write("script.pig", script);
     let before = sandbox.list("");
-    let steps = steps_of(&sandbox, &[]);
+    let steps = Page::of(&sandbox, &[]).steps;
     assert!(!sandbox.read("page.html").contains("hunter2"));
     std::fs::remove_file(sandbox.path("page.html")).unwrap();
     assert_eq!(sandbox.list(""), before);
-    assert!(text(&steps[3]["notes"][0]).contains("does not exist"), "{}", steps[3]);
-    assert_eq!(steps[4]["notes"][0], "The command was not run.");
+    assert!(steps[3].notes[0].contains("does not exist"), "{:?}", steps[3].notes);
+    assert_eq!(steps[4].notes[0], "The command was not run.");
 }
 
 #[test]
