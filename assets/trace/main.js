@@ -24,6 +24,14 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 const address = () => `#step=${state.step + 1}${state.view === "pass" ? "&view=pass" : ""}`;
 
+function showAddress() {
+  try {
+    history.replaceState(null, "", address());
+  } catch {
+    // A page that is embedded in another may have no address of its own.
+  }
+}
+
 function followAddress() {
   const parameters = new URLSearchParams(location.hash.slice(1));
   const step = Number.parseInt(parameters.get("step") ?? "") || 1;
@@ -75,7 +83,7 @@ function change(changes) {
 
   if (address() !== addressBefore) {
     byId("stage").scrollTo(0, 0);
-    location.replace(address());
+    showAddress();
   }
 }
 
@@ -185,7 +193,7 @@ function start() {
     const target = /** @type {Element} */ (event.target);
     activate(target.closest("button[id]") ?? target);
   });
-  addEventListener("hashchange", () => location.hash !== address() && followAddress());
+  addEventListener("hashchange", followAddress);
 }
 
 start();

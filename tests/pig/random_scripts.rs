@@ -84,8 +84,8 @@ fn run(sandbox: &Sandbox, script: &str, options: &[&str], folder: usize) -> Resu
     }))
 }
 
-/// Runs the script of one seed in every way, and says whether it gave rows to compare.
-fn check(seed: u64) -> bool {
+/// The script of one seed, and a sandbox with its inputs. The script stores under `$OUT`.
+pub fn script_and_inputs(seed: u64) -> (String, Sandbox) {
     let mut random = Rng::with_seed(seed);
     let typed = Input::random(&mut random);
     let untyped = Input::random(&mut random);
@@ -95,6 +95,12 @@ fn check(seed: u64) -> bool {
     sandbox.write("typed.txt", typed.dirty);
     sandbox.write("plain.txt", typed.plain);
     sandbox.write("untyped.txt", untyped.dirty);
+    (script, sandbox)
+}
+
+/// Runs the script of one seed in every way, and says whether it gave rows to compare.
+fn check(seed: u64) -> bool {
+    let (script, sandbox) = script_and_inputs(seed);
 
     let mut expected = None;
     for (number, options) in ways_of_running().iter().enumerate() {

@@ -151,7 +151,7 @@ impl PageBuilder<'_> {
 
         let columns = self.columns.of(number);
         let has_totals = columns.iter().any(|column| column.is_of_sample);
-        let caveat = format!("Only {} are counted here.", self.illustration.share);
+        let caveat = format!("Of a sample: the page follows {}.", self.illustration.share);
 
         PageStep {
             title: names.title(number),

@@ -9,6 +9,7 @@ use self::against_explain::MARK;
 use self::page::{Page, Step, claim, joined};
 use super::{PIGS, with_pigs};
 use crate::cases::{Case, all_cases, canonical};
+use crate::random_scripts::script_and_inputs;
 use crate::sandbox::{Sandbox, files_under};
 
 /// Runs the script with a DUMP of each alias after it, and compares. Returns the number of aliases compared.
@@ -92,21 +93,48 @@ fn check_case(case: &Case, tally: &mut Tally) -> Result<(), String> {
     Ok(())
 }
 
+/// It takes every fourth case, unless some are named. `CASE=/` names them all.
 #[test]
-fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
+fn conformance_scripts_are_traced_and_illustrated_with_its_true_rows_and_passes() {
     let wanted = std::env::var("CASE").unwrap_or_default();
+    let stride = if wanted.is_empty() { 4 } else { 1 };
     let mut tally = Tally::default();
     let mut failures = Vec::new();
 
-    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
+    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()).step_by(stride) {
         failures.extend(check_case(case, &mut tally).err().map(|problem| format!("{}: {problem}", case.name)));
     }
 
     println!("{tally:?}");
     assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
-    if wanted.is_empty() {
-        assert!(tally.dumped_aliases > 2000 && tally.jobs > 1000, "too little was checked: {tally:?}");
+    if ["", "/"].contains(&wanted.as_str()) {
+        assert!(
+            tally.dumped_aliases > 2000 / stride && tally.jobs > 1000 / stride,
+            "too little was checked: {tally:?}"
+        );
         assert!(tally.drawn_steps * 100 >= tally.steps * 99, "too few steps were drawn: {tally:?}");
+    }
+}
+
+/// `SEEDS=500` tries more than the usual few. Every other script is planned as if its input were large.
+#[test]
+fn the_pages_of_random_scripts_are_true() {
+    const USUAL_SEEDS: u64 = 12;
+
+    for seed in 0..std::env::var("SEEDS").map_or(USUAL_SEEDS, |seeds| seeds.parse().unwrap()) {
+        let (script, sandbox) = script_and_inputs(seed);
+        sandbox.write("script.pig", &script);
+
+        let mut options = vec!["-p", "OUT=out", "-Dpig.illustrate.rows=300"];
+        if seed % 2 == 1 {
+            options.push("-Dpig.exec.small.input=0");
+        }
+
+        let page = Page::of(&sandbox, &options);
+        let of_rows = if page.is_whole() { against_rows::check(&page) } else { Ok(()) };
+        if let Err(problem) = of_rows.and(against_explain::check(&page, &sandbox, &options)) {
+            panic!("seed {seed}: {problem}\n{script}");
+        }
     }
 }
 

@@ -142,15 +142,27 @@ impl Pass {
         steps
     }
 
+    /// The lines that the rows of a step go on to, up to and with those at which they stop.
+    fn lines_after(&self, step: usize) -> impl Iterator<Item = &Line> {
+        let mut reached = BTreeSet::new();
+
+        self.lines.iter().filter(move |line| {
+            let follows = line.from.is_some_and(|from| reached.contains(&from));
+            if !line.is_sink && (follows || line.step == Some(step)) {
+                reached.insert(line.node);
+            }
+            follows
+        })
+    }
+
     /// The lines at which the rows of a step stop.
     pub fn sinks_after(&self, step: usize) -> impl Iterator<Item = &Line> {
-        self.lines.iter().filter(move |line| line.is_sink && self.steps_before(line).contains(&step))
+        self.lines_after(step).filter(|line| line.is_sink)
     }
 
     /// The first step that takes the rows of `step` as they come.
     pub fn step_after(&self, step: usize) -> Option<usize> {
-        let follows = |line: &&Line| !line.is_sink && line.step > Some(step) && self.steps_before(line).contains(&step);
-        self.lines.iter().find(follows)?.step
+        self.lines_after(step).find(|line| !line.is_sink && line.step > Some(step))?.step
     }
 }
 

@@ -31,7 +31,9 @@ impl<'a> Reduce<'a> {
     }
 
     fn is_group(&self) -> bool {
-        matches!(self.illustration.steps[self.step].keyword, "GROUP" | "COGROUP" | "CUBE")
+        let plan = self.illustration.trial.plan;
+        let parts = plan.parts_of(self.illustration.steps[self.step].node);
+        parts.into_iter().any(|part| matches!(plan.nodes[part].operator, Operator::Group { .. }))
     }
 
     /// Whether the job does without the bags that the script's GROUP would give.

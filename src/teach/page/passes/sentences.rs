@@ -8,8 +8,11 @@ use super::reducers::Reduce;
 use crate::logical::Operator;
 use crate::physical::PassPhase;
 use crate::teach::page::names::Names;
-use crate::teach::page::words::listed;
+use crate::teach::page::words::{counted, listed};
 use crate::teach::steps::Illustration;
+
+/// A sentence names this many of the places that a step's rows go to, and counts the rest.
+const MOST_NAMED_ENDS: usize = 4;
 
 pub struct Narrator<'a> {
     pub illustration: &'a Illustration<'a>,
@@ -74,7 +77,9 @@ impl Narrator<'_> {
         let keywords: Vec<&str> = shuffles.iter().map(|line| self.job.operator(line).keyword()).collect();
         match keywords[..] {
             [] | [_] => {}
-            ["JOIN", "ORDER"] => sentences.push("A second shuffle then sorts so small a result by key.".to_owned()),
+            ["JOIN", "ORDER"] => {
+                sentences.push("Since the input is small, a second shuffle sorts the result by key.".to_owned())
+            }
             _ => {
                 let all = listed(keywords.iter().map(|&keyword| keyword.to_owned()));
                 sentences.push(format!("EXPLAIN has {} shuffles for it: {all}.", keywords.len()));
@@ -101,7 +106,7 @@ impl Narrator<'_> {
                 self.names.quoted(step)
             )
         } else {
-            "Each worker combines its own equal rows first.".to_owned()
+            format!("Before the shuffle for {}, each worker combines its own equal rows.", self.names.quoted(step))
         })
     }
 
@@ -123,9 +128,14 @@ impl Narrator<'_> {
             sentences.extend(source.step.and_then(|shuffled| self.of_combining(shuffled)));
         }
 
-        let sinks: Vec<&Line> = pass.sinks_after(self.step).collect();
-        let mut ends: Vec<String> = sinks.iter().map(|sink| self.of_sink(sink)).collect();
+        let mut sinks: Vec<&Line> = pass.sinks_after(self.step).collect();
+        sinks.dedup_by_key(|sink| sink.node);
+
+        let mut ends: Vec<String> = sinks.iter().take(MOST_NAMED_ENDS).map(|sink| self.of_sink(sink)).collect();
         ends.dedup();
+        if sinks.len() > MOST_NAMED_ENDS {
+            ends.push(counted(sinks.len() - MOST_NAMED_ENDS, "other place"));
+        }
         if !ends.is_empty() {
             sentences.push(format!("The rows of {} go on to {}.", self.name(), listed(ends)));
         }
@@ -172,7 +182,7 @@ impl Narrator<'_> {
     fn of_sink(&self, sink: &Line) -> String {
         let Some(step) = sink.step else {
             let is_output = sink.phase == PassPhase::Write;
-            return if is_output { "the output" } else { "be held as a scalar" }.to_owned();
+            return if is_output { "the end of the job" } else { "be held as a scalar" }.to_owned();
         };
 
         let name = self.names.quoted(step);

@@ -232,9 +232,12 @@ fn check_totals(page: &Page, reducers: &Band, reducer: &Group) -> Result<(), Str
         let merged = match name {
             "MIN" => values.iter().copied().min(),
             "MAX" => values.iter().copied().max(),
-            _ => Some(values.iter().sum::<i128>() as i64 as i128),
+            _ => Some(values.iter().sum()),
         };
-        claim!(fields.contains(&merged.unwrap().to_string()), "{name} of {values:?} is not in {fields:?}");
+
+        // A sum of longs wraps around.
+        let forms = [merged.unwrap().to_string(), (merged.unwrap() as i64).to_string()];
+        claim!(forms.iter().any(|form| fields.contains(form)), "{name} of {values:?} is not in {fields:?}");
     }
     Ok(())
 }

@@ -102,7 +102,7 @@ fn the_bids_example_shows_several_bidders_and_sums_in_the_reduce() {
 
     let totals = page.step("totals");
     assert_eq!(totals.texts(","), ["DSP-1,2014.02.14,174", "DSP-1,2014.02.16,201", "DSP-2,2014.02.15,28"]);
-    assert_eq!(totals.caveat.as_deref(), Some("Only 6 of the input's 18 rows are counted here."));
+    assert_eq!(totals.caveat.as_deref(), Some("Of a sample: the page follows 6 of the input's 18 rows."));
     assert_eq!(Vec::from_iter(totals.columns.iter().map(|column| column.is_of_sample)), [false, false, true]);
     assert_eq!(page.step("dated").caveat, None);
 
