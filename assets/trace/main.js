@@ -24,11 +24,14 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 const address = () => `#step=${state.step + 1}${state.view === "pass" ? "&view=pass" : ""}`;
 
+/** A page that a notebook embeds has none. A link in it would open the notebook inside the frame. */
+const hasAddress = location.protocol !== "about:";
+
 function showAddress() {
   try {
     history.replaceState(null, "", address());
   } catch {
-    // A page that is embedded in another may have no address of its own.
+    // A sandboxed frame may not change its address.
   }
 }
 
@@ -54,12 +57,13 @@ function showControls() {
 
 function showStep() {
   const { title, detail, notes } = steps[state.step];
+  const position = `step ${state.step + 1} of ${steps.length}`;
 
   byId("heading").replaceChildren(
     html("code", {}, title),
     " ",
     html("small", {}, detail === null ? "" : `${detail} · `,
-      html("a", { href: address(), title: "A link to this step" }, `step ${state.step + 1} of ${steps.length}`)));
+      hasAddress ? html("a", { href: address(), title: "A link to this step" }, position) : position));
 
   const shownNotes = state.view === "rows" ? notes : [];
   byId("notes").replaceChildren(...shownNotes.map((note) => html("li", {}, sentence(note))));

@@ -41,17 +41,40 @@ impl Session {
 
         let steps: Vec<NodeId> = (0..self.plan.nodes.len()).filter(|&id| self.plan.is_step(id)).collect();
         let title = script.file_name().unwrap_or_default().to_string_lossy();
+        let excuse = has_excuse.then_some(EXCUSE);
 
-        let page = self.with_illustration(&steps, |illustration| {
+        self.trace_steps(&title, &steps, remarks, excuse).map_err(|error| self.error(error.into()))
+    }
+
+    /// The page for the steps that lead to a relation that a Python program holds.
+    pub(crate) fn trace_held(&mut self, number: u64) -> Result<String, Error> {
+        self.call(|session| {
+            let relation = session.held(number)?;
+            let steps = session.plan.steps_up_to(relation.node);
+            let title = relation.name.as_deref().unwrap_or_default();
+
+            Ok(session.trace_steps(title, &steps, Vec::new(), None)?.page)
+        })
+    }
+
+    /// `steps` are in the plan's order, and include all the steps that they read. `excuse` is said if an input is missing.
+    fn trace_steps(
+        &self,
+        title: &str,
+        steps: &[NodeId],
+        mut remarks: Vec<String>,
+        excuse: Option<&str>,
+    ) -> Result<Trace> {
+        self.with_illustration(steps, |illustration| {
             let unread = &illustration.tracer.unread;
             remarks.extend(unread.values().map(|error| format!("No rows were loaded: {error:#}.")));
-            if has_excuse && !unread.is_empty() {
-                remarks.push(EXCUSE.to_owned());
+            if !unread.is_empty() {
+                remarks.extend(excuse.map(str::to_owned));
             }
 
-            Ok(trace_page(&title, &illustration, &self.jobs(&steps)?, &remarks))
-        });
-        Ok(Trace { page: page.map_err(|error| self.error(error.into()))?, remarks })
+            let page = trace_page(title, &illustration, &self.jobs(steps)?, &remarks);
+            Ok(Trace { page, remarks })
+        })
     }
 
     /// The jobs that compute `steps`, each planned as EXPLAIN would plan it.
@@ -68,18 +91,6 @@ impl Session {
             alias.and_then(|alias| self.aliases.relations.get(alias)).is_some_and(|named| named.node == steps[step])
         };
         Ok(Job::all(self.plan_for(steps)?, explain, keeps_alias))
-    }
-
-    /// The page for the steps that lead to a relation that a Python program holds.
-    pub(crate) fn trace_held(&mut self, number: u64) -> Result<String, Error> {
-        self.call(|session| {
-            let relation = session.held(number)?;
-            let illustration = session.illustration(&[relation.node])?;
-
-            let remarks =
-                Vec::from_iter(illustration.unread.iter().map(|error| format!("No rows were loaded: {error:#}.")));
-            Ok(trace_page(relation.name.as_deref().unwrap_or_default(), &illustration, &session.sources, &remarks))
-        })
     }
 
     fn has_missing_input(&self) -> bool {

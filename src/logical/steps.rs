@@ -21,6 +21,19 @@ impl Plan {
         [inputs, scalar_steps.into_iter().collect()]
     }
 
+    /// All the steps that a node's rows depend on, and its own, in the plan's order.
+    pub fn steps_up_to(&self, id: NodeId) -> Vec<NodeId> {
+        let mut found = BTreeSet::new();
+        let mut open = self.nearest_steps(id);
+
+        while let Some(step) = open.pop() {
+            if found.insert(step) {
+                open.extend(self.steps_before(step).concat());
+            }
+        }
+        found.into_iter().collect()
+    }
+
     /// The node if it is a step, and otherwise the steps that its rows come from.
     pub fn nearest_steps(&self, id: NodeId) -> Vec<NodeId> {
         if self.is_step(id) {

@@ -36,7 +36,7 @@ pub struct Rule {
 
 pub const PUSH_FILTERS: Rule = Rule {
     name: "PushUpFilter",
-    effect: "moved conditions toward the loads",
+    effect: "moves conditions toward the loads",
     apply: |plan, _| push_filters::apply(plan),
 };
 pub const PRUNE: Rule = Rule {

@@ -3,6 +3,7 @@
 With SCREENSHOTS=FOLDER, it also saves a picture of each layout that it checks.
 """
 
+import html
 import os
 import re
 import shutil
@@ -236,6 +237,15 @@ class TracePage(unittest.TestCase):
 
         self.page.evaluate("location.hash = '#step=999'")
         self.expect("#heading").to_contain_text("step 8 of 8")
+
+    def test_in_a_notebooks_frame_it_steps_and_has_no_link_that_leaves_it(self):
+        page = html.escape((self.folder / "bids.html").read_text())
+        self.page.set_content(f'<iframe sandbox="allow-scripts" width="900" height="600" srcdoc="{page}"></iframe>')
+
+        frame = self.page.frame_locator("iframe")
+        frame.locator("#next").click()
+        expect(frame.locator("#heading")).to_contain_text("step 2 of 8")
+        expect(frame.locator("a")).to_have_count(0)
 
     def test_a_total_says_beside_it_that_it_is_of_a_sample(self):
         self.open("bids", "#step=5")

@@ -20,7 +20,7 @@ pub struct Column {
     ty: String,
     change: Option<Change>,
     /// It is gathered from several rows, and the sample lacks some of the input's.
-    pub is_of_sample: bool,
+    is_of_sample: bool,
 }
 
 /// What a FOREACH or a RANK did to make a column.
@@ -38,15 +38,28 @@ pub struct Columns<'a> {
     names: &'a Names<'a>,
     /// For each node, the fields that are gathered from several rows: groups' bags, and what is computed from them.
     totals: Vec<BTreeSet<usize>>,
+    /// For each node, whether it or one before it has such fields. FLATTEN of a bag may bring them out again.
+    follows_totals: Vec<bool>,
 }
 
 impl<'a> Columns<'a> {
     pub fn new(illustration: &'a Illustration<'a>, names: &'a Names<'a>) -> Columns<'a> {
         let mut totals = Vec::new();
+        let mut follows_totals: Vec<bool> = Vec::new();
+
         for node in &illustration.trial.plan.nodes {
-            totals.push(totals_of(node, &totals));
+            let own = totals_of(node, &totals);
+            follows_totals.push(!own.is_empty() || node.inputs.iter().any(|&input| follows_totals[input]));
+            totals.push(own);
         }
-        Columns { illustration, names, totals }
+        Columns { illustration, names, totals, follows_totals }
+    }
+
+    /// Says that a step's values may not be those of the whole input, if it comes after totals of a sample.
+    pub fn caveat(&self, step: usize) -> Option<String> {
+        let step = &self.illustration.steps[step];
+        let is_needed = step.is_sampled && self.follows_totals[step.node];
+        is_needed.then(|| format!("Of a sample: the page follows {}.", self.illustration.share))
     }
 
     pub fn of(&self, step: usize) -> Vec<Column> {

@@ -149,10 +149,6 @@ impl PageBuilder<'_> {
             fates: self.fates.fates((number, row)),
         };
 
-        let columns = self.columns.of(number);
-        let has_totals = columns.iter().any(|column| column.is_of_sample);
-        let caveat = format!("Of a sample: the page follows {}.", self.illustration.share);
-
         PageStep {
             title: names.title(number),
             name: names.name(number),
@@ -162,11 +158,11 @@ impl PageBuilder<'_> {
             notes: step.notes.iter().map(|note| without_secrets(&names.as_written(note))).collect(),
             inputs: step.inputs.iter().map(input).collect(),
             scalars: step.scalars.clone(),
-            columns,
+            columns: self.columns.of(number),
             rows: (0..step.rows.len().min(MOST_KEPT_ROWS)).map(row).collect(),
             count: step.rows.len(),
             size: words::size(step),
-            caveat: has_totals.then_some(caveat),
+            caveat: self.columns.caveat(number),
             block: block(self.illustration, number),
             placement: self.passes.place(number),
         }

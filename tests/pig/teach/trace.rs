@@ -93,25 +93,20 @@ fn check_case(case: &Case, tally: &mut Tally) -> Result<(), String> {
     Ok(())
 }
 
-/// It takes every fourth case, unless some are named. `CASE=/` names them all.
 #[test]
-fn conformance_scripts_are_traced_and_illustrated_with_its_true_rows_and_passes() {
+fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
     let wanted = std::env::var("CASE").unwrap_or_default();
-    let stride = if wanted.is_empty() { 4 } else { 1 };
     let mut tally = Tally::default();
     let mut failures = Vec::new();
 
-    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()).step_by(stride) {
+    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
         failures.extend(check_case(case, &mut tally).err().map(|problem| format!("{}: {problem}", case.name)));
     }
 
     println!("{tally:?}");
     assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
-    if ["", "/"].contains(&wanted.as_str()) {
-        assert!(
-            tally.dumped_aliases > 2000 / stride && tally.jobs > 1000 / stride,
-            "too little was checked: {tally:?}"
-        );
+    if wanted.is_empty() {
+        assert!(tally.dumped_aliases > 2000 && tally.jobs > 1000, "too little was checked: {tally:?}");
         assert!(tally.drawn_steps * 100 >= tally.steps * 99, "too few steps were drawn: {tally:?}");
     }
 }

@@ -62,7 +62,7 @@ impl Narrator<'_> {
             _ => "bring the rows of each key together",
         };
         let sending = passes_in_words(self.job.entrances(self.step).map(|(pass, _)| pass));
-        let reducing = self.passes_of(PassPhase::Reduce);
+        let reducing = passes_in_words(self.job.passes.iter().filter(|pass| pass.reduces(self.step)));
         let mut sentences = vec![format!(
             "{} needs a shuffle, to {purpose}. They are sent in {sending}, and reduced in {reducing}.",
             self.name()
@@ -85,11 +85,24 @@ impl Narrator<'_> {
                 sentences.push(format!("EXPLAIN has {} shuffles for it: {all}.", keywords.len()));
             }
         }
-        if shuffles.iter().any(|line| matches!(self.job.operator(line), Operator::Join(_))) {
-            sentences
-                .push("If the input that is sent first turns out small, the other only streams past it.".to_owned());
-        }
+        sentences.extend(shuffles.iter().find_map(|line| self.of_streaming_join(line)).map(str::to_owned));
         sentences
+    }
+
+    /// When a run does without the shuffle of a JOIN. EXPLAIN cannot know that beforehand.
+    fn of_streaming_join(&self, line: &Line) -> Option<&'static str> {
+        let Operator::Join(join) = self.job.operator(line) else { return None };
+
+        // Which rows of the first input have no match is known only at the end, so nothing can stream past it.
+        if join.kind.gives_lone_rows(join.build) {
+            return None;
+        }
+
+        Some(if join.is_replicated {
+            "That is only if the replicated input does not fit in memory. If it fits, the other only streams past it."
+        } else {
+            "If the input that is sent first turns out small, the other only streams past it."
+        })
     }
 
     /// Why the workers combine before the shuffle of a step, if they do.
@@ -163,10 +176,10 @@ impl Narrator<'_> {
         let number = pass.number;
         let lines: Vec<&Line> = pass.lines.iter().filter(|line| line.step == Some(self.step)).collect();
 
-        if lines.iter().all(|line| matches!(self.job.operator(line), Operator::Identity)) {
-            return format!(
-                "The optimizer tests the condition of {name} earlier, so it has nothing to do in pass {number}."
-            );
+        // A condition that the optimizer moves toward a LOAD of the same pass is still tested in that pass's map.
+        let is_moved = lines.iter().all(|line| matches!(self.job.operator(line), Operator::Identity));
+        if is_moved && !matches!(self.job.operator(pass.source()), Operator::Load(_)) {
+            return format!("The optimizer tests the condition of {name} earlier than its place in pass {number}.");
         }
 
         let shuffled = pass.source().step.map_or(String::new(), |step| format!(" for {}", self.names.quoted(step)));

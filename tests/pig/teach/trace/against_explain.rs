@@ -114,6 +114,13 @@ impl Subject<'_> {
                 claim!(passes.into_iter().all(|pass| self.has_line(pass, self.number, phases)), "{sentence}");
             }
 
+            for pass in numbers_after(sentence, "reduced in pass") {
+                claim!(
+                    self.job.passes[pass - 1][0].step == Some(self.number),
+                    "pass {pass} reduces another: {sentence}"
+                );
+            }
+
             for pass in numbers_after(sentence, "Pass ") {
                 let lines = &self.job.passes[pass - 1];
                 let holds = if sentence.contains("has no shuffle") {

@@ -133,6 +133,43 @@ fn a_cross_a_rank_and_an_empty_group_are_not_said_to_need_no_shuffle() {
 }
 
 #[test]
+fn a_step_is_placed_where_its_work_is_done_when_the_optimizer_adds_or_moves_some() {
+    let page = of_pigs(
+        "grown = FILTER pigs BY age > 1; homes = JOIN grown BY farm, farms BY id USING 'replicated';
+         north = FILTER homes BY region == 'north'; sorted = ORDER north BY kg; top = LIMIT sorted 2;",
+    );
+
+    assert!(placement(&page, "grown").starts_with("`grown` runs in the map of pass 2"));
+    assert!(placement(&page, "homes").contains("only if the replicated input does not fit in memory"));
+    assert!(placement(&page, "north").starts_with("The optimizer tests the condition of `north` earlier"));
+    assert!(placement(&page, "sorted").ends_with("They are sent in pass 3, and reduced in pass 4."));
+}
+
+#[test]
+fn only_a_join_that_can_stream_is_said_to() {
+    for (kind, can_stream) in [("", true), ("FULL OUTER", false)] {
+        let script = format!("{PIGS}homes = JOIN pigs BY farm {kind}, farms BY id;");
+        let page = checked(&with_pigs(), &script, &[]);
+        assert_eq!(placement(&page, "homes").contains("streams past"), can_stream);
+
+        let measured = with_pigs().run(&format!("{script} EXPLAIN ANALYZE -brief homes;")).output();
+        assert_eq!(measured.lines().any(|line| line.contains("  map ") && line.contains("homes: JOIN")), can_stream);
+    }
+}
+
+#[test]
+fn totals_that_went_through_a_bag_are_still_said_to_be_of_a_sample() {
+    let script = format!(
+        "{PIGS}sums = FOREACH (GROUP pigs BY farm) GENERATE group, SUM(pigs.kg) AS kg;
+         again = FOREACH (GROUP sums ALL) GENERATE FLATTEN(sums);"
+    );
+    let page = checked(&with_pigs(), &script, &["-Dpig.illustrate.rows=1"]);
+
+    assert!(page.step("again").caveat.as_ref().unwrap().starts_with("Of a sample"));
+    assert_eq!(page.step("pigs").caveat, None);
+}
+
+#[test]
 fn rows_past_those_that_the_page_has_are_counted_and_not_forgotten() {
     let lines_of = |words: usize| -> String {
         let line = |line: usize| (0..words).map(|word| format!("w{} ", line * words + word)).collect::<String>();
