@@ -283,6 +283,10 @@ class TracePage(unittest.TestCase):
             self.assertLess(size["width"], 500)
             self.assertLess(size["height"], 100)
 
+        self.open("wide", "#step=3&view=pass", PHONE)
+        heights = [item.bounding_box()["height"] for item in self.page.locator("[data-phase=map] .item").all()]
+        self.assertLess(max(heights), PHONE[1] / 2)
+
     def test_a_diagram_of_36_steps_can_be_read(self):
         for screen in SCREENS:
             self.open("long", "#step=36", screen)
