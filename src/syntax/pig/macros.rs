@@ -14,7 +14,10 @@ use super::spelling::{AGGREGATE_RULE, AGGREGATES};
 use super::tree::MacroCall;
 use super::{Parameters, parser};
 use crate::syntax::source::MAX_SCRIPT_BYTES;
-use crate::syntax::{CallSite, Diagnostic, ExpandedStatement, Located, Mistakes, NeedKind, Sources, Span, Text, read_text_file, stand_in_for};
+use crate::syntax::{
+    CallSite, Diagnostic, ExpandedStatement, Located, Mistakes, NeedKind, Sources, Span, Text, read_text_file,
+    stand_in_for,
+};
 
 /// Of calls within calls, and of IMPORTs within imported files.
 const MAX_DEPTH: usize = 100;

@@ -42,7 +42,7 @@ pub fn block(illustration: &Illustration, step: usize) -> Option<Block> {
     let first_part = trial.plan.parts_of(step.node)[0];
     let (_, text, statement) = sources.resolve(step.span)?;
     let offset_in_statement = |expr: &Expr| {
-        let (_, _, range) = sources.resolve(expr.span).filter(|_| step.span.encloses(expr.span))?;
+        let (_, _, range) = sources.resolve(expr.span).filter(|_| step.span.contains(expr.span))?;
         Some(range.start - statement.start)
     };
 

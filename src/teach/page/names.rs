@@ -117,7 +117,7 @@ fn calls<'a>(steps: &[Step], expanded: &'a [ExpandedStatement]) -> Vec<Option<&'
 
     for step in steps {
         let gives_step = |(number, statement): &(usize, &ExpandedStatement)| {
-            if !statement.span.encloses(step.span) {
+            if !statement.span.contains(step.span) {
                 return false;
             }
 
