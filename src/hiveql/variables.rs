@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::storage::Places;
 use crate::syntax::pig::parameter_at;
-use crate::syntax::sql::{MAX_STATEMENT_BYTES, significant_tokens};
+use crate::syntax::sql::{MAX_STATEMENT_BYTES, significant_tokens, variable_at};
 use crate::syntax::{BoundValue, Diagnostic, Need, NeedKind, Surroundings, Text, stand_in_for};
 
 const OPENER: &str = "${";
@@ -111,9 +111,5 @@ fn dollars(text: &str) -> impl Iterator<Item = (usize, usize)> {
 
 /// The place and the name of each `${name}` outside the comments.
 fn references(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    dollars(text).filter_map(|(_, start)| {
-        let rest = text[start..].strip_prefix(OPENER)?;
-        let len = rest.find(|letter: char| !letter.is_alphanumeric() && !"_.:-".contains(letter))?;
-        rest[len..].starts_with('}').then(|| (start, &rest[..len]))
-    })
+    dollars(text).filter_map(|(_, start)| Some((start, variable_at(&text[start..])?)))
 }

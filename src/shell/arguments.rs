@@ -87,7 +87,7 @@ fn command(script_name: Option<&str>) -> Command {
         .subcommands(subcommands().into_iter().filter(|subcommand| Some(subcommand.get_name()) != script_name))
 }
 
-fn subcommands() -> [Command; 5] {
+fn subcommands() -> [Command; 6] {
     [
         Command::new("check").about("Check scripts without running them, and list what they need").args([
             Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
@@ -119,6 +119,11 @@ fn subcommands() -> [Command; 5] {
         Command::new("test").about("Run the .pigtest files in a folder").args([
             Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
             option("junit", LONG_ONLY, "FILE", "Also write the results as JUnit XML"),
+        ]),
+        Command::new("fmt").about("Format scripts in place, or standard input").args([
+            Arg::new("path").help("Folders or files; - for standard input").num_args(1..),
+            flag("check", 'c', "Change nothing, and list the files that are not formatted"),
+            flag("hive", LONG_ONLY, "Take standard input, and a file whose name does not tell, for HiveQL"),
         ]),
     ]
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod editor;
 mod folders;
+mod format;
 mod grunt;
 mod hive;
 mod learn;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
 
 use crate::Session;
@@ -55,33 +55,13 @@ fn print_verdict(verdict: &Verdict) {
 }
 
 fn test_files(options: &ArgMatches) -> Result<Vec<PathBuf>> {
+    let is_test = |file: &Path| file.extension().is_some_and(|ending| ending == ENDING);
+
     let mut files = Vec::new();
-    for path in super::values(options, "path").map(Path::new) {
-        let count_before = files.len();
-        if path.is_file() {
-            files.push(path.to_owned());
-        } else {
-            find_tests(path, &mut files)?;
-        }
-        ensure!(files.len() > count_before, "there is no .{ENDING} file under {}", path.display());
+    for path in super::values(options, "path") {
+        files.extend(super::folders::files_at(Path::new(path), ".pigtest", is_test)?);
     }
     Ok(files)
-}
-
-/// Links to folders are not followed, since they can form a loop.
-fn find_tests(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    entries.sort_by_key(|entry| entry.file_name());
-
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        if entry.file_type()?.is_dir() {
-            find_tests(&entry.path(), found)?;
-        } else if entry.path().extension().is_some_and(|ending| ending == ENDING) {
-            found.push(entry.path());
-        }
-    }
-    Ok(())
 }
 
 /// Runs one of a file's tests in a session of its own. Also returns how many the file has.

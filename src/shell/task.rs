@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 
 use super::check::Checking;
+use super::format::Formatting;
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
 use super::python::{self, Driver};
@@ -35,6 +36,7 @@ pub enum Task {
     Tests(ArgMatches),
     /// `pig hive`, with its own options.
     Hive(ArgMatches),
+    Format(Formatting),
 }
 
 impl Task {
@@ -62,6 +64,7 @@ impl Task {
                 Task::Trace { script: path("script"), page: path("output") }
             }
             "learn" => Task::Prompt(Some(Tutor::new(options)?)),
+            "fmt" => Task::Format(Formatting::new(arguments, options)?),
             "hive" => Task::Hive(options.clone()),
             _ => Task::Tests(options.clone()),
         })
@@ -140,6 +143,7 @@ impl Task {
                 let has_passed = script_tests::run(arguments, &options).map_err(|error| session.setup_error(error))?;
                 return Ok(if has_passed { SUCCESS } else { FAILED_TEST });
             }
+            Task::Format(formatting) => return Ok(formatting.run(session)),
             Task::Hive(options) => {
                 handle_signals(session)?;
                 hive::run(session, &options)?;

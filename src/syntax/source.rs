@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{ExpandedStatement, Text};
 
 /// Of a script, before or after its parameters are filled in.
-pub(super) const MAX_SCRIPT_BYTES: usize = 32 << 20;
+pub const MAX_SCRIPT_BYTES: usize = 32 << 20;
 
 /// A stretch of a file in `Sources`. The default is no place at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

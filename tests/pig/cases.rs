@@ -135,7 +135,21 @@ pub fn canonical(rows: &[String], flags: &[String]) -> Vec<String> {
     rows
 }
 
+/// The bytes of a `script` or a `file` section.
+fn contents_of(head: &[String], body: &[String]) -> Vec<u8> {
+    if head.last().is_some_and(|word| word == "escaped") {
+        unescape(&body.concat())
+    } else {
+        body.iter().flat_map(|line| [line, "\n"]).collect::<String>().into()
+    }
+}
+
 impl Case {
+    pub fn script(&self) -> Vec<u8> {
+        let (head, body) = self.sections.iter().find(|(head, _)| head[0] == "script").unwrap();
+        contents_of(head, body)
+    }
+
     pub fn succeeds(&self) -> bool {
         self.sections.iter().all(|(head, _)| head[0] != "error")
     }
@@ -155,12 +169,7 @@ impl Case {
                 "file" => &head[1],
                 _ => continue,
             };
-            let is_escaped = head.last().is_some_and(|word| word == "escaped");
-            let contents = if is_escaped {
-                unescape(&body.concat())
-            } else {
-                body.iter().flat_map(|line| [line, "\n"]).collect::<String>().into()
-            };
+            let contents = contents_of(head, body);
             match Path::new(name).extension().and_then(|extension| extension.to_str()) {
                 Some("gz") => sandbox.write(name, gzip(&contents)),
                 Some("bz2") => sandbox.write(name, bzip2(&contents)),

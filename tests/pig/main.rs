@@ -16,6 +16,7 @@ mod engine;
 mod errors;
 mod faults;
 mod formats;
+mod formatting;
 mod fuzzed;
 mod grunt;
 mod habits;

@@ -3,6 +3,7 @@
 pub mod ast;
 mod expressions;
 mod parser;
+mod pieces;
 mod queries;
 mod statements;
 mod syntax_error;
@@ -11,6 +12,7 @@ mod tokens;
 mod tree;
 
 pub use parser::{MAX_STATEMENT_BYTES, parse};
+pub use pieces::pieces;
 pub use syntax_error::{is_keyword, keywords};
 pub use table_names::needed_tables;
-pub use tokens::{ends_in_unknown_word, is_complete, significant_tokens, statements};
+pub use tokens::{ends_in_unknown_word, is_complete, significant_tokens, statements, variable_at};

@@ -17,15 +17,20 @@ const MAX_BRACKET_DEPTH: usize = 60;
 pub(super) struct Grammar;
 
 pub fn parse(text: &Text) -> Result<Statement> {
-    if text.as_str().len() > MAX_STATEMENT_BYTES {
-        bail!(Diagnostic::new(text.span(0..1), "this statement is larger than the limit of 8 MB"));
-    }
-    check_nesting(text)?;
+    check_limits(text)?;
 
     let mut pairs =
         Grammar::parse(Rule::statement, text.as_str()).map_err(|error| syntax_error::explain(&error, text))?;
     let root = Node::new(pairs.next().expect("a parse has a root"), text);
     statements::statement(&root.first())
+}
+
+/// Refuses a statement that the grammar must not be given.
+pub(super) fn check_limits(text: &Text) -> Result<()> {
+    if text.as_str().len() > MAX_STATEMENT_BYTES {
+        bail!(Diagnostic::new(text.span(0..1), "this statement is larger than the limit of 8 MB"));
+    }
+    check_nesting(text)
 }
 
 /// The grammar recurses for each bracket and each CASE.

@@ -73,6 +73,13 @@ pub fn significant_tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     tokens(text).filter(|token| !matches!(token.kind, TokenKind::Space | TokenKind::Comment)).map(|token| token.range)
 }
 
+/// The name of the `${name}` that `text` starts with, if it does.
+pub fn variable_at(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("${")?;
+    let len = rest.find(|letter: char| !letter.is_alphanumeric() && !"_.:-".contains(letter))?;
+    rest[len..].starts_with('}').then(|| &rest[..len])
+}
+
 /// Whether the text leaves no statement unfinished.
 pub fn is_complete(text: &str) -> bool {
     significant_tokens(text).last().is_none_or(|last| &text[last] == ";")
