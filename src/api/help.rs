@@ -62,6 +62,13 @@ struct Page {
 }
 
 impl Page {
+    /// What `write` puts on a page of the usual width, if anything.
+    fn written(write: impl FnOnce(&mut Page)) -> Option<String> {
+        let mut page = Page { width: USUAL_WIDTH, lines: Vec::new() };
+        write(&mut page);
+        page.lines.iter().any(|line| !line.is_empty()).then(|| page.lines.join("\n"))
+    }
+
     fn paragraph(&mut self, text: &str) {
         self.lines.extend(wrapped(text, self.width));
     }
@@ -133,6 +140,11 @@ impl Page {
         self.terms(&Vec::from_iter(COMMANDS.iter().filter(is_it).copied()));
     }
 
+    fn function(&mut self, definition: &functions::Definition) {
+        self.lines.extend(definition.signatures());
+        self.paragraph(&definition.summary);
+    }
+
     /// A part of a key finds all the settings that have it.
     fn settings_like(&mut self, part: &str) {
         let mut settings = manual::settings();
@@ -174,6 +186,23 @@ impl Session {
         self.print(page.lines.join("\n"))
     }
 
+    /// What `help` says of an operator or a command.
+    pub(crate) fn help_on_keyword(word: &str) -> Option<String> {
+        let word = word.to_lowercase();
+        Page::written(|page| operators::describe(page, &word)).or_else(|| Page::written(|page| page.command(&word)))
+    }
+
+    /// What `help` says of a loader or a storer.
+    pub(crate) fn help_on_format(name: &str) -> Option<String> {
+        Page::written(|page| formats::describe(page, name))
+    }
+
+    /// What `help` says of a function.
+    pub(crate) fn help_on_function(&self, name: &str) -> Option<String> {
+        let definition = self.registry.find(name).ok()?;
+        Page::written(|page| page.function(&definition))
+    }
+
     fn write_topic(&self, page: &mut Page, written: &Quoted) -> Result<()> {
         let topic = unquoted(written).trim_end_matches("()");
         let in_any_case = self.registry.names().find(|known| known.eq_ignore_ascii_case(topic));
@@ -189,8 +218,7 @@ impl Session {
         }
 
         if let Ok(definition) = self.registry.find(in_any_case.as_deref().unwrap_or(topic)) {
-            page.lines.extend(definition.signatures());
-            page.paragraph(&definition.summary);
+            page.function(&definition);
             if matches!(definition.name.as_str(), "ToDate" | "ToString") {
                 page.paragraph("`help dates` lists the letters of a pattern.");
             }

@@ -66,6 +66,7 @@ pub(crate) use report::watching_progress;
 pub use report::{Totals, describe_store};
 pub use results::{ResultKind, ResultSet, Rows};
 use scripts::Scripts;
+pub(crate) use survey::{Found, MOST_SHOWN, Planned, Step, SurveyedScript};
 
 use crate::bind::pig::Aliases;
 use crate::exec::Monitor;

@@ -20,7 +20,7 @@ pub(crate) struct Scripts {
     pub parameters: Parameters,
     pub macros: Macros,
     /// The folders of the scripts that are running, outermost first.
-    folders: Vec<PathBuf>,
+    pub(super) folders: Vec<PathBuf>,
 }
 
 impl Scripts {
@@ -72,7 +72,7 @@ impl Session {
             .map_err(|failure| self.with_missing_classes(failure, &parsed.statements))
     }
 
-    fn import_folders(&self) -> Vec<PathBuf> {
+    pub(super) fn import_folders(&self) -> Vec<PathBuf> {
         let mut folders = vec![self.places.folder.clone()];
         folders.extend(self.scripts.folder().cloned());
 

@@ -1,6 +1,7 @@
 //! The catalog that needs no set-up: an SQLite file in the warehouse folder, with a JSON document in each row.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -25,8 +26,9 @@ const TABLES: &str = "
         database TEXT, owner TEXT, keys TEXT, facts TEXT NOT NULL, PRIMARY KEY (database, owner, keys),
         FOREIGN KEY (database, owner) REFERENCES tables ON DELETE CASCADE ON UPDATE CASCADE);";
 
+#[derive(Clone)]
 pub struct Embedded {
-    connection: Connection,
+    connection: Rc<Connection>,
     /// The warehouse folder's URL.
     root: String,
 }
@@ -73,7 +75,7 @@ impl Embedded {
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.pragma_update(None, "foreign_keys", true)?;
 
-        let catalog = Embedded { connection, root };
+        let catalog = Embedded { connection: Rc::new(connection), root };
         if catalog.version()? == 0 {
             catalog.create()?;
         }

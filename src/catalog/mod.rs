@@ -6,6 +6,7 @@ mod databases;
 mod embedded;
 mod formats;
 mod journal;
+mod kept;
 #[cfg(feature = "metastore")]
 mod metastore;
 mod partition_values;
@@ -19,6 +20,7 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 pub use formats::Format;
+pub use kept::KeptCatalogs;
 pub use partition_values::{NULL_PARTITION, PartitionSpec};
 use serde::{Deserialize, Serialize};
 pub use table_write::{BUCKET_FIELD, TableWrite, WriteMode};

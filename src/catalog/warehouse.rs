@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Catalog;
 use super::embedded::{self, Embedded};
+use super::kept::kept_or;
 use crate::permissions::Action;
 use crate::storage::{Entry, Places, read_site_file, shown, transfer::refuse_precious, url_of};
 
@@ -98,7 +99,8 @@ impl<'a> Warehouse<'a> {
         }
 
         let lock = lock_folder(&folder, access)?;
-        let catalog = Embedded::open(&folder, url_of(&folder), access == Access::Write)?;
+        let open = || Embedded::open(&folder, url_of(&folder), access == Access::Write);
+        let catalog = if access == Access::Write { open()? } else { kept_or(&folder, open)? };
         Ok(Warehouse { catalog: Box::new(catalog), places, _lock: lock })
     }
 

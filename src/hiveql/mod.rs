@@ -2,6 +2,7 @@
 
 mod alter;
 mod check;
+mod columns;
 mod create;
 mod load_data;
 mod output;
@@ -10,8 +11,6 @@ mod survey;
 mod variables;
 
 pub use variables::bind_values;
-
-use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
 pub use check::check_syntax;
@@ -31,11 +30,13 @@ use crate::unparse;
 /// Completion offers the columns of this many tables.
 const COMPLETED_TABLES: usize = 30;
 
-/// What lasts from one statement to the next.
+pub type Variables = rpds::HashTrieMapSync<String, String>;
+
+/// What lasts from one statement to the next. An editor keeps a copy for each statement, so copies share their maps.
 #[derive(Clone)]
 pub struct Interpreter {
     pub database: String,
-    pub variables: HashMap<String, String>,
+    pub variables: Variables,
     /// From ADD FILE, for TRANSFORM.
     files: Vec<String>,
     /// A query's rows are drawn as a table, for someone at the grunt prompt.
@@ -56,6 +57,8 @@ pub struct Environment<'a> {
 /// A statement whose variables have been filled in.
 pub struct Parsed {
     pub statement: Statement,
+    /// Those that it needs.
+    tables: Vec<sql::ast::TableName>,
     text: Text,
     span: Span,
 }
@@ -82,7 +85,7 @@ impl Default for Interpreter {
     fn default() -> Interpreter {
         Interpreter {
             database: DEFAULT_DATABASE.to_owned(),
-            variables: HashMap::new(),
+            variables: Variables::default(),
             files: Vec::new(),
             draws_tables: false,
             drafts: Drafts::default(),
@@ -94,7 +97,8 @@ impl Interpreter {
     pub fn parse(&self, written: &Text, places: &Places) -> Result<Parsed> {
         let span = written.span(0..written.as_str().len());
         let text = variables::substitute(written, &self.variables, places)?;
-        Ok(Parsed { statement: sql::parse(&text).at(span)?, text, span })
+        let (statement, tables) = sql::parse_with_tables(&text).at(span)?;
+        Ok(Parsed { statement, tables, text, span })
     }
 
     /// The nodes of a query are added to `plan`.
@@ -223,7 +227,7 @@ impl Interpreter {
             (None, Some(known)) => Action::Print(vec![format!("{key}={known}")]),
             (None, None) => Action::Print(vec![format!("{key} is not defined")]),
             (Some(value), _) => {
-                self.variables.insert(name.to_owned(), value);
+                self.variables.insert_mut(name.to_owned(), value);
                 Action::Nothing
             }
         }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Action, Environment, Interpreter, Parsed, alter, create, variables};
-use crate::bind::sql::{Binder, Catalog, Draft, table_name};
+use crate::bind::sql::{Binder, Catalog, Draft, aliases_spelt_like, table_name};
 use crate::catalog::{Access, DEFAULT_DATABASE, Table, TableName, Warehouse};
 use crate::logical::Plan;
 use crate::syntax::sql::ast::{Alteration, Change, CreateTable, IfExists, Statement};
@@ -18,6 +18,8 @@ pub struct Notes {
     /// Files and inputs are listed whether or not they are there.
     pub needs: Vec<Need>,
     pub warnings: Vec<Diagnostic>,
+    /// The statement itself, if it could be read.
+    pub statement: Option<Statement>,
 }
 
 impl Interpreter {
@@ -28,6 +30,7 @@ impl Interpreter {
         let unknown = self.unknown_tables(&parsed, environment, notes);
 
         let outcome = self.survey_parsed(&mut parsed, unknown.is_empty(), environment, notes).at(parsed.span);
+        notes.statement = Some(parsed.statement);
         outcome.or_else(|error| {
             let mut mistakes = Mistakes::from_error(error, parsed.span);
             let refused_calls = self.calls_of_refused_functions(&parsed.text);
@@ -53,11 +56,9 @@ impl Interpreter {
         let warehouse = Warehouse::open(environment.places, Access::Read).ok();
         let mut unknown = Vec::new();
 
-        for written in sql::needed_tables(&parsed.text) {
-            let Ok(name) = table_name(&written, &self.database) else { continue };
-            let mut aliases = environment.script.iter().flat_map(|script| script.relations);
-            let alias =
-                aliases.find(|(alias, _)| written.database.is_none() && alias.eq_ignore_ascii_case(&written.table));
+        for written in &parsed.tables {
+            let Ok(name) = table_name(written, &self.database) else { continue };
+            let alias = environment.script.and_then(|script| aliases_spelt_like(script.relations, written).pop());
 
             match (self.drafts.look_up(&name, warehouse.as_ref()), alias) {
                 (Draft::Table(_), _) => continue,

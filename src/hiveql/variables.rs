@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 
+use super::Variables;
 use crate::storage::Places;
 use crate::syntax::pig::parameter_at;
 use crate::syntax::sql::{MAX_STATEMENT_BYTES, significant_tokens, variable_at};
@@ -12,7 +13,7 @@ use crate::syntax::{BoundValue, Diagnostic, Need, NeedKind, Surroundings, Text, 
 const OPENER: &str = "${";
 
 /// `${name}` and `${hivevar:name}` are variables, `${hiveconf:key}` is a setting, and `${env:NAME}` the environment's.
-pub fn substitute(written: &Text, variables: &HashMap<String, String>, places: &Places) -> Result<Text> {
+pub fn substitute(written: &Text, variables: &Variables, places: &Places) -> Result<Text> {
     let mut filled = Text::default();
     let mut copied = 0;
 
@@ -73,7 +74,7 @@ fn is_variable(reference: &str) -> bool {
     reference.split_once(':').is_none_or(|(kind, _)| ["hivevar", "hiveconf", "env"].contains(&kind))
 }
 
-fn value_of(reference: &str, variables: &HashMap<String, String>, places: &Places) -> Result<Option<String>> {
+fn value_of(reference: &str, variables: &Variables, places: &Places) -> Result<Option<String>> {
     let given = match reference.split_once(':') {
         Some(("hiveconf", key)) => places.config.get(key),
         Some(("env", name)) => places.config.gate.variable(name)?,
@@ -83,13 +84,13 @@ fn value_of(reference: &str, variables: &HashMap<String, String>, places: &Place
 }
 
 /// Gives a stand-in to each of the statement's variables that has no value, and returns those.
-pub fn assume_values(written: &Text, variables: &mut HashMap<String, String>, places: &Places) -> Vec<Need> {
+pub fn assume_values(written: &Text, variables: &mut Variables, places: &Places) -> Vec<Need> {
     let mut needs = Vec::new();
 
     for (start, reference) in references(written.as_str()).filter(|(_, reference)| is_variable(reference)) {
         if value_of(reference, variables, places).is_ok_and(|value| value.is_none()) {
             let name = reference.trim_start_matches("hivevar:");
-            variables.insert(name.to_owned(), stand_in_for(name.rsplit(':').next().unwrap_or(name)));
+            variables.insert_mut(name.to_owned(), stand_in_for(name.rsplit(':').next().unwrap_or(name)));
 
             let end = start + OPENER.len() + reference.len() + "}".len();
             needs.push(Need::new(NeedKind::Parameter, name, written.span(start..end)));

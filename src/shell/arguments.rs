@@ -87,7 +87,7 @@ fn command(script_name: Option<&str>) -> Command {
         .subcommands(subcommands().into_iter().filter(|subcommand| Some(subcommand.get_name()) != script_name))
 }
 
-fn subcommands() -> [Command; 6] {
+fn subcommands() -> [Command; 7] {
     [
         Command::new("check").about("Check scripts without running them, and list what they need").args([
             Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
@@ -111,6 +111,11 @@ fn subcommands() -> [Command; 6] {
             repeated("hivevar", 'd', "NAME=VALUE", "Give ${NAME} a value"),
             repeated("hiveconf", LONG_ONLY, "KEY=VALUE", "As SET"),
             flag("silent", 'S', "Accepted, for Hive's sake"),
+        ]),
+        Command::new("lsp").about("Serve an editor by the Language Server Protocol").args([
+            repeated("hivevar", LONG_ONLY, "NAME=VALUE", "Give HiveQL's ${NAME} a value"),
+            repeated("hiveconf", LONG_ONLY, "KEY=VALUE", "As SET"),
+            flag("stdio", LONG_ONLY, "Use standard input and output, which pig always does"),
         ]),
         Command::new("learn").about("Take short lessons at the grunt prompt").args([
             Arg::new("folder").help("A folder of lessons, in place of the built-in ones"),

@@ -11,38 +11,11 @@ use rustyline::{Context, Helper};
 
 use crate::Session;
 use crate::api::COMMANDS;
-use crate::syntax::pig::{RESERVED_WORDS, Token, tokens};
+use crate::syntax::pig::{Token, tokens};
 use crate::syntax::sql;
-use crate::types::{Lookup, Schema, Type};
+use crate::tools::analysis::words::{BEFORE_ALIAS, field_names, keywords, paths, spelt_like};
+use crate::types::{Lookup, Schema};
 
-const OTHER_KEYWORDS: [&str; 11] =
-    ["ILLUSTRATE", "DUMP", "DESCRIBE", "EXPLAIN", "RANK", "CUBE", "IN", "WHEN", "THEN", "ELSE", "END"];
-
-/// The words that an alias follows.
-const BEFORE_ALIAS: [&str; 22] = [
-    "dump",
-    "describe",
-    "explain",
-    "illustrate",
-    "show",
-    "summary",
-    "chart",
-    "assert",
-    "from",
-    "store",
-    "foreach",
-    "filter",
-    "group",
-    "cogroup",
-    "join",
-    "order",
-    "distinct",
-    "limit",
-    "union",
-    "cross",
-    "split",
-    "rank",
-];
 /// How the commands start whose words are names, unless they look like paths.
 const COMMANDS_ON_NAMES: [&str; 7] = ["show ", "summary ", "chart ", "help ", "explain ", "illustrate ", "\\"];
 
@@ -69,18 +42,8 @@ fn is_in_name(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_' || letter == ':'
 }
 
-fn keywords() -> impl Iterator<Item = &'static str> {
-    RESERVED_WORDS.iter().chain(&OTHER_KEYWORDS).copied()
-}
-
 fn coloured(text: &str, colour: &str) -> String {
     format!("\x1b[{colour}m{text}\x1b[0m")
-}
-
-/// Each field's name, with and without its `alias::`.
-fn field_names(schema: &Schema) -> Vec<String> {
-    let both = schema.names().flat_map(|name| [name, name.rsplit("::").next().unwrap_or(name)]);
-    both.map(str::to_owned).collect()
 }
 
 fn takes_paths(command: &str) -> bool {
@@ -132,23 +95,6 @@ impl Assistant {
             earlier_lines: String::new(),
             sql_names,
         }
-    }
-
-    /// The ways to finish the last step of a path.
-    fn paths(&self, typed: &str) -> Vec<String> {
-        let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-        let Ok(entries) = std::fs::read_dir(self.folder.join(folder)) else { return Vec::new() };
-
-        let mut names = Vec::new();
-        for entry in entries.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let is_hidden = name.starts_with('.') && start.is_empty();
-
-            if name.starts_with(start) && !is_hidden {
-                names.push(if entry.path().is_dir() { name + "/" } else { name });
-            }
-        }
-        names
     }
 
     /// The names that can follow `before`, which is the statement so far.
@@ -210,13 +156,7 @@ impl Assistant {
 
     /// Keywords in the case that is being typed, aliases and functions.
     fn general_names(&self, typed: &str) -> impl Iterator<Item = String> {
-        let is_lower = typed.starts_with(char::is_lowercase);
-        let spelt = move |word: &str| {
-            let is_type = Type::SCALARS.iter().any(|ty| ty.name().eq_ignore_ascii_case(word));
-            if is_lower || is_type { word.to_lowercase() } else { word.to_owned() }
-        };
-
-        keywords().map(spelt).chain(self.aliases()).chain(self.functions.iter().cloned())
+        keywords().map(move |word| spelt_like(word, typed)).chain(self.aliases()).chain(self.functions.iter().cloned())
     }
 
     fn colour_of(&self, token: Token, text: &str) -> Option<&'static str> {
@@ -239,7 +179,7 @@ impl Completer for Assistant {
         let line = &format!("{}{}", self.earlier_lines, &line[..at]);
 
         let (typed, mut names) = if let Some(path) = path_at_end(line) {
-            (path.rsplit('/').next().unwrap_or(path), self.paths(path))
+            (path.rsplit('/').next().unwrap_or(path), paths(&self.folder, path))
         } else {
             let typed = name_at_end(line);
             let before = &line[..line.len() - typed.len()];

@@ -42,7 +42,7 @@ pub fn set_variables(session: &mut Session, options: &ArgMatches) -> Result<()> 
         session.set(key, value).map_err(|error| anyhow!("{}", error.message()))?;
     }
     for (name, value) in assignments(options, "hivevar")? {
-        session.hive.variables.insert(name.to_owned(), value.to_owned());
+        session.hive.variables.insert_mut(name.to_owned(), value.to_owned());
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ mod format;
 mod grunt;
 mod hive;
 mod learn;
+mod lsp;
 mod messages;
 mod process;
 mod python;
@@ -201,7 +202,7 @@ fn mode_and_permissions(arguments: &ArgMatches) -> (Mode, Permissions) {
 
     if matches!(arguments.subcommand_name(), Some("trace" | "test")) {
         (Mode::Plan, Permissions::all().allow_commands(is_trusted))
-    } else if arguments.subcommand_name() == Some("check") {
+    } else if matches!(arguments.subcommand_name(), Some("check" | "lsp")) {
         (Mode::Check, Permissions::all().for_checking().allow_network(false).allow_standard_streams(false))
     } else if arguments.get_flag("check") {
         (Mode::Check, Permissions::all().for_checking().allow_commands(is_trusted).allow_code(is_trusted))
@@ -217,7 +218,11 @@ fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
     session.set_permissions(permissions);
     session.options.runs_each_store_alone = arguments.get_flag("no_multiquery");
     session.set_strict(arguments.get_flag("strict"));
+    apply_options(session, arguments)
+}
 
+/// Gives the session its settings, its parameters and its mapped paths.
+fn apply_options(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
     let settings = settings::gather(arguments)?;
     if let Some(warning) = settings::unread_properties(&settings) {
         session.warn(&Diagnostic::new(Span::default(), warning), 1);

@@ -12,9 +12,12 @@ use super::format::Formatting;
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
 use super::python::{self, Driver};
-use super::{FAILED_TEST, SUCCESS, hive, log, process, read_standard_input, say, script_name, script_tests, values};
+use super::{
+    FAILED_TEST, SUCCESS, hive, log, lsp, process, read_standard_input, say, script_name, script_tests, values,
+};
 use crate::api::Mode;
 use crate::syntax::read_text_file;
+use crate::tools::analysis::Setup;
 use crate::{Error, Session};
 
 pub enum Task {
@@ -27,6 +30,7 @@ pub enum Task {
     Driver(Driver),
     /// The process that `import tamworth` starts.
     Module,
+    LanguageServer(Setup),
     Trace {
         script: PathBuf,
         page: PathBuf,
@@ -63,6 +67,7 @@ impl Task {
                 let path = |name: &str| values(options, name).collect();
                 Task::Trace { script: path("script"), page: path("output") }
             }
+            "lsp" => Task::LanguageServer(lsp::setup(arguments, options)?),
             "learn" => Task::Prompt(Some(Tutor::new(options)?)),
             "fmt" => Task::Format(Formatting::new(arguments, options)?),
             "hive" => Task::Hive(options.clone()),
@@ -135,6 +140,7 @@ impl Task {
                 grunt::run(session, Dialect::PigLatin(tutor)).map_err(|error| session.setup_error(error))?;
             }
             Task::Check(checking) => return checking.run(arguments).map_err(|error| session.setup_error(error)),
+            Task::LanguageServer(setup) => return lsp::serve(setup).map_err(|error| session.setup_error(error)),
             Task::Trace { script, page } => {
                 boot(session)?;
                 trace(session, &script, &page)?;

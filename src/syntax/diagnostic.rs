@@ -151,7 +151,11 @@ pub fn closest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -
         return None;
     }
 
-    let like_in_length = known.into_iter().filter(|name| name.len() <= 2 * wrong.len() + 2);
+    // Each letter more or less is an edit.
+    let letter_count = wrong.chars().count();
+    let may_be_close = |name: &&str| name.chars().count().abs_diff(letter_count) * LETTERS_PER_EDIT <= wrong.len();
+
+    let like_in_length = known.into_iter().filter(may_be_close);
     let (edits, closest) =
         like_in_length.map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name)).min()?;
     (edits * LETTERS_PER_EDIT <= wrong.len()).then_some(closest)

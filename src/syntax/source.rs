@@ -34,9 +34,14 @@ impl Span {
     }
 
     /// The part of this span between two distances from its start, as far as it reaches.
-    pub(super) fn part(self, range: Range<usize>) -> Span {
+    pub fn part(self, range: Range<usize>) -> Span {
         let place = |distance: usize| (self.start + distance as u32).min(self.end);
         Span { start: place(range.start), end: place(range.end), ..self }
+    }
+
+    /// Its place in its file.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
 }
 

@@ -40,6 +40,9 @@ impl Udfs {
         prefix: &str,
     ) -> Result<Vec<(String, Scripted)>> {
         let (functions, is_complete) = match engine {
+            Engine::Python { is_python2 } if lock(&self.0.registered).starts_no_parser => {
+                (self.skim_python(path, is_python2)?, false)
+            }
             Engine::Python { is_python2 } => self.read_python(path, is_python2)?,
             Engine::Jvm => (Vec::new(), false),
         };

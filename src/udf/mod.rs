@@ -14,6 +14,7 @@ mod python;
 mod schemas;
 mod scripts;
 mod shipping;
+mod skimming;
 mod stream;
 mod wire;
 mod workers;
@@ -60,6 +61,8 @@ pub struct Registered {
     script_folders: Vec<PathBuf>,
     /// Once shipped: the compiled Java worker, Pig's API and the jars.
     class_path: Vec<PathBuf>,
+    /// Not even a parser may be started to read a script.
+    starts_no_parser: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

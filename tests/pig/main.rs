@@ -12,6 +12,7 @@ mod decimals;
 mod delimited;
 mod docs;
 mod doubles;
+mod editor;
 mod engine;
 mod errors;
 mod faults;

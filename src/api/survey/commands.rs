@@ -130,6 +130,7 @@ impl Session {
 
     fn take_notes(&mut self, notes: Notes) {
         self.survey().warnings.extend(notes.warnings);
+        self.survey().last_hive_statement = notes.statement;
 
         for mut need in notes.needs {
             // HiveQL has its names in lower case, and more than one way to write a variable.

@@ -3,16 +3,23 @@
 //! `bind/pig/unknowns/` and `hiveql/survey.rs` say how statements are bound without what they need.
 
 mod commands;
+mod editing;
 mod missing_classes;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+pub use editing::{Found, MOST_SHOWN, Planned, Step, SurveyedScript};
 
 use super::output::Output;
 use super::{Failure, Session, on_deep_stack};
 use crate::bind::pig::{Assumptions, Consulted};
+use crate::catalog::KeptCatalogs;
+use crate::logical::NodeId;
+use crate::storage::overlapping;
 use crate::syntax::pig::Parsed;
 use crate::syntax::pig::ast::{Invalid, Statement, StatementKind};
-use crate::syntax::{Diagnostic, Mistakes, Need, NeedKind, Span, has_stand_in, read_text_file};
+use crate::syntax::{Diagnostic, Mistakes, Need, NeedKind, Span, has_stand_in, read_text_file, sql};
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -23,6 +30,13 @@ pub(crate) struct Survey {
     pub scripts_run: Vec<PathBuf>,
     /// Those of them that have not ended.
     running: Vec<PathBuf>,
+    /// Where the STOREs so far write.
+    store_paths: BTreeSet<PathBuf>,
+    /// Kept only for an editor.
+    steps: Option<Vec<Step>>,
+    /// Those of the mistakes in the steps.
+    mistaken_places: BTreeSet<Span>,
+    last_hive_statement: Option<sql::ast::Statement>,
 }
 
 impl Survey {
@@ -56,6 +70,7 @@ impl Session {
 
     fn surveying(&mut self, work: impl FnOnce(&mut Session) -> Result<(), Failure>) -> Survey {
         let output = std::mem::replace(&mut self.output, Output::Closed);
+        let _catalogs = KeptCatalogs::start();
         self.checks.survey = Some(Survey::default());
 
         if let Err(Failure(_, error)) = on_deep_stack(|| work(self)) {
@@ -76,15 +91,19 @@ impl Session {
 
     pub(super) fn survey_parsed(&mut self, parsed: Parsed) {
         self.survey().add(parsed.mistakes);
-        self.survey_statements(&parsed.statements);
+        self.survey_all(&parsed.statements, &parsed.trial_calls);
+    }
+
+    fn survey_all(&mut self, statements: &[Statement], trial_calls: &[Vec<Statement>]) {
+        self.survey_statements(statements);
 
         // Whoever calls these macros may have defined functions for them, and decides what their arguments name.
         let assumptions = &mut self.survey().assumptions;
         let known_needs = assumptions.needs.len();
-        let known_outputs = assumptions.written.len();
+        let known_outputs = assumptions.written.clone();
         let had_hidden_functions = std::mem::replace(&mut assumptions.has_hidden_functions, true);
 
-        for call in &parsed.trial_calls {
+        for call in trial_calls {
             let aliases = self.aliases.clone();
             self.pending.clear();
             self.survey_statements(call);
@@ -94,18 +113,22 @@ impl Session {
         let assumptions = &mut self.survey().assumptions;
         let trial_needs = assumptions.needs.split_off(known_needs);
         assumptions.needs.extend(trial_needs.into_iter().filter(|need| !has_stand_in(&need.name)));
-        assumptions.written.truncate(known_outputs);
+        assumptions.written = known_outputs;
         assumptions.has_hidden_functions = had_hidden_functions;
     }
 
     fn survey_statements(&mut self, statements: &[Statement]) {
         for (at, statement) in statements.iter().enumerate() {
-            if self.has_quit {
+            if self.has_quit || self.survey().has_enough_for_editor() {
                 break;
             }
 
             self.checks.consulted = Consulted::default();
-            match self.survey_statement(statement) {
+            let first_node = self.plan.nodes.len();
+            let outcome = self.survey_statement(statement);
+            let first_node = outcome.is_ok().then_some(first_node);
+
+            match outcome {
                 Ok(()) => self.warn_of_unnamed_result(statement, statements.get(at + 1)),
                 Err(Failure(_, error)) => {
                     let mistakes = self.checks.consulted.vagueness.sure_mistakes(error, statement.span);
@@ -113,6 +136,7 @@ impl Session {
                     self.assume_results(statement);
                 }
             }
+            self.note_step(statement, first_node);
         }
     }
 
@@ -128,8 +152,7 @@ impl Session {
             }
             StatementKind::Store { input, location, using } => {
                 if let Some(store) = self.planned(|planner| planner.surveyed_store(input, location, using.as_ref()))? {
-                    self.overlaps_pending(store)?;
-                    self.pending.push(store);
+                    self.survey_store(store)?;
                 }
             }
             StatementKind::Dump(relation) | StatementKind::AssertRows { input: relation, .. } => {
@@ -146,6 +169,18 @@ impl Session {
             StatementKind::Command { name, words } => self.survey_command(name, words, statement.span)?,
             _ => self.run_statement(statement)?,
         }
+        Ok(())
+    }
+
+    fn survey_store(&mut self, id: NodeId) -> Result<(), Failure> {
+        let path = self.plan.store(id).map(|store| store.real_path.clone()).unwrap_or_default();
+
+        // Only then is it worth going through all the STOREs that are pending.
+        if overlapping(&self.survey().store_paths, &path).next().is_some() {
+            self.overlaps_pending(id)?;
+        }
+        self.survey().store_paths.insert(path);
+        self.pending.push(id);
         Ok(())
     }
 

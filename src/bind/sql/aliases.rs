@@ -36,6 +36,18 @@ pub struct Definition {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// The alias with the same capitals, or else those that differ in no more than these.
+pub fn aliases_spelt_like<'a>(
+    relations: &'a IndexMap<String, pig::Relation>,
+    written: &ast::TableName,
+) -> Vec<(&'a String, &'a pig::Relation)> {
+    match relations.get_key_value(&written.spelling) {
+        _ if written.database.is_some() => Vec::new(),
+        Some(same) => vec![same],
+        None => relations.iter().filter(|(alias, _)| alias.eq_ignore_ascii_case(&written.table)).collect(),
+    }
+}
+
 impl<'a> Binder<'a> {
     pub fn within(self, script: Option<Script<'a>>) -> Binder<'a> {
         let Some(script) = script else { return self };
@@ -67,7 +79,7 @@ impl<'a> Binder<'a> {
 
     /// The relation of the script that a name in FROM stands for, unless a table has that name.
     pub(super) fn script_relation(&mut self, written: &ast::TableName) -> Result<Option<Relation>> {
-        let aliases = self.aliases_spelt_like(written);
+        let aliases = self.relations.map(|relations| aliases_spelt_like(relations, written)).unwrap_or_default();
         let Some(&(alias, relation)) = aliases.first() else { return Ok(None) };
 
         if self.catalog.table_name(written).is_ok() && self.catalog.has_table(written)? {
@@ -90,16 +102,6 @@ impl<'a> Binder<'a> {
 
         self.span = written.span;
         Ok(Some(self.as_table(relation, schema, alias)))
-    }
-
-    /// The alias with the same capitals, or else those that differ in no more than these.
-    fn aliases_spelt_like(&self, written: &ast::TableName) -> Vec<(&'a String, &'a pig::Relation)> {
-        let Some(relations) = self.relations.filter(|_| written.database.is_none()) else { return Vec::new() };
-
-        match relations.get_key_value(&written.spelling) {
-            Some(same) => vec![same],
-            None => relations.iter().filter(|(alias, _)| alias.eq_ignore_ascii_case(&written.table)).collect(),
-        }
     }
 
     /// Adds the alias that may have been meant to the error for a table that is not there.

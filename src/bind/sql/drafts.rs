@@ -1,9 +1,9 @@
 //! The tables of a script that is only checked. They lie over the catalog, which stays as it is.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use rpds::RedBlackTreeMapSync;
 
 use crate::catalog::{Table, TableName, Warehouse};
 use crate::syntax::{Need, NeedKind, Span, closest_name};
@@ -20,7 +20,7 @@ pub enum Draft {
 #[derive(Clone, Default)]
 pub struct Drafts {
     /// By their full names.
-    tables: BTreeMap<String, Draft>,
+    tables: RedBlackTreeMapSync<String, Draft>,
     /// Those whose CREATE has been refused, so that a call of one is no new mistake.
     pub functions: Vec<String>,
 }
@@ -31,7 +31,7 @@ impl Drafts {
     }
 
     pub fn set(&mut self, name: &TableName, draft: Draft) {
-        self.tables.insert(name.to_string(), draft);
+        self.tables.insert_mut(name.to_string(), draft);
     }
 
     /// Fails unless the table's columns are known.

@@ -30,7 +30,7 @@ mod types;
 
 use std::collections::HashMap;
 
-pub use aliases::{Definition, Script};
+pub use aliases::{Definition, Script, aliases_spelt_like};
 use anyhow::Result;
 pub use catalog::{Catalog, partition_spec, table_name};
 pub use drafts::{Draft, Drafts};

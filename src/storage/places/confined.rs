@@ -7,13 +7,19 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::local::Local;
+use super::pipes::Pipes;
 use super::version::Version;
 use super::{Entry, FileSystem, OpenFile};
 use crate::permissions::{Action, Gate};
 
-pub struct Confined(pub Gate);
+pub struct Confined(pub Gate, pub Pipes);
 
 impl Confined {
+    fn check_read(&self, path: &Path) -> Result<()> {
+        self.0.check_path(path, Action::Read)?;
+        self.1.check_allowed(path)
+    }
+
     fn check_move(&self, from: &Path, to: &Path) -> Result<()> {
         self.0.check_path(from, Action::Write)?;
         self.0.check_path(to, Action::Write)
@@ -22,7 +28,7 @@ impl Confined {
 
 impl FileSystem for Confined {
     fn status(&self, path: &Path) -> Result<Option<Entry>> {
-        self.0.check_path(path, Action::Read)?;
+        self.check_read(path)?;
         Local.status(path)
     }
 
@@ -40,12 +46,12 @@ impl FileSystem for Confined {
     }
 
     fn open(&self, path: &Path) -> Result<Arc<dyn OpenFile>> {
-        self.0.check_path(path, Action::Read)?;
+        self.check_read(path)?;
         Local.open(path)
     }
 
     fn open_version(&self, path: &Path, version: &Version) -> Result<Arc<dyn OpenFile>> {
-        self.0.check_path(path, Action::Read)?;
+        self.check_read(path)?;
         Local.open_version(path, version)
     }
 

@@ -134,7 +134,7 @@ pub trait FileSystem: Send + Sync {
 pub fn of(path: &Path, config: &Config) -> Result<Arc<dyn FileSystem>> {
     match url_parts(path) {
         Some((root, _)) => connection(root, config),
-        None if config.gate.confines_paths() => Ok(Arc::new(Confined(config.gate.clone()))),
+        None if config.gate.confines_paths() => Ok(Arc::new(Confined(config.gate.clone(), config.pipes.clone()))),
         None => Ok(Arc::new(Local)),
     }
 }

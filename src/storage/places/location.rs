@@ -1,5 +1,6 @@
 //! From the location in a script to the files that it stands for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -143,6 +144,14 @@ impl Location {
         !outputs.is_empty() && self.patterns.iter().any(|pattern| pattern.may_include(&outputs))
     }
 
+    /// As `may_include`, without a look at each of the outputs.
+    pub fn may_include_one_of(&self, outputs: &BTreeSet<PathBuf>) -> bool {
+        self.patterns.iter().any(|pattern| {
+            let start = real(&pattern.fixed_start().0);
+            pattern.may_include(&Vec::from_iter(overlapping(outputs, &start)))
+        })
+    }
+
     /// Whether nothing is left of some pattern once `removed` has gone.
     pub fn depends_on(&self, removed: &Path) -> bool {
         self.patterns.iter().any(|pattern| real(&pattern.fixed_start().0).starts_with(removed))
@@ -152,4 +161,13 @@ impl Location {
 /// Whether one path is the other, or holds it.
 pub fn overlap(left: &Path, right: &Path) -> bool {
     left.starts_with(right) || right.starts_with(left)
+}
+
+/// Those of `paths` that `overlap` with `path`.
+pub fn overlapping<'a>(paths: &'a BTreeSet<PathBuf>, path: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+    let holders = path.ancestors().skip(1).filter_map(|holder| paths.get(holder));
+
+    // Paths are ordered by their steps, so those within a folder come right after it.
+    let later = paths.range(path.to_owned()..);
+    holders.chain(later.take_while(move |other| other.starts_with(path)))
 }

@@ -32,7 +32,7 @@ pub use file_system::{Entry, FileSystem, OpenFile};
 pub use input_file::InputFile;
 pub use kept_files::KeptFiles;
 pub use local::exchange;
-pub use location::{Location, overlap};
+pub use location::{Location, overlap, overlapping};
 pub use pattern::Pattern;
 pub use pipes::{STANDARD_STREAM, take_standard_input};
 use serde::{Deserialize, Serialize};
@@ -93,7 +93,7 @@ impl Places {
     pub fn check(&self, path: &Path, action: Action) -> Result<()> {
         match url_parts(path) {
             Some((root, _)) => self.config.gate.check_network(root),
-            None => self.config.gate.check_path(path, action),
+            None => self.config.gate.check_path(path, action).and_then(|()| self.config.pipes.check_allowed(path)),
         }
     }
 

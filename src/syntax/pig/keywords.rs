@@ -88,19 +88,19 @@ const OTHER_KEYWORDS: &[&str] =
     &["CUBE", "DESCRIBE", "DUMP", "ELSE", "END", "IN", "NATIVE", "RANK", "SET", "SH", "SQL", "THEN", "WHEN"];
 
 /// What may follow `alias =`.
-pub(super) const OPERATORS: &[&str] = &[
+pub const OPERATORS: &[&str] = &[
     "LOAD", "FOREACH", "FILTER", "GROUP", "COGROUP", "JOIN", "ORDER", "DISTINCT", "LIMIT", "UNION", "CROSS", "CUBE",
     "RANK", "SAMPLE", "STREAM",
 ];
 
 /// What starts a statement that assigns nothing.
-pub(super) const STATEMENTS: &[&str] =
+pub const STATEMENTS: &[&str] =
     &["STORE", "DUMP", "DESCRIBE", "SPLIT", "DEFINE", "EXPLAIN", "ILLUSTRATE", "ASSERT", "IMPORT"];
 
 /// The commands that a misspelt word is compared with. Those of two or three letters resemble too much.
 pub(super) const LONG_COMMANDS: &[&str] = &["aliases", "chart", "clear", "help", "history", "quit", "show", "summary"];
 
-pub(super) fn is_one_of(word: &str, keywords: &[&str]) -> bool {
+pub fn is_one_of(word: &str, keywords: &[&str]) -> bool {
     keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 

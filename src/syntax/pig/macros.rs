@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::ast::{Invalid, Macro, Name, Quoted, Statement, StatementKind};
+use super::expansions::{Call, Expansions, Import};
 use super::lexer::{Token, tokens};
 use super::parameters::Expanded;
 use super::report::Report;
@@ -44,6 +45,7 @@ pub struct Parsed<'a> {
     pub mistakes: Mistakes,
     /// Where parameters are assumed, the body of each of the script's macros that it does not call.
     pub trial_calls: Vec<Vec<Statement>>,
+    pub expansions: Expansions,
     script: &'a Text,
 }
 
@@ -64,6 +66,10 @@ impl Macros {
     /// The files that have been imported, with their links resolved.
     pub fn imported(&self) -> impl Iterator<Item = &PathBuf> {
         self.imported.iter()
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = &Macro> {
+        self.defined.values().map(Arc::as_ref)
     }
 
     /// Gives the statements that can be read, with no parameter, IMPORT or macro left in them, and all the mistakes.
@@ -90,14 +96,18 @@ impl Macros {
             expanded_bytes: 0,
             import_depth: 0,
             imported_bytes: 0,
+            expansions: Expansions::default(),
+            earlier_statement_count: 0,
             is_on_trial: false,
         };
         let mut statements = Vec::new();
         expansion.expand(written, &mut statements);
+        expansion.earlier_statement_count = statements.len();
         let trial_calls = expansion.call_the_uncalled(script.span(0..script.as_str().len()));
+        let expansions = expansion.expansions;
 
         parameters.forget_mistakes();
-        Parsed { statements, mistakes: report.into_mistakes(), trial_calls, script }
+        Parsed { statements, mistakes: report.into_mistakes(), trial_calls, expansions, script }
     }
 }
 
@@ -115,6 +125,9 @@ struct Expansion<'a> {
     expanded_bytes: usize,
     import_depth: usize,
     imported_bytes: usize,
+    expansions: Expansions,
+    /// In a trial call, how many statements the script and the trials before this one have given.
+    earlier_statement_count: usize,
     /// The call in hand is none of the script's.
     is_on_trial: bool,
 }
@@ -140,6 +153,11 @@ impl Expansion<'_> {
                 continue;
             };
 
+            let number = self.expansions.calls.len();
+            let values = arguments.iter().map(|argument| argument.span).chain(results.iter().map(|alias| alias.span));
+            let first = self.earlier_statement_count + out.len();
+            self.expansions.calls.push(Call { name: name.clone(), values: values.collect(), statements: first..first });
+
             let outer = self.call_site.take();
             let site = CallSite {
                 name: name.text.clone(),
@@ -150,6 +168,7 @@ impl Expansion<'_> {
             self.call_site = Some(Arc::new(site));
             let unassigned = self.call(&name, &arguments, results, out);
             self.call_site = outer;
+            self.expansions.calls[number].statements.end = self.earlier_statement_count + out.len();
 
             if let Some(aliases) = unassigned {
                 let kind = StatementKind::Invalid(Invalid { aliases, ..Invalid::default() });
@@ -182,6 +201,7 @@ impl Expansion<'_> {
 
         let mut statements = Vec::new();
         self.call(&definition.name, &arguments, results.collect(), &mut statements);
+        self.earlier_statement_count += statements.len();
         statements
     }
 
@@ -254,6 +274,7 @@ impl Expansion<'_> {
         // A check of many scripts must know a file by one name, however each of them reaches it.
         let name = if self.parameters.assumes_values { from_working_folder(&path) } else { file.text.clone() };
         let text = self.sources.add(&name, &read_text_file(&path)?);
+        self.expansions.imports.push(Import { written: file.span, path, file: text.span(0..text.as_str().len()) });
         let expanded = self.parameters.expand_reporting(&text, self.report);
 
         self.imported_bytes += expanded.text.as_str().len();

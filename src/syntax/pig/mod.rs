@@ -10,6 +10,7 @@
 //! recovery, and grunt's colours and continuation lines.
 
 pub mod ast;
+mod expansions;
 mod grammar;
 mod keywords;
 mod lexer;
@@ -24,10 +25,11 @@ mod spelling;
 mod tests;
 mod tree;
 
-pub use keywords::{RESERVED_WORDS, identifier_for};
-pub use lexer::{Token, ends_in_unknown_word, is_complete, tokens};
+pub use expansions::{Call, Expansions, Import};
+pub use keywords::{OPERATORS, RESERVED_WORDS, STATEMENTS, identifier_for, is_one_of};
+pub use lexer::{Token, ends_in_unknown_word, is_complete, tokens, unfinished_statement};
 pub use macros::{Macros, Parsed};
-pub use parameters::{Parameters, parameter_at, without_parameters};
+pub use parameters::{Parameters, parameter_at, parameters_in, without_parameters};
 pub use parser::parse_schema;
 pub use pieces::pieces;
 pub use spelling::{SPECIAL_IN_PATTERNS, has_drive, pattern_for_like, pattern_for_text, windows_path_advice};

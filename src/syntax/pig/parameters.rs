@@ -88,6 +88,14 @@ fn dollars(text: &str, range: Range<usize>) -> impl Iterator<Item = Dollar<'_>> 
     })
 }
 
+/// The name and the place of each `$NAME` or `${NAME}` in the text.
+pub fn parameters_in(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
+    dollars(text, 0..text.len()).filter_map(|dollar| match dollar {
+        Dollar::Parameter { name, range } => Some((name, range)),
+        Dollar::Escaped { .. } => None,
+    })
+}
+
 /// The name of the parameter after a `$`, if there is one, and its length with any braces.
 pub fn parameter_at(text: &str) -> Option<(&str, usize)> {
     let inside = text.strip_prefix('{');
@@ -129,6 +137,10 @@ pub fn without_parameters(text: &str) -> String {
 impl Parameters {
     pub fn set(&mut self, name: &str, value: &str) {
         self.set_with_hole(name, value, None);
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), &*value.text))
     }
 
     /// As `set`, for a value in which `empty_parameter` may have left a hole.

@@ -11,8 +11,9 @@ mod table_names;
 mod tokens;
 mod tree;
 
-pub use parser::{MAX_STATEMENT_BYTES, parse};
+pub use parser::{MAX_STATEMENT_BYTES, parse, parse_with_tables};
 pub use pieces::pieces;
 pub use syntax_error::{is_keyword, keywords};
-pub use table_names::needed_tables;
-pub use tokens::{ends_in_unknown_word, is_complete, significant_tokens, statements, variable_at};
+pub use tokens::{
+    Token, TokenKind, ends_in_unknown_word, is_complete, significant_tokens, statements, tokens, variable_at,
+};

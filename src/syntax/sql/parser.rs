@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 use pest::Parser;
 
-use super::ast::Statement;
+use super::ast::{Statement, TableName};
+use super::table_names::needed_tables;
 use super::tokens::significant_tokens;
 use super::tree::Node;
 use super::{statements, syntax_error};
@@ -17,12 +18,22 @@ const MAX_BRACKET_DEPTH: usize = 60;
 pub(super) struct Grammar;
 
 pub fn parse(text: &Text) -> Result<Statement> {
+    statements::statement(&tree_of(text)?)
+}
+
+/// Also lists the tables that the statement needs.
+pub fn parse_with_tables(text: &Text) -> Result<(Statement, Vec<TableName>)> {
+    let tree = tree_of(text)?;
+    Ok((statements::statement(&tree)?, needed_tables(&tree)))
+}
+
+fn tree_of(text: &Text) -> Result<Node<'_>> {
     check_limits(text)?;
 
     let mut pairs =
         Grammar::parse(Rule::statement, text.as_str()).map_err(|error| syntax_error::explain(&error, text))?;
     let root = Node::new(pairs.next().expect("a parse has a root"), text);
-    statements::statement(&root.first())
+    Ok(root.first())
 }
 
 /// Refuses a statement that the grammar must not be given.

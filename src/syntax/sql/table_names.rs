@@ -1,25 +1,39 @@
 //! Lists the tables that a statement needs, without binding it.
 
-use pest::Parser;
+use std::collections::HashMap;
 
 use super::ast::TableName;
-use super::parser::{Grammar, Rule};
+use super::parser::Rule;
 use super::tree::Node;
-use crate::syntax::Text;
+use crate::syntax::Span;
 
-/// For a statement that `parse` accepts. The queries of WITH, and the tables that it makes, are left out.
-pub fn needed_tables(statement: &Text) -> Vec<TableName> {
-    let pairs = Grammar::parse(Rule::statement, statement.as_str()).into_iter().flat_map(|pairs| pairs.flatten());
-    let nodes: Vec<Node> = pairs.map(|pair| Node::new(pair, statement)).collect();
+/// The queries of WITH, and the tables that the statement makes, are left out.
+pub(super) fn needed_tables(statement: &Node) -> Vec<TableName> {
+    let mut names = Vec::new();
+    let mut queries: HashMap<String, Vec<Span>> = HashMap::new();
 
-    let queries = nodes.iter().filter(|node| node.rule() == Rule::named_query);
-    let query_names: Vec<String> =
-        queries.map(|query| query.one(Rule::name).as_str().trim_matches('`').to_lowercase()).collect();
+    let mut unvisited = vec![statement.clone()];
+    while let Some(node) = unvisited.pop() {
+        let first_child = unvisited.len();
+        unvisited.extend(node.children().rev());
+        let names_table = unvisited[first_child..].iter().any(|child| child.rule() == Rule::table_name);
 
-    let needs_its_table = |node: &&Node| match node.rule() {
-        Rule::create_table | Rule::rename_table | Rule::drop_table => false,
-        _ => node.has(Rule::table_name),
+        match node.rule() {
+            Rule::named_query => {
+                let name = node.one(Rule::name).as_str().trim_matches('`').to_lowercase();
+                queries.entry(name).or_default().push(node.span());
+            }
+            Rule::create_table | Rule::rename_table | Rule::drop_table => {}
+            _ if names_table => names.push(node.table_name()),
+            _ => {}
+        }
+    }
+
+    // Within a query, its own name is that of a table.
+    let is_query = |name: &TableName| {
+        let mut namesakes = queries.get(&name.table).into_iter().flatten();
+        name.database.is_none() && namesakes.any(|query| !query.contains(name.span))
     };
-    let names = nodes.iter().filter(needs_its_table).map(Node::table_name);
-    names.filter(|name| name.database.is_some() || !query_names.contains(&name.table)).collect()
+    names.retain(|name| !is_query(name));
+    names
 }

@@ -139,7 +139,7 @@ impl FileReport {
             scripts_run: outcome.scripts_run,
             imported: outcome.imported,
             tables_made: outcome.assumptions.drafts.made().map(str::to_owned).collect(),
-            paths_written: outcome.assumptions.written,
+            paths_written: Vec::from_iter(outcome.assumptions.written),
         };
         FileReport { name, language, details }
     }

@@ -91,7 +91,8 @@ fn central_directory(path: &Path) -> Option<Vec<u8>> {
     const TAIL_BYTES: u64 = 22 + 65_535 + 76;
     const DIRECTORY_SIZE_AT: usize = 12;
 
-    let file = File::open(path).ok()?;
+    // To open a pipe is to wait for its writer.
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
     let size = file.metadata().ok()?.len();
     let last = |count: u64| {
         let mut bytes = vec![0; count.min(size) as usize];

@@ -13,6 +13,7 @@
 
 mod storage;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -36,7 +37,7 @@ pub struct Assumptions {
     pub needs: Vec<Need>,
     pub drafts: Drafts,
     /// The paths that the script would have written.
-    pub written: Vec<PathBuf>,
+    pub written: BTreeSet<PathBuf>,
     /// The functions whose DEFINE could not be read.
     pub broken_definitions: Vec<String>,
     /// Text that could not be read may have defined functions.

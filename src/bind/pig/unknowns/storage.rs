@@ -12,7 +12,7 @@ use crate::bind::sql::Draft;
 use crate::bind::tables::{LOADER, STORER, untyped};
 use crate::catalog::{Access, DEFAULT_DATABASE, TableName, Warehouse};
 use crate::logical::NodeId;
-use crate::storage::{self, Places, is_remote, overlap};
+use crate::storage::{self, Places, is_remote, overlapping};
 use crate::syntax::pig::ast::{self, Declared, FunctionSpec, Quoted, Using};
 use crate::syntax::{Diagnostic, Located, Need, NeedKind, Span, has_stand_in};
 
@@ -39,13 +39,13 @@ impl Assumptions {
 
     fn has_written(&self, written: &str, places: &Places) -> bool {
         match places.location(written) {
-            Ok(location) => location.may_include(&self.written),
-            Err(_) => self.written.iter().any(|output| overlap(output, written.as_ref())),
+            Ok(location) => !self.written.is_empty() && location.may_include_one_of(&self.written),
+            Err(_) => overlapping(&self.written, written.as_ref()).next().is_some(),
         }
     }
 
     pub fn note_output(&mut self, written: &str, places: &Places) {
-        self.written.push(fixed_start(written, places));
+        self.written.insert(fixed_start(written, places));
     }
 }
 

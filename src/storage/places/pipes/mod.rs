@@ -52,6 +52,8 @@ pub struct Pipes {
     pub is_cancelled: Arc<AtomicBool>,
     /// The script has been read from standard input, which therefore has no rows left.
     pub is_script_on_standard_input: bool,
+    /// No pipe or device is opened, since that could wait for ever, and would take bytes from their real reader.
+    pub are_refused: bool,
 }
 
 enum Source {
@@ -100,6 +102,16 @@ pub fn check_permission(path: &Path, config: &Config) -> Result<()> {
 }
 
 impl Pipes {
+    /// Fails if pipes are refused, and the path leads to or through what is neither a file nor a folder.
+    pub(super) fn check_allowed(&self, path: &Path) -> Result<()> {
+        if self.are_refused
+            && let Some(found) = path.ancestors().find_map(|start| start.metadata().ok())
+        {
+            ensure!(found.is_file() || found.is_dir(), "{} is a pipe or a device, so it is not read", shown(path));
+        }
+        Ok(())
+    }
+
     /// The pipe at `path` as a file to read, or `None` if something else is there.
     pub(super) fn input_at(&self, path: &Path, config: &Config) -> Result<Option<InputFile>> {
         check_permission(path, config)?;

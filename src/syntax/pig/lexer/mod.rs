@@ -315,6 +315,11 @@ fn start_of_unfinished(text: &str) -> Vec<Lexeme<'_>> {
     start
 }
 
+/// The statement that `text` leaves unfinished. It is empty if there is none.
+pub fn unfinished_statement(text: &str) -> &str {
+    start_of_unfinished(text).first().map_or("", |first| &text[first.start..])
+}
+
 /// Whether the last statement in `text` starts with a word that no later line could make a statement of.
 pub fn ends_in_unknown_word(text: &str) -> bool {
     let is_known_start = |first: &Lexeme| {
