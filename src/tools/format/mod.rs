@@ -21,18 +21,6 @@ pub enum Language {
     HiveQl,
 }
 
-/// Fails with the first syntax error, whose span is of the first file in a new `Sources`.
-#[allow(dead_code, reason = "it is for callers that keep no `Sources`")]
-pub fn format_pig(text: &str) -> Result<String, Diagnostic> {
-    Language::PigLatin.format("", text, &mut Sources::default())
-}
-
-/// As `format_pig`, for HiveQL.
-#[allow(dead_code, reason = "it is for callers that keep no `Sources`")]
-pub fn format_hiveql(text: &str) -> Result<String, Diagnostic> {
-    Language::HiveQl.format("", text, &mut Sources::default())
-}
-
 impl Language {
     /// The language that the ending of a file's name tells, if it tells one.
     pub fn of_file(path: &Path) -> Option<Language> {

@@ -63,7 +63,7 @@ fn check_plans(cases: &[Case], change: impl Fn(Vec<u8>) -> Vec<u8>) -> usize {
         let has_plan = !before.starts_with("error: ");
 
         let Some(formatted) = formatted else {
-            assert!(!has_plan, "{} is refused, but has a plan", case.name);
+            assert!(!has_plan && !case.succeeds(), "{} is refused, but is a valid script", case.name);
             continue;
         };
         assert_eq!(plan(&sandbox, case, &formatted), before, "{}", case.name);
