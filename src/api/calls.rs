@@ -58,9 +58,12 @@ impl Session {
 
         self.gate().set_policy(Policy::for_planning(permissions));
         let mode = std::mem::replace(&mut self.options.mode, Mode::Check);
+        let database = self.hive.database.clone();
 
         let outcome = self.run(statements);
 
+        self.hive.database = database;
+        self.places.planned_catalog = None;
         self.options.mode = mode;
         self.gate().set_policy(policy);
         outcome

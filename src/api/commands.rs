@@ -71,6 +71,8 @@ impl Session {
             "register" => self.register(words).map_err(in_script)?,
             "kill" => return Err(in_script(anyhow!("this version of pig has no `{name}` command"))),
 
+            _ if let Mode::Test(mode) = self.options.mode => self.command_in_test(name, words, span, mode)?,
+            "sql" if self.options.mode == Mode::Check => self.follow_sql_command(&words[0]).map_err(in_script)?,
             _ if self.only_plans() => self.pass_over(name, words)?,
 
             "\\d" => {

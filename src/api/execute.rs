@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Result, bail, ensure};
 
 use super::report::{self, Case};
-use super::{OutputRows, ResultSet, Session};
+use super::{Mode, OutputRows, ResultSet, Session};
 use crate::batch::{LargeBag, WarningKind};
 use crate::bind::pig::Relation;
 use crate::cluster;
@@ -28,6 +28,10 @@ impl Session {
 
     pub(super) fn run_pending(&mut self) -> Result<()> {
         let stores = std::mem::take(&mut self.pending);
+        if let Mode::Test(mode) = self.options.mode {
+            return self.store_in_test(stores, mode);
+        }
+
         if !stores.is_empty() && !self.only_plans() {
             self.execute(&stores)?;
         }
@@ -60,7 +64,7 @@ impl Session {
             // It stands in the plan, so that its inputs are checked.
             self.collector(relation, span);
         }
-        if self.only_plans() {
+        if self.only_plans() && !self.dumps_in_test() {
             return self.run_pending();
         }
 
@@ -110,7 +114,7 @@ impl Session {
         let stream = plan.nodes.iter().find(|node| matches!(node.operator, Operator::Stream(_)));
         let (Some(stream), Err(refusal)) = (stream, self.gate().check_process(Purpose::Command)) else { return Ok(()) };
 
-        if self.only_plans() {
+        if self.gate().only_plans() {
             let error = Diagnostic::new(stream.span, "these rows come from a command, which is not run");
             bail!(error.help("pass --run-commands, or give the STREAM's rows in the test"));
         }

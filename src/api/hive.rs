@@ -7,11 +7,12 @@ use std::io::Write;
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 
-use super::{Error, ErrorKind, Failure, ResultSet, Session, in_script};
+use super::{Error, ErrorKind, Failure, Mode, ResultSet, Session, in_script};
 use crate::bind::pig::{Aliases, Relation};
 use crate::bind::sql::{Job, Script};
 use crate::hiveql::{self, Action, Environment, Parsed};
 use crate::syntax::pig::ast::{Name, Query, Quoted};
+use crate::syntax::sql::ast::Statement;
 use crate::syntax::{BoundValue, Mistakes, Span, Text, sql};
 use crate::unparse::quoted;
 
@@ -73,6 +74,25 @@ impl Session {
     pub(super) fn sql_command(&mut self, statement: &Quoted) -> Result<(), Failure> {
         self.check_sql_command(statement).map_err(in_script)?;
         self.run_hive_text(&self.sql_text(statement), Around::PigLatin)
+    }
+
+    /// For a script that is only checked: later statements see the tables as this one would leave them.
+    pub(super) fn follow_sql_command(&mut self, statement: &Quoted) -> Result<()> {
+        self.check_sql_command(statement)?;
+        self.checks.has_skipped = true;
+        self.pending.clear();
+
+        // Any of its words may be an alias whose schema is in doubt.
+        let words = sql::significant_tokens(&statement.text).map(|word| statement.text[word].to_owned());
+        self.checks.consulted.aliases.extend(words);
+
+        // Its variables may have no values yet.
+        let Some(text) = sql::statements(&self.sql_text(statement)).pop() else { return Ok(()) };
+        let Ok(parsed) = self.hive.parse(&text, &self.places) else { return Ok(()) };
+
+        self.places.planned_catalog.get_or_insert_default();
+        let script = Some(Script { relations: &self.aliases.relations, call_sites: self.call_sites });
+        self.hive.follow(&parsed, Environment { places: &self.places, registry: &self.registry, script })
     }
 
     /// `alias = sql SELECT …;`
@@ -148,6 +168,13 @@ impl Session {
     fn run_hive_statement(&mut self, parsed: &Parsed, around: Around, span: Span) -> Result<(), Failure> {
         self.configure_udfs();
         let translates = self.options.translates_hiveql;
+
+        let is_for_session = matches!(parsed.statement, Statement::Set(_) | Statement::Use(_) | Statement::AddFiles(_));
+        if self.options.mode == Mode::Check && !translates && !is_for_session {
+            self.places.planned_catalog.get_or_insert_default();
+            let environment = Environment { places: &self.places, registry: &self.registry, script: None };
+            return self.hive.check_and_follow(parsed, environment).map_err(in_script);
+        }
 
         let sees_relations = around == Around::PigLatin && !translates;
         let script =

@@ -32,7 +32,7 @@ impl Session {
     }
 
     fn is_time_to_free(&self) -> bool {
-        // A trace shows every step, and a script test quotes its own file afterwards.
+        // A trace shows every step.
         let is_all_wanted = self.options.keeps_whole_plan || self.options.mode == Mode::Plan;
         let is_ending = !self.earlier_loads.may_read_again;
         if is_all_wanted || is_ending {

@@ -37,6 +37,8 @@ mod standards;
 mod statements;
 mod survey;
 mod tables;
+mod test_mode;
+mod test_run;
 mod trace;
 mod trial;
 mod unnamed_result;
@@ -59,6 +61,7 @@ pub(crate) use options::Mode;
 use options::Options;
 use output::Output;
 use properties::Properties;
+pub(crate) use properties::parse_size;
 pub(crate) use record::{Record, Sums};
 #[cfg(feature = "arrow")]
 pub use record_batches::RecordBatches;
@@ -67,6 +70,7 @@ pub use report::{Totals, describe_store};
 pub use results::{ResultKind, ResultSet, Rows};
 use scripts::Scripts;
 pub(crate) use survey::{Found, MOST_SHOWN, Planned, Step, SurveyedScript};
+pub(crate) use test_run::TestSetup;
 
 use crate::bind::pig::Aliases;
 use crate::exec::Monitor;
@@ -134,6 +138,8 @@ pub struct Session {
     output: Output,
     messages: Box<dyn Write + Send>,
     totals: Totals,
+    /// About the statements of a tested script that were not run, or that failed without ending the test.
+    test_notes: Vec<String>,
     /// Kept only for a report or a log, since it grows with every job.
     pub(crate) record: Option<Record>,
     /// Takes the warnings, in place of `messages`.
@@ -202,6 +208,7 @@ impl Session {
             output: Output::to(io::stdout()),
             messages: Box::new(io::stderr()),
             totals: Totals::default(),
+            test_notes: Vec::new(),
             record: None,
             warning_handler: None,
             named_outputs: None,

@@ -1,6 +1,7 @@
 //! How a session treats its statements, apart from what SET can change.
 
 use super::Session;
+use super::test_mode::TestMode;
 use crate::permissions::{Policy, STAND_IN_OUTPUT};
 
 /// What becomes of a statement once it is planned. What it may touch is a matter of the session's permissions.
@@ -12,6 +13,8 @@ pub(crate) enum Mode {
     Plan,
     /// As `Plan`, but no rows will be asked for, so a registered script is only read.
     Check,
+    /// As `Plan`, but what the test needs is run, in a scratch tree.
+    Test(TestMode),
 }
 
 /// What the command line sets.

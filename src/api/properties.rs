@@ -46,7 +46,7 @@ const COMPRESSION_KEYS: [(&str, &str, Option<&str>); 3] = [
 const HADOOP_CODEC: Option<&str> = Some("DefaultCodec");
 
 /// Reads `2GB`, `1.5 GiB` or `4096`.
-fn parse_size(text: &str) -> Option<u64> {
+pub(crate) fn parse_size(text: &str) -> Option<u64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let number: f64 = number.trim().parse().ok().filter(|number| *number >= 0.0)?;
 

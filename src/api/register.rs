@@ -140,7 +140,7 @@ impl Session {
     /// Old scripts register jars whose functions pig has natively, so one that is not there matters only if a class
     /// is then not found.
     fn register_jars(&self, written: &str) {
-        let places = self.places.local();
+        let places = self.places.real().local();
         if places.data_path(written).is_ok_and(|path| is_remote(&path)) {
             return self.udfs.register_remote_jar(&self.places, written);
         }

@@ -64,7 +64,7 @@ impl Session {
             Mode::Run => may_change_something(statement),
             // Only a rehearsal can go on from a mistake in another script to the rest of this one.
             Mode::Check => runs_script(statement),
-            Mode::Plan => false,
+            Mode::Plan | Mode::Test(_) => false,
         }
     }
 
@@ -125,6 +125,10 @@ impl Session {
     }
 
     pub(super) fn run_statement(&mut self, statement: &Statement) -> Result<(), Failure> {
+        if self.assign_given(statement)? {
+            return Ok(());
+        }
+
         let span = statement.span;
         match &statement.kind {
             StatementKind::Assign { alias, relation } => self.planned(|planner| {

@@ -212,6 +212,10 @@ impl Warehouse<'_> {
 
     /// Carries out the journals that dead processes have left in a table.
     pub(super) fn finish_commits(&self, table: &Table) -> Result<()> {
+        if self.is_planned() {
+            return Ok(());
+        }
+
         for entry in self.entries(&self.folder(&table.files.location)?)? {
             let Some(id) = journal::id_of(&entry.path) else { continue };
             let Some(journal) = Journal::read(&entry.path, table, self.places)? else { continue };

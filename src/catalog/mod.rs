@@ -11,6 +11,7 @@ mod kept;
 mod metastore;
 mod partition_values;
 mod partitions;
+mod planned;
 mod table_write;
 mod tables;
 mod warehouse;

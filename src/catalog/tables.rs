@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -30,6 +31,10 @@ impl Warehouse<'_> {
             return Ok(table);
         }
 
+        if let Some(tree) = &self.places.scratch {
+            tree.has_lacked_table.store(true, Ordering::Relaxed);
+        }
+
         let known = self.tables(&name.database)?;
         let error = Diagnostic::new(Span::default(), format!("there is no table named `{name}`"));
         bail!(error.suggest(&name.table, known.iter().map(String::as_str)))
@@ -55,7 +60,7 @@ impl Warehouse<'_> {
 
         // A managed table would take such files for its own, and delete them when it is dropped.
         let folder = self.folder(&table.files.location)?;
-        if !table.is_external && self.entries(&folder)?.iter().any(may_hold_rows) {
+        if !table.is_external && !self.is_planned() && self.entries(&folder)?.iter().any(may_hold_rows) {
             let error = Diagnostic::new(Span::default(), format!("{} already holds files", shown(&folder)));
             bail!(error.help("to make a table of them, add EXTERNAL or name the folder with LOCATION"));
         }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Catalog;
 use super::embedded::{self, Embedded};
 use super::kept::kept_or;
+use super::planned::Planned;
 use crate::permissions::Action;
 use crate::storage::{Entry, Places, read_site_file, shown, transfer::refuse_precious, url_of};
 
@@ -71,8 +72,20 @@ fn lock_folder(folder: &Path, access: Access) -> Result<Option<File>> {
 }
 
 impl<'a> Warehouse<'a> {
-    /// Opens the metastore that the settings name, or else the embedded catalog.
+    /// Opens the metastore that the settings name, or else the embedded catalog. A script test has a catalog of its
+    /// own, and a script that is checked sees its own changes over the real one.
     pub fn open(places: &'a Places, access: Access) -> Result<Warehouse<'a>> {
+        let Some(changes) = places.planned_catalog.clone() else { return Warehouse::open_real(places, access) };
+
+        let real = Warehouse::open_real(places, Access::Read)?;
+        Ok(Warehouse { catalog: Box::new(Planned { real: real.catalog, changes }), ..real })
+    }
+
+    fn open_real(places: &'a Places, access: Access) -> Result<Warehouse<'a>> {
+        if let Some(tree) = &places.scratch {
+            return Warehouse::open_embedded(&tree.warehouse, places, access);
+        }
+
         if let Some(uris) = setting(places, "hive.metastore.uris")? {
             places.config.gate.check_network(&uris)?;
             #[cfg(feature = "metastore")]
@@ -91,21 +104,30 @@ impl<'a> Warehouse<'a> {
             }
             None => places.folder.join(DEFAULT_FOLDER),
         };
+        Warehouse::open_embedded(&folder, places, access)
+    }
+
+    fn open_embedded(folder: &Path, places: &'a Places, access: Access) -> Result<Warehouse<'a>> {
         let action = if access == Access::Write { Action::Write } else { Action::Read };
         places.check(&folder.join(embedded::FILE_NAME), action)?;
         if access == Access::Write {
-            std::fs::create_dir_all(&folder)
-                .with_context(|| format!("cannot make the warehouse {}", shown(&folder)))?;
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot make the warehouse {}", shown(folder)))?;
         }
 
-        let lock = lock_folder(&folder, access)?;
-        let open = || Embedded::open(&folder, url_of(&folder), access == Access::Write);
-        let catalog = if access == Access::Write { open()? } else { kept_or(&folder, open)? };
+        let lock = lock_folder(folder, access)?;
+        let open = || Embedded::open(folder, url_of(folder), access == Access::Write);
+        let catalog = if access == Access::Write { open()? } else { kept_or(folder, open)? };
         Ok(Warehouse { catalog: Box::new(catalog), places, _lock: lock })
+    }
+
+    /// Whether its changes are only planned, so that no folder may be touched.
+    pub(super) fn is_planned(&self) -> bool {
+        self.places.planned_catalog.is_some()
     }
 
     /// The URL of what follows LOCATION.
     pub fn location(&self, written: &str) -> Result<String> {
+        self.places.bring_into_scratch(written)?;
         Ok(url_of(&self.places.data_path(written)?))
     }
 
@@ -128,6 +150,10 @@ impl<'a> Warehouse<'a> {
 
     /// Makes the folder, if it is not there, so that it would be found after a power cut.
     pub(super) fn make_folder(&self, location: &str) -> Result<()> {
+        if self.is_planned() {
+            return Ok(());
+        }
+
         let folder = self.folder(location)?;
         let system = self.places.file_system(&folder)?;
         // This refuses a file in the folder's place.
@@ -153,7 +179,7 @@ impl<'a> Warehouse<'a> {
     /// Deletes the folder and all that it holds, if it is there.
     pub(super) fn delete_folder(&self, folder: &Path) -> Result<()> {
         let system = self.places.file_system(folder)?;
-        if system.status(folder)?.is_none() {
+        if self.is_planned() || system.status(folder)?.is_none() {
             return Ok(());
         }
         system.delete(folder).with_context(|| format!("cannot delete {}", shown(folder)))

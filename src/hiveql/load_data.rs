@@ -47,6 +47,7 @@ pub fn load_data(catalog: &Catalog, load: &LoadData) -> Result<()> {
         source.refuse_empty_parameter("move")?;
     }
     let places = if moves { catalog.places } else { &catalog.places.local() };
+    places.bring_into_scratch(&source.text).at(source.span)?;
     let files = places.location(&source.text).and_then(|location| location.files()).at(source.span)?;
     ensure!(!files.iter().any(InputFile::is_pipe), "LOAD DATA takes files, and `{}` is a pipe", source.text);
 

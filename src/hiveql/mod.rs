@@ -4,6 +4,7 @@ mod alter;
 mod check;
 mod columns;
 mod create;
+mod follow;
 mod load_data;
 mod output;
 mod show;

@@ -87,7 +87,7 @@ fn command(script_name: Option<&str>) -> Command {
         .subcommands(subcommands().into_iter().filter(|subcommand| Some(subcommand.get_name()) != script_name))
 }
 
-fn subcommands() -> [Command; 7] {
+fn subcommands() -> [Command; 8] {
     [
         Command::new("check").about("Check scripts without running them, and list what they need").args([
             Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
@@ -120,10 +120,22 @@ fn subcommands() -> [Command; 7] {
         Command::new("learn").about("Take short lessons at the grunt prompt").args([
             Arg::new("folder").help("A folder of lessons, in place of the built-in ones"),
             option("lesson", 'n', "NUMBER", "Start at this lesson").value_parser(clap::value_parser!(usize)),
+            flag("reset", LONG_ONLY, "Forget which of these lessons have been solved"),
         ]),
         Command::new("test").about("Run the .pigtest files in a folder").args([
             Arg::new("path").help("Folders or files").num_args(1..).default_value("."),
             option("junit", LONG_ONLY, "FILE", "Also write the results as JUnit XML"),
+        ]),
+        Command::new("grade").about("Run one set of tests on each student's script").args([
+            Arg::new("tests").help("A .pigtest file, or a folder of them").required(true),
+            Arg::new("submissions").help("A folder with a script or a folder for each student").required(true),
+            option("output", 'o', "FOLDER", "Where to write the scores and the feedback").default_value("grades"),
+            option("time-limit", LONG_ONLY, "SECONDS", "For all the tests of one script").default_value("5"),
+            option("memory-limit", LONG_ONLY, "SIZE", "For one script's process").default_value("512MB"),
+            option("disk-limit", LONG_ONLY, "SIZE", "For the files of one test").default_value("256MB"),
+            option("output-limit", LONG_ONLY, "SIZE", "For the rows and messages of one test").default_value("8MB"),
+            option("jobs", 'j', "NUMBER", "How many scripts run at once [default: one for each core]")
+                .value_parser(clap::value_parser!(u16).range(1..=1024)),
         ]),
         Command::new("fmt").about("Format scripts in place, or standard input").args([
             Arg::new("path").help("Folders or files; - for standard input").num_args(1..),

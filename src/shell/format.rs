@@ -8,16 +8,12 @@ use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
 
 use super::folders::files_at;
-use super::{FAILED_TEST, FAILURE, SCRIPT_ERROR, SUCCESS, say, values};
+use super::{FAILED_TEST, FAILURE, SCRIPT_ERROR, SUCCESS, refuse_options_for_scripts, say, values};
 use crate::Session;
 use crate::syntax::Diagnostic;
 use crate::tools::format::{Language, ScriptFile};
 
 const STANDARD_INPUT: &str = "-";
-
-/// Options that any subcommand accepts, but that have a meaning only where a script is run.
-const OPTIONS_OF_RUNS: [&str; 7] =
-    ["param", "param_file", "define", "propertyFile", "conf", "map-path", "run-commands"];
 
 pub struct Formatting {
     files: Vec<PathBuf>,
@@ -29,13 +25,7 @@ pub struct Formatting {
 impl Formatting {
     /// `arguments` are pig's own, and `options` those of `pig fmt`.
     pub fn new(arguments: &ArgMatches, options: &ArgMatches) -> Result<Formatting> {
-        for option in OPTIONS_OF_RUNS {
-            let is_given = options.value_source(option) == Some(clap::parser::ValueSource::CommandLine);
-            ensure!(
-                !is_given,
-                "`pig fmt` runs nothing and keeps parameters as written, so it does not take --{option}"
-            );
-        }
+        refuse_options_for_scripts(options, "`pig fmt` runs nothing and keeps parameters as written")?;
 
         let mut files = Vec::new();
         for path in values(options, "path") {

@@ -1,13 +1,16 @@
 //! `pig learn`: shows lessons at the grunt prompt, and marks each answer by its rows.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
 
+use super::say;
 use crate::api::Mode;
 use crate::logical::NodeId;
-use crate::teach::{ANSWER, Course, Lesson, LikelyMistake, Section, difference};
+use crate::syntax::closest_name;
+use crate::teach::{ANSWER, Course, Lesson, LikelyMistake, Progress, Section, difference};
 use crate::{Schema, Session};
 
 const COMMANDS: [&str; 6] = ["next", "back", "hint", "solution", "lesson", "lessons"];
@@ -20,6 +23,9 @@ pub struct Tutor {
     solved: Vec<bool>,
     /// The last answer that was marked.
     marked: Option<NodeId>,
+    progress: Progress,
+    /// The aliases like `answer` that need no further word, each with what it stood for.
+    seen_near_misses: HashSet<(String, NodeId)>,
 }
 
 fn words(line: &str) -> Vec<String> {
@@ -66,15 +72,49 @@ fn answer_node(session: &Session) -> Option<NodeId> {
     session.aliases.relations.get(ANSWER).map(|relation| relation.node)
 }
 
+/// The aliases that may have been meant for `answer`, such as `Answer`, `anser`, `ans` and `my_answer`.
+fn near_misses(session: &Session) -> impl Iterator<Item = (String, NodeId)> {
+    let is_near = |alias: &str| {
+        let small = alias.to_lowercase();
+        let is_alike = small == "ans" || small.contains(ANSWER) || closest_name(alias, [ANSWER]).is_some();
+        is_alike && alias != ANSWER && !alias.starts_with("macro_")
+    };
+
+    let near = session.aliases.relations.iter().filter(move |(alias, _)| is_near(alias));
+    near.map(|(alias, relation)| (alias.clone(), relation.node))
+}
+
+/// The number of the lesson after the furthest that is solved, or else of the first that is not.
+fn lesson_to_resume(solved: &[bool]) -> usize {
+    let after_furthest = solved.iter().rposition(|&is_solved| is_solved).map(|furthest| furthest + 1);
+    let first_unsolved = solved.iter().position(|&is_solved| !is_solved);
+
+    1 + after_furthest.filter(|&next| next < solved.len()).or(first_unsolved).unwrap_or(0)
+}
+
 impl Tutor {
     pub fn new(arguments: &ArgMatches) -> Result<Tutor> {
-        let course = match arguments.get_one::<String>("folder") {
-            Some(folder) => Course::in_folder(Path::new(folder))?,
-            None => Course::built_in()?,
-        };
+        let folder = arguments.get_one::<String>("folder").map(Path::new);
+        let course = folder.map_or_else(Course::built_in, Course::in_folder)?;
 
-        let mut tutor = Tutor { solved: vec![false; course.lessons.len()], course, current: 0, marked: None };
-        tutor.go_to(arguments.get_one("lesson").copied().unwrap_or(1))?;
+        let progress = Progress::of_course(folder)?;
+        let solved: Vec<bool> = course.lessons.iter().map(|lesson| progress.is_solved(lesson)).collect();
+        let mut tutor = Tutor { course, current: 0, solved, marked: None, progress, seen_near_misses: HashSet::new() };
+
+        // A wrong number must be refused before anything is forgotten.
+        let asked_for: Option<usize> = arguments.get_one("lesson").copied();
+        tutor.go_to(asked_for.unwrap_or(1))?;
+
+        if arguments.get_flag("reset") {
+            tutor.progress.forget()?;
+            tutor.solved.fill(false);
+        }
+
+        let count = tutor.solved.iter().filter(|&&is_solved| is_solved).count();
+        if count > 0 && asked_for.is_none() {
+            say(format!("You have solved {count} of {} lessons. `--reset` starts them again.", tutor.solved.len()));
+            tutor.go_to(lesson_to_resume(&tutor.solved))?;
+        }
         Ok(tutor)
     }
 
@@ -103,6 +143,7 @@ impl Tutor {
         }
 
         self.marked = answer_node(session);
+        self.seen_near_misses = near_misses(session).collect();
         session.print(format!("Define `{ANSWER}` to have it marked. Also: hint, solution, next, back, lessons, quit."))
     }
 
@@ -153,8 +194,10 @@ impl Tutor {
         let node = answer_node(session);
         let is_new = node.is_some() && node != self.marked;
         self.marked = node;
+
+        let near_miss = near_misses(session).filter(|near| self.seen_near_misses.insert(near.clone())).last();
         if !is_new {
-            return Ok(());
+            return near_miss.map_or(Ok(()), |(alias, _)| self.point_out(&alias, session));
         }
 
         let lesson = self.lesson();
@@ -173,8 +216,21 @@ impl Tutor {
         Ok(())
     }
 
+    fn point_out(&self, near_miss: &str, session: &mut Session) -> Result<()> {
+        // A copy of the answer has been marked already.
+        if session.aliases.relations.get(near_miss).map(|relation| relation.node) == self.marked {
+            return Ok(());
+        }
+
+        let case = if near_miss.eq_ignore_ascii_case(ANSWER) { ", and names are case-sensitive" } else { "" };
+        session.print(format!("Only `{ANSWER}` is marked{case}. To have this marked, type `{ANSWER} = {near_miss};`"))
+    }
+
     fn mark_solved(&mut self, session: &mut Session) -> Result<()> {
         self.solved[self.current] = true;
+        if let Err(cause) = self.progress.note_solved(self.lesson()) {
+            say(format!("warning: your progress is not saved: {cause:#}"));
+        }
 
         let onward = if !self.solved.contains(&false) {
             "That was the last lesson."

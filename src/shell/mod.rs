@@ -5,6 +5,7 @@ mod check;
 mod editor;
 mod folders;
 mod format;
+mod grade;
 mod grunt;
 mod hive;
 mod learn;
@@ -65,6 +66,9 @@ fn run() -> u8 {
         && option == cluster::TASK_OPTION
     {
         return exit_code(cluster::serve_task(shipped.as_ref()), FAILURE);
+    }
+    if first_words == [grade::WORKER_OPTION] {
+        return exit_code(grade::serve(), FAILURE);
     }
 
     let started = Instant::now();
@@ -152,6 +156,16 @@ fn refuse_options_of_runs(arguments: &ArgMatches) -> Result<()> {
     Ok(())
 }
 
+/// For a subcommand that has no use for the options that all of them accept.
+fn refuse_options_for_scripts(options: &ArgMatches, reason: &str) -> Result<()> {
+    for option in ["param", "param_file", "define", "propertyFile", "conf", "map-path", "run-commands"] {
+        if options.value_source(option) == Some(clap::parser::ValueSource::CommandLine) {
+            bail!("{reason}, so it does not take --{option}");
+        }
+    }
+    Ok(())
+}
+
 fn run_task(session: &mut Session, arguments: &ArgMatches, started: Instant) -> Ending {
     let task = match configure(session, arguments).and_then(|()| Task::from_arguments(arguments)) {
         Ok(task) => task,
@@ -212,6 +226,11 @@ fn mode_and_permissions(arguments: &ArgMatches) -> (Mode, Permissions) {
 }
 
 fn configure(session: &mut Session, arguments: &ArgMatches) -> Result<()> {
+    // They run no script in this session, and refuse the options for one.
+    if matches!(arguments.subcommand_name(), Some("fmt" | "grade")) {
+        return Ok(());
+    }
+
     // These come first, since a parameter may have a command in it.
     let (mode, permissions) = mode_and_permissions(arguments);
     session.set_mode(mode);

@@ -1,32 +1,132 @@
-//! `pig test`: runs scripts on the rows that `.pigtest` files give, and compares their aliases with what they expect.
+//! `pig test`: runs the tests in `.pigtest` files, each in a session and a scratch tree of its own.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
+use tempfile::TempDir;
 
+use super::{FAILED_TEST, INTERRUPTED, SUCCESS, folders, process, python, say};
 use crate::Session;
-use crate::syntax::{Diagnostic, Span, read_text_file};
-use crate::teach::{ScriptTest, TestFailure, Verdict, difference, junit_report};
+use crate::api::TestSetup;
+use crate::syntax::{Sources, read_text_file};
+use crate::teach::{Observation, Outcome, Reader, ScriptTest, TestFailure, Verdict, junit_report};
+use crate::tools::format::Language;
 
 const ENDING: &str = "pigtest";
-const MOST_COMPARED_ROWS: usize = 1_000_000;
+const REAL_TABLES_WARNING: &str = "warning: this test reads the real catalog, so the script's `sql` statements are not run; \
+    give it a `table` line for each table that the script does not create";
 
-/// Returns whether every test passed. `arguments` are pig's own, and `options` those of `pig test`.
-pub fn run(arguments: &ArgMatches, options: &ArgMatches) -> Result<bool> {
+/// A `.pigtest` file that has been read.
+pub struct TestFile {
+    /// Stands for the file in reports.
+    pub name: String,
+    pub text: String,
+    /// With its links resolved.
+    pub folder: PathBuf,
+    pub tests: Vec<ScriptTest>,
+    /// The file is the first of them, as it must be in any session that runs one of its tests.
+    pub sources: Sources,
+}
+
+impl TestFile {
+    /// Fails with the report of the file's first mistake.
+    pub fn read(path: &Path) -> Result<TestFile> {
+        let text = read_text_file(path)?;
+        let folder = std::path::absolute(path)?.parent().context("a file is in a folder")?.canonicalize()?;
+        TestFile::parse(shown(path), text, folder)
+    }
+
+    pub fn parse(name: String, text: String, folder: PathBuf) -> Result<TestFile> {
+        let mut session = Session::new();
+        let tests = ScriptTest::parse_all(&session.sources.add(&name, &text));
+        let tests = tests.map_err(|error| session.setup_error(error))?;
+
+        Ok(TestFile { name, text, folder, tests, sources: std::mem::take(&mut session.sources) })
+    }
+
+    /// Makes a new session ready for one of the tests.
+    pub fn add_to(&self, session: &mut Session) {
+        session.sources.add(&self.name, &self.text);
+    }
+
+    /// For a script that may read real files.
+    pub fn setup<'a>(&'a self, scratch: &'a Path, script: &'a Path) -> TestSetup<'a> {
+        let is_hiveql = Language::of_file(script) == Some(Language::HiveQl);
+        let folder = &self.folder;
+        TestSetup {
+            scratch,
+            folder,
+            script,
+            is_hiveql,
+            is_graded: false,
+            copied_files: None,
+            is_data: &|_| true,
+            reads_real_tables: false,
+        }
+    }
+}
+
+pub fn is_test_file(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == ENDING)
+}
+
+pub fn test_files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    folders::files_at(path, ".pigtest", is_test_file)
+}
+
+/// `script` starts from `folder`.
+pub fn refuse_driver(folder: &Path, script: &Path) -> Result<()> {
+    let is_driver = python::is_driver(&folder.join(script));
+    ensure!(!is_driver, "{} is a driver in Python, and a test runs only Pig Latin or HiveQL", script.display());
+    Ok(())
+}
+
+/// A folder that is removed when this is dropped. Its path has its links resolved.
+pub fn scratch_folder() -> Result<TempDir> {
+    let made = std::env::temp_dir().canonicalize().and_then(|temporary| TempDir::with_prefix_in("pig-test", temporary));
+    made.context("cannot make a temporary folder for the test")
+}
+
+/// The whole text of an error, which may or may not be a session's.
+pub fn report_of(error: anyhow::Error, session: &Session) -> String {
+    error.downcast().unwrap_or_else(|error| session.setup_error(error)).to_string()
+}
+
+fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
+}
+
+/// Returns the exit code. `arguments` are pig's own, and `options` those of `pig test`.
+pub fn run(main_session: &Session, arguments: &ArgMatches, options: &ArgMatches) -> Result<u8> {
+    let mut paths = Vec::new();
+    for path in super::values(options, "path") {
+        paths.extend(test_files_at(Path::new(path))?);
+    }
+    process::handle_signals(main_session)?;
+
     let mut verdicts = Vec::new();
-    for file in test_files(options)? {
-        // A file's tests are counted when the first of them is run.
-        for number in 0.. {
-            let (verdict, test_count) = run_test(arguments, &file, number);
-            print_verdict(&verdict);
-            verdicts.push(verdict);
-
-            if number + 1 >= test_count {
-                break;
+    for path in paths {
+        let file = match TestFile::read(&path) {
+            Ok(file) => file,
+            Err(error) => {
+                let failure = Some(TestFailure::CouldNotRun(report_of(error, main_session)));
+                add_verdict(&mut verdicts, &shown(&path), "", Instant::now(), failure);
+                continue;
             }
+        };
+
+        for test in &file.tests {
+            let started = Instant::now();
+            let failure = run_test(arguments, &file, test);
+            if main_session.monitor.is_cancelled.load(Ordering::Relaxed) {
+                say("error: the tests were interrupted");
+                return Ok(INTERRUPTED);
+            }
+            add_verdict(&mut verdicts, &file.name, &test.name, started, failure);
         }
     }
 
@@ -36,98 +136,62 @@ pub fn run(arguments: &ArgMatches, options: &ArgMatches) -> Result<bool> {
     if let Some(report) = options.get_one::<String>("junit") {
         std::fs::write(report, junit_report(&verdicts)).with_context(|| format!("cannot write {report}"))?;
     }
-    Ok(failed == 0)
+    Ok(if failed == 0 { SUCCESS } else { FAILED_TEST })
 }
 
 /// If the reader has left, the exit code and the report still tell the outcome.
-fn print(line: String) {
+pub fn print(line: String) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
-fn print_verdict(verdict: &Verdict) {
-    let separator = if verdict.name.is_empty() { "" } else { ": " };
-    let title = format!("{}{separator}{}", verdict.file, verdict.name);
-
-    match &verdict.failure {
+/// Also prints it.
+fn add_verdict(verdicts: &mut Vec<Verdict>, file: &str, name: &str, started: Instant, failure: Option<TestFailure>) {
+    let title = if name.is_empty() { file.to_owned() } else { format!("{file}: {name}") };
+    match &failure {
         Some(failure) => print(format!("FAIL {title}\n{}\n", failure.report())),
         None => print(format!("ok   {title}")),
     }
+
+    verdicts.push(Verdict { file: file.to_owned(), name: name.to_owned(), time: started.elapsed(), failure });
 }
 
-fn test_files(options: &ArgMatches) -> Result<Vec<PathBuf>> {
-    let is_test = |file: &Path| file.extension().is_some_and(|ending| ending == ENDING);
-
-    let mut files = Vec::new();
-    for path in super::values(options, "path") {
-        files.extend(super::folders::files_at(Path::new(path), ".pigtest", is_test)?);
-    }
-    Ok(files)
-}
-
-/// Runs one of a file's tests in a session of its own. Also returns how many the file has.
-fn run_test(arguments: &ArgMatches, file: &Path, number: usize) -> (Verdict, usize) {
-    let started = Instant::now();
+fn run_test(arguments: &ArgMatches, file: &TestFile, test: &ScriptTest) -> Option<TestFailure> {
+    let has_rows = |observation: &Observation| matches!(observation.outcome, Outcome::Rows(_));
     let mut session = Session::new();
-    let shown = file.strip_prefix(".").unwrap_or(file).display().to_string();
+    let mut observation = observe(&mut session, arguments, file, test, false);
 
-    let tests = read_text_file(file).and_then(|text| ScriptTest::parse_all(&session.sources.add(&shown, &text)));
-    let (name, test_count) = match &tests {
-        Ok(tests) => (tests[number].name.clone(), tests.len()),
-        Err(_) => (String::new(), 1),
-    };
-
-    let outcome = tests.and_then(|mut tests| {
-        super::configure(&mut session, arguments)?;
-        session.set_folder(file.parent().unwrap_or(file));
-        differences(&mut session, tests.swap_remove(number))
-    });
-    let failure = match outcome {
-        Ok(reports) if reports.is_empty() => None,
-        Ok(reports) => Some(TestFailure::WrongRows(reports.join("\n"))),
-        Err(error) => {
-            let error = error.downcast().unwrap_or_else(|error| session.setup_error(error));
-            Some(TestFailure::CouldNotRun(error.to_string()))
-        }
-    };
-
-    (Verdict { file: shown, name, time: started.elapsed(), failure }, test_count)
-}
-
-/// A report for each alias whose rows are not as the test expects.
-fn differences(session: &mut Session, test: ScriptTest) -> Result<Vec<String>> {
-    for (name, value) in &test.parameters {
-        session.set_parameter(name, value);
-    }
-    for (key, value) in &test.settings {
-        session.set(key, value)?;
-    }
-    session.aliases.stand_ins = test.given;
-    session.run_file(test.script.unwrap_or_default())?;
-
-    // A stand-in is taken away when its alias is assigned.
-    if let Some((alias, unused)) = session.aliases.stand_ins.first() {
-        bail!(no_such_alias(session, alias, unused.span));
-    }
-    if let Some(unknown) = test.expected.iter().find(|rows| !session.aliases.relations.contains_key(&rows.alias)) {
-        bail!(no_such_alias(session, &unknown.alias, unknown.span));
-    }
-
-    let mut reports = Vec::new();
-    for expected in &test.expected {
-        let rows = session.lines(&expected.alias, MOST_COMPARED_ROWS)?;
-        if let Some(found) = difference(&expected.rows, &rows, expected.is_ordered) {
-            let place = session.sources.file_and_line(expected.span).unwrap_or_default();
-            reports.push(format!("{place}: `{}` is not as expected\n{found}", expected.alias));
+    // A test that declares no table may count on the real ones, as it may on real files.
+    if !has_rows(&observation) && session.has_lacked_table() && test.needs_no_files() {
+        let on_real_tables = observe(&mut Session::new(), arguments, file, test, true);
+        if has_rows(&on_real_tables) {
+            say(REAL_TABLES_WARNING);
+            observation = on_real_tables;
         }
     }
 
-    if !reports.is_empty() {
-        reports.extend(session.skipped_command_notes().iter().map(|note| format!("note: {note}")));
+    if !observation.warnings.is_empty() {
+        say(observation.warnings.trim_end());
     }
-    Ok(reports)
+    test.failure(&observation, &file.sources, Reader::Author)
 }
 
-fn no_such_alias(session: &Session, alias: &str, span: Span) -> Diagnostic {
-    let known = session.aliases.relations.keys().map(String::as_str);
-    Diagnostic::new(span, format!("the script has no alias `{alias}`")).suggest(alias, known)
+fn observe(
+    session: &mut Session,
+    arguments: &ArgMatches,
+    file: &TestFile,
+    test: &ScriptTest,
+    reads_real_tables: bool,
+) -> Observation {
+    file.add_to(session);
+
+    let mut run = || {
+        let script = Path::new(test.required_script()?);
+        refuse_driver(&file.folder, script)?;
+        super::configure(session, arguments)?;
+        process::handle_signals(session)?;
+
+        let scratch = scratch_folder()?;
+        Ok(session.observe(test, &TestSetup { reads_real_tables, ..file.setup(scratch.path(), script) }))
+    };
+    run().unwrap_or_else(|error| Observation::could_not_run(report_of(error, session)))
 }

@@ -9,6 +9,7 @@ use clap::ArgMatches;
 
 use super::check::Checking;
 use super::format::Formatting;
+use super::grade::Grading;
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
 use super::python::{self, Driver};
@@ -41,6 +42,7 @@ pub enum Task {
     /// `pig hive`, with its own options.
     Hive(ArgMatches),
     Format(Formatting),
+    Grade(Grading),
 }
 
 impl Task {
@@ -70,6 +72,7 @@ impl Task {
             "lsp" => Task::LanguageServer(lsp::setup(arguments, options)?),
             "learn" => Task::Prompt(Some(Tutor::new(options)?)),
             "fmt" => Task::Format(Formatting::new(arguments, options)?),
+            "grade" => Task::Grade(Grading::new(arguments, options)?),
             "hive" => Task::Hive(options.clone()),
             _ => Task::Tests(options.clone()),
         })
@@ -146,13 +149,16 @@ impl Task {
                 trace(session, &script, &page)?;
             }
             Task::Tests(options) => {
-                let has_passed = script_tests::run(arguments, &options).map_err(|error| session.setup_error(error))?;
-                return Ok(if has_passed { SUCCESS } else { FAILED_TEST });
+                return script_tests::run(session, arguments, &options).map_err(|error| session.setup_error(error));
             }
             Task::Format(formatting) => return Ok(formatting.run(session)),
+            Task::Grade(grading) => return Ok(grading.run(session)),
             Task::Hive(options) => {
                 handle_signals(session)?;
                 hive::run(session, &options)?;
+                if session.mode() == Mode::Check {
+                    conclude(session, script_name(arguments).unwrap_or("the script's"), started);
+                }
                 log(&closing_lines(session, started));
             }
         }

@@ -36,9 +36,9 @@ pub use output::{
     is_standard_output, is_standard_output_closed, refuse_existing,
 };
 pub use places::{
-    Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, STANDARD_STREAM, are_on_one_file_system,
-    core_count, is_hidden, is_remote, is_root, overlap, overlapping, read_properties, read_site_file, shown,
-    take_standard_input, transfer, url_of,
+    CatalogChanges, Config, Entry, FileSystem, InputFile, KeptFiles, Location, Places, STANDARD_STREAM, ScratchTree,
+    are_on_one_file_system, core_count, is_hidden, is_remote, is_root, overlap, overlapping, read_properties,
+    read_site_file, shown, take_standard_input, transfer, url_of,
 };
 pub use predicate::{Operand, Predicate, Test};
 use serde::{Deserialize, Serialize};

@@ -13,19 +13,26 @@ mod keywords;
 mod lesson;
 mod lineage;
 mod page;
+mod progress;
 mod rows_text;
 mod sample;
+mod scores;
 mod script_test;
 mod shuffle_keys;
 mod steps;
 mod tables;
+mod tolerance;
 
 pub use junit::{TestFailure, Verdict, junit_report};
 pub use lesson::{ANSWER, Course, Lesson, LikelyMistake, Section};
 pub use lineage::Tracer;
 pub use page::{Job, trace_page};
+pub use progress::Progress;
 pub use rows_text::difference;
 pub use sample::Effort;
-pub use script_test::ScriptTest;
+pub use scores::{Gradebook, Mark, Question};
+pub use script_test::{
+    Expected, GivenTable, Input, Observation, Outcome, Reader, ScriptTest, Subject, without_expectations,
+};
 pub use steps::Illustration;
 pub use tables::{Layout, cell_lines, table};

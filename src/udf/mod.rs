@@ -202,7 +202,7 @@ impl Udfs {
 
     /// The file itself, or a copy of a remote one that lasts as long as the session.
     pub fn local_copy(&self, places: &Places, written: &str) -> Result<PathBuf> {
-        if !is_remote(&places.local().data_path(written)?) {
+        if !is_remote(&places.real().local().data_path(written)?) {
             return places.path(written);
         }
         places.local_copy(written, &self.session_folder()?)

@@ -53,8 +53,8 @@ fn the_hive_examples_agree_with_the_report_and_are_those_in_the_manual() {
 #[test]
 fn the_examples_test_passes_and_is_the_one_in_the_manual() {
     let sandbox = with_examples();
-    assert!(sandbox.pig(&["test", "examples"]).output().ends_with("2 passed, 0 failed\n"));
-    let manual = fs::read_to_string(project_path("docs/teaching.md")).unwrap();
+    assert!(sandbox.pig(&["test", "examples"]).output().ends_with("4 passed, 0 failed\n"));
+    let manual = fs::read_to_string(project_path("docs/testing.md")).unwrap();
     assert!(manual.contains(&sandbox.read("examples/bids.pigtest")));
 }
 
@@ -79,7 +79,7 @@ fn the_pig_commands_in_the_docs_succeed() {
     sandbox.write("job.params", "OUT=out\n");
     let (mut count, mut path) = (0, Path::new(PIG).parent().unwrap().as_os_str().to_owned());
     path.push(":/usr/bin:/bin");
-    for page in ["README.md", "docs/command-line.md", "docs/hive.md", "docs/teaching.md"] {
+    for page in ["README.md", "docs/command-line.md", "docs/hive.md", "docs/teaching.md", "docs/testing.md"] {
         let text = fs::read_to_string(project_path(page)).unwrap();
         let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
         let commands = blocks.flat_map(str::lines).map(|line| line.replace("cargo run --release --", "pig"));

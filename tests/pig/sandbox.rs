@@ -112,6 +112,7 @@ impl Sandbox {
             .env("TZ", "UTC")
             .env("HOME", self.path("home"))
             .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
+            .env_remove("XDG_STATE_HOME")
             .env_remove("PIG_OPTS")
             .env_remove("PIG_HOME")
             .env_remove("PIG_CONF_DIR")
@@ -170,4 +171,29 @@ pub fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines: Vec<&str> = text.lines().collect();
     lines.sort_unstable();
     lines
+}
+
+/// A port on this machine that stands for a server, which a script must not reach.
+pub struct UnusedServer {
+    listener: std::net::TcpListener,
+    pub address: String,
+}
+
+impl UnusedServer {
+    pub fn new() -> UnusedServer {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        UnusedServer { address: listener.local_addr().unwrap().to_string(), listener }
+    }
+
+    /// The keys and values that send all requests for S3 here.
+    pub fn s3_settings(&self) -> [(&str, String); 3] {
+        let endpoint = format!("http://{}", self.address);
+        [("fs.s3a.endpoint", endpoint), ("fs.s3a.access.key", "a".into()), ("fs.s3a.secret.key", "b".into())]
+    }
+
+    #[track_caller]
+    pub fn assert_unreached(&self) {
+        assert!(self.listener.accept().is_err(), "the server has been reached");
+    }
 }

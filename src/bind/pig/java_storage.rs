@@ -43,9 +43,12 @@ impl Planner<'_> {
 
     /// The class reads the location, which need not be a path. It knows nothing of --map-path or of `cd` to HDFS.
     fn java_location(&self, written: &str) -> Result<String> {
+        if let Some(path) = self.places.held_in_scratch(written) {
+            return Ok(path.display().to_string());
+        }
         let is_moved = !self.places.mapped.is_empty() || self.places.working_folder()? != self.places.folder;
 
-        Ok(match self.places.data_path(written) {
+        Ok(match self.places.real().data_path(written) {
             Ok(path) if is_moved => path.display().to_string(),
             _ => written.to_owned(),
         })

@@ -140,7 +140,7 @@ impl Planner<'_> {
         Relation { has_one_row_at_most: true, ..self.derive(operator, &[], Some(schema), span) }
     }
 
-    pub(super) fn stand_in(&mut self, stand_in: StandIn, own_schema: Option<Schema>) -> Result<Relation> {
+    pub fn stand_in(&mut self, stand_in: StandIn, own_schema: Option<Schema>) -> Result<Relation> {
         let schema = stand_in.schema.or(own_schema);
         if let Some(schema) = &schema
             && let Some((span, row)) = stand_in.rows.iter().find(|(_, row)| row.len() != schema.len())

@@ -70,9 +70,13 @@ impl Staging {
         self.local.path()
     }
 
-    /// Whether the files are to stay on the local disk. Those that are to be uploaded need not be synced to it.
-    pub fn is_local(&self) -> bool {
+    fn is_local(&self) -> bool {
         !is_remote(&self.target)
+    }
+
+    /// Whether the files are to stay on the local disk. Those that are to be uploaded, and a test's, need no syncing.
+    pub fn needs_sync(&self) -> bool {
+        self.is_local() && self.places.scratch.is_none()
     }
 
     /// The folder that is to become the target.

@@ -51,7 +51,7 @@ impl OutputFile {
         }
 
         let file = File::create_new(folder.join(STAGED_NAME))?;
-        let out = Box::new(GrowingFile { file, is_for_disk: staging.is_local(), unsent_bytes: 0 });
+        let out = Box::new(GrowingFile { file, is_for_disk: staging.needs_sync(), unsent_bytes: 0 });
         let framing = match extent {
             Extent::Whole => framing.clone(),
             Extent::Stretch => Framing { header: Vec::new(), footer: b"", ..framing.clone() },
@@ -83,7 +83,7 @@ impl OutputFile {
             Body::Blocks(_) => drop(encoding.join_files(blocks, &path)?),
         }
 
-        if self.staging.is_local() {
+        if self.staging.needs_sync() {
             File::open(&path)?.sync_data()?;
         }
         self.staging.upload()

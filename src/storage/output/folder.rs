@@ -33,7 +33,7 @@ pub struct Folder {
 impl Folder {
     pub fn new(staging: Staging, encoding: &Encoding) -> Result<Folder> {
         let framing = &encoding.framing;
-        let store = PieceStore::new(staging.local_folder(), framing.codec, &framing.header, staging.is_local())?;
+        let store = PieceStore::new(staging.local_folder(), framing.codec, &framing.header, staging.needs_sync())?;
         Ok(Folder { store, staging })
     }
 

@@ -35,7 +35,7 @@ impl Location {
     pub(super) fn new(text: &str, places: &Places) -> Result<Location> {
         let patterns = split_outside_braces(text).into_iter().map(|written| match written.trim() {
             STANDARD_STREAM => Ok(Pattern::of_standard_input(written, &places.config)),
-            written => places.pattern(written),
+            written => places.pattern_to_read(written),
         });
         Ok(Location {
             written: text.to_owned(),

@@ -17,13 +17,15 @@ mod pattern;
 mod pipes;
 #[cfg(feature = "s3")]
 mod s3;
+mod scratch;
 mod table_formats;
 pub mod transfer;
 mod version;
 mod whole_folder;
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use claim::Claim;
@@ -35,6 +37,7 @@ pub use local::exchange;
 pub use location::{Location, overlap, overlapping};
 pub use pattern::Pattern;
 pub use pipes::{STANDARD_STREAM, take_standard_input};
+pub use scratch::ScratchTree;
 use serde::{Deserialize, Serialize};
 
 use crate::permissions::Action;
@@ -42,6 +45,9 @@ use crate::syntax::{Diagnostic, Span};
 
 const HDFS_SCHEMES: [&str; 2] = ["hdfs", "viewfs"];
 const S3_SCHEMES: [&str; 3] = ["s3", "s3a", "s3n"];
+
+/// By its full name, each database and table that a script would create or alter, as JSON, or drop.
+pub type CatalogChanges = Arc<Mutex<BTreeMap<String, Option<String>>>>;
 
 /// What paths in a script are relative to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,11 +61,24 @@ pub struct Places {
     pub config: Config,
     /// Keeps a path without a scheme on the local disk, whatever `fs.defaultFS` says.
     is_local: bool,
+    /// Set while a script is tested.
+    pub scratch: Option<ScratchTree>,
+    /// Set while a script that has HiveQL is checked. Changes to the catalog then go here, and touch no file.
+    #[serde(skip)]
+    pub planned_catalog: Option<CatalogChanges>,
 }
 
 impl Places {
     pub fn new(folder: PathBuf, config: Config) -> Places {
-        Places { folder, remote_folder: None, mapped: Vec::new(), config, is_local: false }
+        Places {
+            folder,
+            remote_folder: None,
+            mapped: Vec::new(),
+            config,
+            is_local: false,
+            scratch: None,
+            planned_catalog: None,
+        }
     }
 
     /// The same places, for scripts, jars and the local side of a copy.
@@ -68,6 +87,10 @@ impl Places {
     }
 
     pub fn change_folder(&mut self, text: &str) -> Result<()> {
+        if let Some(tree) = self.scratch.clone() {
+            return self.change_folder_in(&tree, text);
+        }
+
         let folder = self.data_path(text)?;
         let found = self.file_system(&folder)?.status(&folder)?;
         ensure!(found.is_some_and(|found| found.is_folder), "{} is not a folder", shown(&folder));
@@ -123,6 +146,9 @@ impl Places {
 
     /// The folder that `text` starts from, and the rest of it.
     fn anchor<'t>(&self, text: &'t str) -> Result<(PathBuf, &'t str)> {
+        if let Some(tree) = &self.scratch {
+            return Ok(self.anchor_in(tree, text));
+        }
         if let Some(mapped) = self.mapped_anchor(text) {
             return Ok(mapped);
         }
@@ -179,7 +205,7 @@ impl Places {
 
     /// One local path, with no wildcards, that the session may read.
     pub fn path(&self, text: &str) -> Result<PathBuf> {
-        let path = self.local().data_path(text)?;
+        let path = self.local().pattern_to_read(text)?.literal();
         ensure!(!is_remote(&path), "this file must be a local one; get it with `copyToLocal`");
 
         self.check(&path, Action::Read)?;
@@ -204,13 +230,13 @@ impl Places {
 
     /// The local file that `text` names, or a copy in `folder` if it names a remote one.
     pub fn local_copy(&self, text: &str, folder: &Path) -> Result<PathBuf> {
-        let path = self.local().data_path(text)?;
+        let path = self.real().local().data_path(text)?;
         if !is_remote(&path) {
             return self.path(text);
         }
 
         let copy = folder.join(path.file_name().unwrap_or_default());
-        transfer::fetch(self, text, &copy).map(|()| copy)
+        transfer::fetch(&self.real(), text, &copy).map(|()| copy)
     }
 
     /// The file system that a resolved path is on.

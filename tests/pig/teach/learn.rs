@@ -48,3 +48,59 @@ fn a_teacher_can_add_a_folder_of_lessons() {
     sandbox.write("course/2.md", "# Unfinished\n");
     learn(&sandbox, &["course"], "").fails_with(&["2.md has no ```solution"]);
 }
+
+#[test]
+fn an_alias_that_is_nearly_answer_gets_a_word_once_and_the_advice_works() {
+    for alias in ["Answer", "ANSWER", "anser", "answers", "ans", "my_answer"] {
+        let typed = format!("{alias} = FILTER pigs BY age >= 3 AND farm != 2;\nother = pigs;\nanswer = {alias};");
+        let output = learn(&Sandbox::new(), &["-n", "2"], &typed).output();
+
+        assert_eq!(output.matches("Only `answer` is marked").count(), 1, "{output}");
+        assert!(output.contains(&format!("type `answer = {alias};`\nRight.")), "{output}");
+        assert_eq!(output.contains("case-sensitive. To have"), alias.eq_ignore_ascii_case("answer"));
+    }
+}
+
+/// A course of three lessons, to each of which `answer = n;` is the answer.
+fn write_course(sandbox: &Sandbox, folder: &str) {
+    sandbox.write(format!("{folder}/n.txt"), "1\n");
+    for title in ["a", "b", "c"] {
+        let lesson = format!("# {title}\n```pig\nn = LOAD 'n.txt';\n```\n```solution\nanswer = n;\n```\n");
+        sandbox.write(format!("{folder}/{title}.md"), lesson);
+    }
+}
+
+#[test]
+fn progress_is_remembered_for_each_folder_of_lessons_until_it_is_reset() {
+    let sandbox = Sandbox::new();
+    ["one", "two"].into_iter().for_each(|folder| write_course(&sandbox, folder));
+    let shows = |arguments: &[&str], expected: &[&str]| {
+        let output = learn(&sandbox, arguments, "lessons").output();
+        assert!(expected.iter().all(|text| output.contains(text)), "{arguments:?}: {output}");
+    };
+
+    learn(&sandbox, &["one"], "answer = n;").output();
+    assert!(sandbox.path("home/.local/state/pig/lessons").is_dir());
+    shows(&["./one/"], &["Lesson 2 of 3", "1 ✓ a\n  2   b"]);
+    shows(&["one", "-n", "1"], &["Lesson 1 of 3", "1 ✓ a"]);
+    shows(&["two"], &["Lesson 1 of 3", "1   a"]);
+    shows(&[], &["Lesson 1 of 13"]);
+
+    // A lesson that the teacher adds does not take another's mark.
+    sandbox.write("one/0.md", sandbox.read("one/c.md"));
+    learn(&sandbox, &["one", "--reset", "-n", "9"], "").fails_with(&["numbered 1 to 4"]);
+    shows(&["one"], &["Lesson 3 of 4", "1   c\n  2 ✓ a"]);
+
+    shows(&["one", "--reset"], &["Lesson 1 of 4", "2   a"]);
+    shows(&["one"], &["Lesson 1 of 4", "2   a"]);
+}
+
+#[test]
+fn a_lesson_goes_on_if_progress_cannot_be_saved() {
+    let sandbox = Sandbox::with("home/.local/state", "a file in the folder's place");
+    write_course(&sandbox, "one");
+
+    let run = learn(&sandbox, &["one"], "answer = n;");
+    assert!(run.stderr.contains("your progress is not saved"), "{}", run.stderr);
+    assert!(run.output().contains("Right."));
+}

@@ -1,10 +1,13 @@
-//! ILLUSTRATE, EXPLAIN, `pig trace`, `pig learn` and `pig test`.
+//! ILLUSTRATE, EXPLAIN, `pig trace`, `pig learn`, `pig test` and `pig grade`.
 
 mod explain;
+mod grade;
+mod grade_guards;
 mod illustrate;
 mod learn;
 mod script_tests;
 mod trace;
+mod whole_scripts;
 
 use crate::sandbox::Sandbox;
 
