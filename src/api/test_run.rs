@@ -286,7 +286,7 @@ fn at_line(error: Error, span: Span) -> anyhow::Error {
     }
 
     let mistake = error.mistakes()[0].clone();
-    Diagnostic { message: mistake.message, span, notes: mistake.notes, help: mistake.help }.into()
+    Diagnostic { notes: mistake.notes, help: mistake.help, ..Diagnostic::new(span, mistake.message) }.into()
 }
 
 /// The rows of each DUMP and SELECT, as DUMP prints them. A date, a timestamp or a decimal is as Hive prints it.

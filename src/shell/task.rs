@@ -13,9 +13,7 @@ use super::grade::Grading;
 use super::grunt::{self, Dialect};
 use super::learn::Tutor;
 use super::python::{self, Driver};
-use super::{
-    FAILED_TEST, SUCCESS, hive, log, lsp, process, read_standard_input, say, script_name, script_tests, values,
-};
+use super::{SUCCESS, hive, log, lsp, process, read_standard_input, say, script_name, script_tests, values};
 use crate::api::Mode;
 use crate::syntax::read_text_file;
 use crate::tools::analysis::Setup;
