@@ -109,7 +109,7 @@ impl Session {
 
         for (name, value) in &test.parameters {
             self.set_parameter(name, value);
-            self.hive.variables.insert(name.clone(), value.clone());
+            self.hive.variables.insert_mut(name.clone(), value.clone());
         }
         for (key, value) in &test.settings {
             self.set(key, value)?;
