@@ -37,6 +37,7 @@ mod statistics;
 mod strings;
 mod task;
 mod variance;
+mod window;
 
 pub use aggregate_kernel::{Accumulator, Aggregate, Reads};
 pub use call::{Call, Signature};

@@ -51,6 +51,18 @@ struct Moments {
     squares: f64,
 }
 
+/// As `Moments::absorb`, for tuples of its three fields.
+pub fn merge_moments(first: &Value, second: &Value) -> Value {
+    let [mut merged, other] = [first, second].map(|value| {
+        let Value::Tuple(fields) = value else { return Moments::default() };
+        let [count, mean, squares] = [0, 1, 2].map(|at| fields.get(at).and_then(Value::as_double).unwrap_or_default());
+        Moments { count, mean, squares }
+    });
+
+    merged.absorb(other);
+    Value::Tuple([merged.count, merged.mean, merged.squares].map(Value::Double).into())
+}
+
 impl Moments {
     /// Takes in the moments of other numbers, by Chan's formula.
     fn absorb(&mut self, other: Moments) {

@@ -241,7 +241,14 @@ impl<'s, 'p> Printer<'s, 'p> {
                 let item = flattened_if_asked(item, self.text(&item.value, within)?.text);
                 ("generated", format!("FOREACH {bag} GENERATE {item}"))
             }
-            Nested::Generate(_) | Nested::Order(_) | Nested::Limit | Nested::Cross => {
+            Nested::Order(keys) => {
+                let mut printed = Vec::new();
+                for key in keys {
+                    printed.push(self.text(&key.value, within)?.text + if key.is_descending { " DESC" } else { "" });
+                }
+                ("sorted", format!("ORDER {bag} BY {}", printed.join(", ")))
+            }
+            Nested::Generate(_) | Nested::Limit | Nested::Cross => {
                 bail!("this operator on `{bag}` cannot be printed as Pig Latin")
             }
         };

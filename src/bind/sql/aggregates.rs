@@ -87,9 +87,21 @@ impl Binder<'_> {
             bail!(error.help("aggregates go in SELECT, HAVING and ORDER BY, and not within one another"));
         };
 
-        let mut arguments = self.expressions(&call.arguments, Scope::of(scope.columns))?;
+        let arguments =
+            self.expressions(&call.arguments, Scope { attached: scope.attached, ..Scope::of(scope.columns) })?;
+        self.aggregate_of(aggregate, call, arguments, &mut grouping.borrow_mut())
+    }
+
+    /// The aggregate's value, from totals that it adds to `grouping`.
+    pub(super) fn aggregate_of(
+        &mut self,
+        aggregate: Aggregate,
+        call: &Call,
+        mut arguments: Vec<Typed>,
+        grouping: &mut Grouping,
+    ) -> Result<Typed> {
+        let name = &call.name.text;
         let is_distinct = call.is_distinct || aggregate == Aggregate::CollectSet;
-        let grouping = &mut *grouping.borrow_mut();
         let mut values = Values { binder: self, grouping, argument: None, is_distinct, span: call.span };
 
         let is_of_constant = matches!(&arguments[..], [only] if only.as_literal().is_some() && !is_distinct);
@@ -128,7 +140,7 @@ impl Values<'_, '_> {
     fn total(&mut self, function: Option<&'static str>, option: Option<Expr>, ty: HiveType) -> Typed {
         let total =
             Total { function, argument: self.argument.clone(), is_distinct: self.is_distinct, option, span: self.span };
-        self.binder.total(self.grouping, total, ty)
+        self.binder.total(&mut self.grouping.totals, total, ty)
     }
 
     fn count(&mut self) -> Typed {

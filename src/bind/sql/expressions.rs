@@ -3,17 +3,20 @@
 use anyhow::{Result, bail};
 
 use super::casts::{cast, unified};
+use super::functions::new_struct;
 use super::operators::{self, equal};
 use super::scope::Scope;
 use super::sharing::share_beside;
 use super::typed::Typed;
 use super::types::is_complex;
-use super::{Binder, literals};
+use super::{Binder, intervals, literals};
 use crate::expr::Expr;
-use crate::syntax::sql::ast::{self, BinaryOperator, Case, ExprKind, Name, Sign};
+use crate::syntax::sql::ast::{self, BinaryOperator, Case, Comparator, Comparison, ExprKind, Name, Sign};
 use crate::syntax::{Diagnostic, Located, Mistakes};
 use crate::types::Value;
 use crate::types::hive_type::HiveType;
+
+const EQUAL: Comparator = Comparator::Plain(Comparison::Equal);
 
 impl Binder<'_> {
     pub(super) fn condition(&mut self, written: &ast::Expr, scope: Scope) -> Result<Typed> {
@@ -58,9 +61,17 @@ impl Binder<'_> {
             }
             ExprKind::Signed(sign, operand) => signed(*sign, self.expression(operand, scope)?),
             ExprKind::Binary(operator, span, operands) => {
+                if let Some(moved) = self.moved_by_interval(*operator, operands, scope)? {
+                    return Ok(moved);
+                }
                 let (left, right) = self.operands(operands, scope)?;
                 operators::binary(left, *operator, right).at(*span)
             }
+            &ExprKind::Compare(comparator, ref operands) if are_rows(&operands[..]) => match comparator {
+                Comparator::Plain(Comparison::NotEqual) => Ok(self.among_rows(&operands[..], EQUAL, scope)?.not()),
+                EQUAL | Comparator::NullSafeEqual => self.among_rows(&operands[..], comparator, scope),
+                _ => bail!("rows in brackets can only be tested for equality"),
+            },
             ExprKind::Compare(comparator, operands) => {
                 let (left, right) = self.operands(operands, scope)?;
                 operators::compare(left, *comparator, right)
@@ -73,8 +84,11 @@ impl Binder<'_> {
                 let condition = cast(self.expression(operand, scope)?, &HiveType::Boolean)?;
                 if *truth { condition.false_if_null() } else { condition.not().false_if_null() }
             }
+            ExprKind::InList(operands) if are_rows(operands) => self.among_rows(operands, EQUAL, scope),
             ExprKind::InList(operands) => operators::membership(self.expressions(operands, scope)?),
             ExprKind::Like(operands) => self.pattern_test("hive.like", operands, scope),
+            ExprKind::LikeAny(operands) => self.like_several(operands, Expr::or, scope),
+            ExprKind::LikeAll(operands) => self.like_several(operands, Expr::and, scope),
             ExprKind::RegexLike(operands) => self.pattern_test("hive.rlike", operands, scope),
             ExprKind::Between(operands) => {
                 let mut operands = self.expressions(&operands[..], scope)?;
@@ -83,11 +97,13 @@ impl Binder<'_> {
             ExprKind::Case(case) => self.case(case, scope),
             ExprKind::Cast(operand, ty) => cast(self.expression(operand, scope)?, ty),
             ExprKind::Call(call) => self.call(call, scope),
-            ExprKind::Subquery(query) => self.scalar_subquery(query, written.span),
-            ExprKind::InQuery(..) => {
-                bail!("IN with a subquery can only be one of the conditions that AND joins in a WHERE")
+            ExprKind::Row(members) => Ok(new_struct(self.expressions(members, scope)?)),
+            ExprKind::Interval(..) => {
+                let error = Diagnostic::new(written.span, intervals::ONLY_BESIDE_DATES);
+                bail!(error.help("to give a value a name such as `days`, put AS before that"))
             }
-            ExprKind::Exists(_) => bail!("EXISTS can only be one of the conditions that AND joins in a WHERE"),
+            ExprKind::Subquery(query) => self.scalar_subquery(query, written.span, scope),
+            ExprKind::AnyOfQuery(..) | ExprKind::Exists(_) => self.subquery_truth(written, scope),
         }
     }
 
@@ -110,7 +126,57 @@ impl Binder<'_> {
 
     fn pattern_test(&mut self, function: &str, operands: &[ast::Expr; 2], scope: Scope) -> Result<Typed> {
         let (text, pattern) = self.operands(operands, scope)?;
-        Typed::call(function, [cast(text, &HiveType::String)?, cast(pattern, &HiveType::String)?], HiveType::Boolean)
+        pattern_test(function, text, pattern)
+    }
+
+    /// `operands` are the text and the patterns.
+    fn like_several(&mut self, operands: &[ast::Expr], join: fn(Vec<Expr>) -> Expr, scope: Scope) -> Result<Typed> {
+        let mut text = self.expressions(operands, scope)?;
+        let patterns = text.split_off(1);
+
+        share_beside(text, patterns, |text, patterns| {
+            let test = |pattern: Typed| Ok(pattern_test("hive.like", text[0].clone(), pattern)?.expr);
+            Ok(Typed::boolean(join(patterns.into_iter().map(test).collect::<Result<_>>()?)))
+        })
+    }
+
+    /// Whether the first of these rows equals any of the others, member by member.
+    fn among_rows(&mut self, rows: &[ast::Expr], comparator: Comparator, scope: Scope) -> Result<Typed> {
+        let width = rows[0].kind.operands().len();
+        if let Some(other) = rows.iter().find(|row| row.kind.operands().len() != width) {
+            bail!(Diagnostic::new(other.span, format!("the first row has {width} values, and this one does not")));
+        }
+
+        let members = rows.iter().flat_map(|row| row.kind.operands());
+        let mut first = Mistakes::gather(members.map(|member| self.expression(member, scope)))?;
+        let others = first.split_off(width);
+
+        share_beside(first, others, |first, others| {
+            let test = |(ours, theirs): (&Typed, &Typed)| {
+                Ok(operators::compare(ours.clone(), comparator, theirs.clone())?.expr)
+            };
+            let equals = |row: &[Typed]| Ok(Expr::and(first.iter().zip(row).map(test).collect::<Result<_>>()?));
+            Ok(Typed::boolean(Expr::or(others.chunks(width).map(equals).collect::<Result<_>>()?)))
+        })
+    }
+
+    /// `None` unless this adds an interval to something, or takes one from it.
+    fn moved_by_interval(
+        &mut self,
+        operator: BinaryOperator,
+        [left, right]: &[ast::Expr; 2],
+        scope: Scope,
+    ) -> Result<Option<Typed>> {
+        let (moment, amount, units) = match (&left.kind, operator, &right.kind) {
+            (_, BinaryOperator::Add | BinaryOperator::Subtract, ExprKind::Interval(amount, units)) => {
+                (left, amount, units)
+            }
+            (ExprKind::Interval(amount, units), BinaryOperator::Add, _) => (right, amount, units),
+            _ => return Ok(None),
+        };
+
+        let (moment, amount) = Mistakes::both(self.expression(moment, scope), self.expression(amount, scope))?;
+        intervals::moved(moment, operator == BinaryOperator::Subtract, amount, *units).map(Some)
     }
 
     fn case(&mut self, case: &Case, scope: Scope) -> Result<Typed> {
@@ -142,6 +208,14 @@ impl Binder<'_> {
             Ok(Typed::new(Expr::case(conditions, values.into_iter().map(|value| value.expr), ty.to_pig()), ty))
         })
     }
+}
+
+fn are_rows(operands: &[ast::Expr]) -> bool {
+    operands.iter().all(|operand| matches!(operand.kind, ExprKind::Row(_)))
+}
+
+fn pattern_test(function: &str, text: Typed, pattern: Typed) -> Result<Typed> {
+    Typed::call(function, [cast(text, &HiveType::String)?, cast(pattern, &HiveType::String)?], HiveType::Boolean)
 }
 
 fn signed(sign: Sign, value: Typed) -> Result<Typed> {

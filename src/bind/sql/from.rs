@@ -3,14 +3,17 @@
 //! All of the names in FROM are bound before any join is added to the plan. WHERE is then bound with every column in
 //! sight, and its equalities can still become the keys of those joins.
 
+use std::cell::RefCell;
+
 use anyhow::{Context, Result, bail};
 
 use super::Binder;
+use super::correlation::Attached;
 use super::functions::coalesce;
-use super::joins::Condition;
+use super::joins::{Condition, reads_only};
 use super::relation::{Column, Extension, Relation, Rows};
 use super::scope::Scope;
-use super::subqueries::SubqueryTest;
+use super::subqueries::{Conjunct, SubqueryTest};
 use crate::logical::{JoinKind, LEFT, RIGHT};
 use crate::syntax::sql::ast::{self, Comparator, Comparison, FromStep, LateralView, Select};
 use crate::syntax::{Diagnostic, Located, Mistakes, Span};
@@ -35,6 +38,8 @@ enum Step {
 pub(super) struct Where {
     pub conditions: Vec<Condition>,
     pub subquery_tests: Vec<SubqueryTest>,
+    /// What the others read of subqueries.
+    pub attached: Vec<Attached>,
     pub span: Span,
 }
 
@@ -137,15 +142,18 @@ impl Binder<'_> {
     pub(super) fn where_clause(&mut self, written: Option<&ast::Expr>, scope: Scope) -> Result<Where> {
         let Some(written) = written else { return Ok(Where::default()) };
         let mut clause = Where { span: written.span, ..Where::default() };
+        let attached = RefCell::default();
+        let scope = Scope { attached: Some(&attached), ..scope };
 
         Mistakes::gather(written.terms().into_iter().map(|term| {
-            match self.subquery_test(term, scope)? {
-                Some(test) => clause.subquery_tests.push(test),
+            match self.subquery_conjunct(term, scope)? {
+                Some(Conjunct::Join(test)) => clause.subquery_tests.push(*test),
+                Some(Conjunct::Condition(condition)) => clause.conditions.push(condition),
                 None => clause.conditions.push(self.join_condition(term, scope)?),
             }
             Ok(())
         }))?;
-        Ok(clause)
+        Ok(Where { attached: attached.into_inner(), ..clause })
     }
 
     /// The rows that FROM and WHERE give.
@@ -153,6 +161,15 @@ impl Binder<'_> {
         let after_where = std::mem::take(&mut sources.after_where);
         let Relation { mut rows, columns } = self.join_sources(sources, &mut clause.conditions)?;
 
+        // The fewer the rows, the less a subquery may have to work out.
+        if !clause.attached.is_empty() {
+            let ready = clause.conditions.extract_if(.., |condition| reads_only(&condition.expr, &rows));
+            let ready = ready.map(|condition| condition.expr).collect();
+            rows = self.filter(rows, ready);
+        }
+        for attached in clause.attached {
+            rows = self.attach(rows, attached)?;
+        }
         for test in clause.subquery_tests {
             rows = self.apply_subquery_test(rows, test)?;
         }

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::Binder;
 use super::casts::as_key;
+use super::grouping_sets::{GroupingSets, ID_NAME, MAX_KEYS};
 use super::relation::{Column, Output, Relation, Rows};
 use super::scope::Scope;
 use super::typed::Typed;
@@ -18,23 +19,26 @@ use crate::types::hive_type::HiveType;
 use crate::types::{Type, Value};
 
 /// The keys of a SELECT, and the aggregates that it has been found to call. Each of them is a column of the groups.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Grouping {
-    keys: Vec<Key>,
-    totals: Vec<(Total, Column)>,
+    pub keys: Vec<Key>,
+    pub totals: Vec<(Total, Column)>,
+    pub sets: Option<GroupingSets>,
 }
 
-struct Key {
+#[derive(Clone)]
+pub struct Key {
     /// Over the rows before they are grouped.
     value: Typed,
     /// The key as a larger expression would hold it, with the smaller keys within it already replaced.
     as_held: Expr,
-    column: Column,
+    pub column: Column,
     /// Where it is in GROUP BY.
     number: usize,
 }
 
 /// One value for each group.
+#[derive(Clone)]
 pub struct Total {
     /// Our own function of a bag. Without one, the total is an array of the values that are not null.
     pub function: Option<&'static str>,
@@ -47,6 +51,10 @@ pub struct Total {
 }
 
 impl Total {
+    pub fn of(function: Option<&'static str>, argument: Option<Typed>, span: Span) -> Total {
+        Total { function, argument, is_distinct: false, option: None, span }
+    }
+
     fn computes_same_as(&self, other: &Total) -> bool {
         let [ours, theirs] = [self, other].map(|total| total.argument.as_ref().map(|value| (&value.expr, &value.ty)));
         ours == theirs
@@ -55,6 +63,11 @@ impl Total {
 }
 
 impl Grouping {
+    /// What its totals read of each row.
+    pub fn arguments(&self) -> impl Iterator<Item = &Expr> {
+        self.totals.iter().filter_map(|(total, _)| Some(&total.argument.as_ref()?.expr))
+    }
+
     /// The key that `value` is, if it is one.
     pub fn key_for(&self, value: &Typed) -> Option<Typed> {
         let key = self.keys.iter().find(|key| key.as_held == value.expr && key.as_held.reads_row())?;
@@ -63,13 +76,18 @@ impl Grouping {
 }
 
 impl Binder<'_> {
-    /// `written` are the expressions of GROUP BY, over `columns`.
-    pub(super) fn grouping(&mut self, written: &[&ast::Expr], columns: &[Column]) -> Result<RefCell<Grouping>> {
+    /// `written` are the expressions of GROUP BY, over `columns`. `sets` have places among those.
+    pub(super) fn grouping(
+        &mut self,
+        written: &[&ast::Expr],
+        sets: Option<&[Vec<usize>]>,
+        columns: &[Column],
+    ) -> Result<RefCell<Grouping>> {
         let grouping = RefCell::<Grouping>::default();
         let values = Mistakes::gather(written.iter().map(|key| self.expression(key, Scope::of(columns))))?;
 
         // A key that is a part of another must be known first.
-        let mut numbered: Vec<(usize, Typed)> = values.into_iter().enumerate().collect();
+        let mut numbered: Vec<(usize, Typed)> = values.iter().cloned().enumerate().collect();
         numbered.sort_by_cached_key(|(_, value)| value.expr.size());
 
         for (number, value) in numbered {
@@ -83,24 +101,45 @@ impl Binder<'_> {
             grouping.borrow_mut().keys.push(Key { value, as_held, column, number });
         }
 
-        grouping.borrow_mut().keys.sort_by_key(|key| key.number);
-        Ok(grouping)
+        let mut grouping = grouping.into_inner();
+        grouping.keys.sort_by_key(|key| key.number);
+
+        if let Some(sets) = sets {
+            ensure!(grouping.keys.len() <= MAX_KEYS, "grouping sets can have at most {MAX_KEYS} keys");
+            let place_of = |&number: &usize| grouping.keys.iter().position(|key| key.value.expr == values[number].expr);
+            let sets = sets.iter().map(|set| set.iter().filter_map(place_of).collect()).collect();
+            grouping.sets = Some(GroupingSets { sets, id: self.new_column(ID_NAME, HiveType::BigInt) });
+        }
+        Ok(grouping.into())
     }
 
-    /// The column of the groups that has this total.
-    pub(super) fn total(&mut self, grouping: &mut Grouping, total: Total, ty: HiveType) -> Typed {
-        if let Some((_, column)) = grouping.totals.iter().find(|(known, _)| known.computes_same_as(&total)) {
+    /// Groups by one more value, which no expression names. Returns its column of the groups.
+    pub(super) fn add_key(&mut self, grouping: &mut Grouping, value: Typed) -> Typed {
+        let column = self.new_column("key", value.ty.clone());
+        let number = grouping.keys.len();
+
+        grouping.keys.push(Key { as_held: value.expr.clone(), value, column: column.clone(), number });
+        column.value()
+    }
+
+    /// The column that has this total. It is added to `totals` if it is new.
+    pub(super) fn total(&mut self, totals: &mut Vec<(Total, Column)>, total: Total, ty: HiveType) -> Typed {
+        if let Some((_, column)) = totals.iter().find(|(known, _)| known.computes_same_as(&total)) {
             return column.value().with_type(ty);
         }
 
         let name = total.function.unwrap_or("collected").trim_start_matches("hive.").trim_end_matches("_STAR");
         let column = self.new_column(&name.to_lowercase(), ty);
-        grouping.totals.push((total, column.clone()));
+        totals.push((total, column.clone()));
         column.value()
     }
 
     /// A row for each group, with its keys and its totals.
-    pub(super) fn group(&mut self, input: Relation, grouping: Grouping) -> Result<Rows> {
+    pub(super) fn group(&mut self, input: Relation, mut grouping: Grouping) -> Result<Rows> {
+        if let Some(sets) = grouping.sets.take() {
+            return self.group_by_sets(&input, &grouping, sets);
+        }
+
         let key_count = grouping.keys.len();
         let (read, argument_places) = values_to_read(&grouping, &input.columns)?;
         let rows = if read.is_empty() { input.rows } else { self.generate("rows", &input.rows, read).rows };
@@ -121,9 +160,7 @@ impl Binder<'_> {
         }
 
         for ((total, column), place) in grouping.totals.into_iter().zip(argument_places) {
-            let values = place.map_or_else(|| bag.clone(), |place| bag.clone().project(vec![place]));
-            let span = total.span;
-            items.push(Item::single(Typed::new(total_of(values, total)?, column.ty.clone()).at(span).expr));
+            items.push(Item::single(total_of(&bag, place, total, &column.ty)?));
             columns.push(column);
         }
 
@@ -169,8 +206,14 @@ fn values_to_read(grouping: &Grouping, columns: &[Column]) -> Result<(Vec<Output
     Ok((read, places))
 }
 
-/// `values` is the bag of the total's argument.
-fn total_of(mut values: Expr, total: Total) -> Result<Expr> {
+/// `place` is where the total's argument is in the bag's tuples.
+pub fn total_of(bag: &Expr, place: Option<usize>, total: Total, ty: &HiveType) -> Result<Expr> {
+    let values = place.map_or_else(|| bag.clone(), |place| bag.clone().project(vec![place]));
+    let span = total.span;
+    Ok(Typed::new(total_of_values(values, total)?, ty.clone()).at(span).expr)
+}
+
+fn total_of_values(mut values: Expr, total: Total) -> Result<Expr> {
     let value = Expr::field_of(values.ty.inner_schema(), 0);
 
     if total.function.is_none() {

@@ -43,6 +43,21 @@ impl Condition {
         self.as_key_of(sides).is_some()
     }
 
+    /// If it is a key of these sides, the operand of each, and how they are compared.
+    pub fn operands_for(&self, sides: [&Rows; 2]) -> Option<([Typed; 2], Comparator)> {
+        let Equality { operands, nulls } = self.as_key_of(sides)?;
+        let is_null_safe = nulls == KeyEquality::NullSafe;
+        Some((operands, if is_null_safe { Comparator::NullSafeEqual } else { Comparator::Plain(Comparison::Equal) }))
+    }
+
+    /// Has it read other columns.
+    pub fn renumber(&mut self, column: &mut impl FnMut(usize) -> usize) {
+        self.expr.renumber(column);
+        for operand in self.equality.iter_mut().flat_map(|equality| &mut equality.operands) {
+            operand.expr.renumber(column);
+        }
+    }
+
     /// The equality with the left side's operand first, if each operand reads one of the sides and nothing else.
     fn as_key_of(&self, sides: [&Rows; 2]) -> Option<Equality> {
         let equality = self.equality.as_ref().filter(|_| !self.expr.is_volatile())?;
@@ -70,7 +85,7 @@ impl Binder<'_> {
             ExprKind::Compare(
                 comparator @ (Comparator::Plain(Comparison::Equal) | Comparator::NullSafeEqual),
                 operands,
-            ) => {
+            ) if !matches!(operands[0].kind, ExprKind::Row(_)) => {
                 let (left, right) = self.operands(operands, scope)?;
                 let mut condition = Condition::equality(left, *comparator, right).at(written.span)?;
                 condition.expr = Typed::boolean(condition.expr).at(written.span).expr;

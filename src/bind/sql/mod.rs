@@ -7,12 +7,15 @@ mod aggregates;
 mod aliases;
 mod casts;
 mod catalog;
+mod correlation;
 mod drafts;
 mod expressions;
 mod from;
 mod functions;
 mod grouping;
+mod grouping_sets;
 mod insert;
+mod intervals;
 mod joins;
 mod literals;
 mod operators;
@@ -20,6 +23,7 @@ mod query;
 mod relation;
 mod scope;
 mod select;
+mod set_operations;
 mod sharing;
 mod sources;
 mod subqueries;
@@ -27,6 +31,8 @@ mod table_functions;
 mod transform;
 mod typed;
 mod types;
+mod window_calls;
+mod windows;
 
 use std::collections::HashMap;
 
@@ -71,7 +77,8 @@ pub struct Binder<'a> {
     named_queries: Vec<(String, Relation)>,
     /// The FROM that comes before several INSERTs.
     shared_source: Option<Relation>,
-    column_count: usize,
+    /// That of each column so far, by its identity.
+    column_types: Vec<HiveType>,
     call_count: u32,
     /// The clause that new nodes are for.
     span: Span,
@@ -96,7 +103,7 @@ impl<'a> Binder<'a> {
             spellings: HashMap::new(),
             named_queries: Vec::new(),
             shared_source: None,
-            column_count: 0,
+            column_types: Vec::new(),
             call_count: 0,
             span,
             warnings: Vec::new(),

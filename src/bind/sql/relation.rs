@@ -88,8 +88,14 @@ impl Relation {
 
 impl Binder<'_> {
     pub(super) fn new_column(&mut self, name: &str, ty: HiveType) -> Column {
-        self.column_count += 1;
-        Column { id: self.column_count, table: String::new(), name: name.to_owned(), ty, is_hidden: false }
+        let id = self.column_types.len();
+        self.column_types.push(ty.clone());
+        Column { id, table: String::new(), name: name.to_owned(), ty, is_hidden: false }
+    }
+
+    pub(super) fn value_of(&self, column: ColumnId) -> Typed {
+        let ty = self.column_types[column].clone();
+        Typed { expr: Expr::field(column, ty.to_pig()), ty }
     }
 
     /// Adds a node whose expressions have been placed. EXPLAIN calls it `alias`, or the like if that is taken.

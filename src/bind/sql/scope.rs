@@ -4,9 +4,12 @@ use std::cell::RefCell;
 
 use anyhow::{Result, bail};
 
+use super::correlation::Attached;
 use super::grouping::Grouping;
+use super::grouping_sets::ID_NAME;
 use super::relation::{Column, Output};
 use super::typed::Typed;
+use super::windows::WindowScope;
 use crate::syntax::sql::ast::Name;
 use crate::syntax::{Diagnostic, Located};
 
@@ -20,6 +23,10 @@ pub struct Scope<'a> {
     pub grouping: Option<&'a RefCell<Grouping>>,
     /// The items of the SELECT, for HAVING and ORDER BY.
     pub items: &'a [Output],
+    /// Present where window functions may be called.
+    pub windows: Option<WindowScope<'a>>,
+    /// Present where a subquery may have the rows gain columns.
+    pub attached: Option<&'a RefCell<Vec<Attached>>>,
 }
 
 impl<'a> Scope<'a> {
@@ -30,6 +37,17 @@ impl<'a> Scope<'a> {
     /// After GROUP BY, an expression that is a key stands for that key.
     pub fn grouped(&self, value: Typed) -> Typed {
         self.grouping.and_then(|grouping| grouping.borrow().key_for(&value)).unwrap_or(value)
+    }
+
+    /// What a subquery here can read of the outer row. After GROUP BY, that is the columns that are keys.
+    pub fn columns_for_subquery(&self) -> Vec<Column> {
+        let Some(grouping) = self.grouping else { return self.columns.to_vec() };
+
+        let as_key = |column: &Column| {
+            let id = grouping.borrow().key_for(&column.value())?.expr.as_field()?;
+            Some(Column { id, ..column.clone() })
+        };
+        self.columns.iter().filter_map(as_key).collect()
     }
 
     pub fn all_columns(&self) -> impl Iterator<Item = &'a Column> + use<'a> {
@@ -64,6 +82,7 @@ impl<'a> Scope<'a> {
 
         // A column comes before an item of its name, unless it has many values in a group.
         let found = match self.grouping {
+            Some(grouping) if name.text == ID_NAME && column.is_none() => Some(grouping.borrow().set_id()),
             Some(grouping) => column.as_ref().and_then(|own| grouping.borrow().key_for(own)).or(item).or(column),
             None => column.or(item),
         };

@@ -1,4 +1,4 @@
-//! One SELECT: its FROM and WHERE, its groups, its items, and their order.
+//! One SELECT: its FROM and WHERE, its groups, its windows, its items, and their order.
 
 use std::cell::RefCell;
 
@@ -7,16 +7,23 @@ use anyhow::{Result, bail, ensure};
 use super::Binder;
 use super::aggregates::Aggregate;
 use super::casts::as_key;
-use super::from::Sources;
+use super::correlation::Attached;
+use super::from::{Sources, Where};
 use super::grouping::{Grouping, check_grouped};
+use super::joins::reads_only;
 use super::relation::{Column, Output, Relation, Rows};
 use super::scope::{Scope, visible};
+use super::subqueries::reads_any;
 use super::table_functions::gives_rows;
 use super::typed::Typed;
+use super::windows::{WindowScope, Windows};
 use crate::expr::{Expr, SortKey};
 use crate::logical::Operator;
 use crate::syntax::sql::ast::{self, Call, ExprKind, Item, Select};
 use crate::syntax::{Diagnostic, Located, Mistakes};
+
+/// With this setting, a null is the greatest value where an order does not say.
+const NULLS_LAST_KEY: &str = "hive.default.nulls.last";
 
 /// A key of ORDER BY.
 pub(super) struct OrderKey<'w> {
@@ -25,17 +32,52 @@ pub(super) struct OrderKey<'w> {
 }
 
 /// What a SELECT computes of the rows that its WHERE leaves.
-struct Selection<'w> {
-    grouping: Option<Grouping>,
-    having: Option<Typed>,
-    items: Vec<Output>,
+#[derive(Default)]
+pub(super) struct Selection<'w> {
+    pub grouping: Option<Grouping>,
+    pub having: Option<Typed>,
+    pub windows: Windows,
+    qualify: Option<Typed>,
+    pub items: Vec<Output>,
     order: Vec<OrderKey<'w>>,
+    /// What the others read of subqueries.
+    pub attached: Vec<Attached>,
 }
 
-pub(super) fn is_grouped(select: &Select) -> bool {
+/// A SELECT whose names have been bound, and whose nodes are yet to be added.
+pub(super) struct BoundSelect<'w> {
+    pub select: &'w Select,
+    pub sources: Sources,
+    pub clause: Where,
+    pub selection: Selection<'w>,
+}
+
+impl Selection<'_> {
+    /// What it computes once the windows' results are known.
+    fn last_exprs(&self) -> impl Iterator<Item = &Expr> {
+        let values = self.items.iter().map(|(_, value)| value).chain(self.order.iter().map(|key| &key.value));
+        values.chain(&self.qualify).map(|value| &value.expr)
+    }
+
+    fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.last_exprs().chain(self.having.iter().map(|having| &having.expr)).chain(self.windows.exprs())
+    }
+}
+
+impl BoundSelect<'_> {
+    pub fn reads_any(&self, columns: &[Column]) -> bool {
+        let conditions = self.clause.conditions.iter().map(|condition| &condition.expr);
+        conditions.chain(self.selection.exprs()).any(|expr| reads_any(expr, columns))
+    }
+}
+
+fn is_grouped(select: &Select) -> bool {
     let is_aggregate = |name: &str| Aggregate::named(name).is_some();
-    let has_aggregate = select.items.iter().filter_map(Item::value).any(|value| value.calls(&is_aggregate));
-    has_aggregate || !select.group_by.is_empty() || select.having.is_some()
+    let in_windows = select.windows.iter().flat_map(|(_, window)| window.keys());
+    let has_aggregate =
+        select.items.iter().filter_map(Item::value).chain(in_windows).any(|value| value.calls(&is_aggregate));
+
+    has_aggregate || !select.group_by.is_empty() || select.grouping_sets.is_some() || select.having.is_some()
 }
 
 /// The call of `explode` or the like that is the only item of a SELECT, if it has one.
@@ -49,23 +91,33 @@ pub(super) fn table_function_of(select: &Select) -> Option<&Call> {
 impl Binder<'_> {
     /// `order` may read the columns of FROM, and so is bound with the SELECT.
     pub(super) fn select(&mut self, select: &Select, order: &[ast::SortKey]) -> Result<Relation> {
+        let bound = self.bind_select(select, order, &[])?;
+        self.plan_select(bound)
+    }
+
+    pub(super) fn bind_select<'w>(
+        &mut self,
+        select: &'w Select,
+        order: &'w [ast::SortKey],
+        outer_columns: &[Column],
+    ) -> Result<BoundSelect<'w>> {
         let mut sources = self.sources_of(select)?;
         let columns = sources.columns.clone();
+        let scope = Scope { outer_columns, ..Scope::of(&columns) };
 
-        let conditions = self.where_clause(select.condition.as_ref(), Scope::of(&columns));
+        let clause = self.where_clause(select.condition.as_ref(), scope);
         let selection = match table_function_of(select) {
             Some(call) => self.selection_of_rows(select, call, order, &mut sources),
-            None => self.selection(select, order, &columns),
+            None => self.selection(select, order, scope),
         };
-        let (selection, conditions) = Mistakes::both(selection, conditions)?;
+        let (selection, clause) = Mistakes::both(selection, clause)?;
+        Ok(BoundSelect { select, sources, clause, selection })
+    }
 
-        let input = self.filtered(sources, conditions)?;
-        self.span = select.span;
-        let rows = match selection.grouping {
-            Some(grouping) => self.group(input, grouping)?,
-            None => input.rows,
-        };
-        let rows = self.filter(rows, Vec::from_iter(selection.having.map(|having| having.expr)));
+    pub(super) fn plan_select(&mut self, bound: BoundSelect) -> Result<Relation> {
+        let BoundSelect { select, sources, clause, mut selection } = bound;
+        let input = self.filtered(sources, clause)?;
+        let rows = self.rows_to_select_from(input, &mut selection, select)?;
 
         let selected = if select.is_distinct {
             self.distinct_in_order(&rows, selection.items, selection.order)?
@@ -78,33 +130,74 @@ impl Binder<'_> {
         }
     }
 
-    fn selection<'w>(
-        &mut self,
-        select: &Select,
-        order: &'w [ast::SortKey],
-        columns: &[Column],
-    ) -> Result<Selection<'w>> {
-        let grouping =
-            if is_grouped(select) { Some(self.grouping(&group_keys(select, columns)?, columns)?) } else { None };
-        let scope = Scope { grouping: grouping.as_ref(), ..Scope::of(columns) };
+    /// Groups the rows, and adds what subqueries and windows give, each as soon as what it reads is there.
+    fn rows_to_select_from(&mut self, mut input: Relation, selection: &mut Selection, select: &Select) -> Result<Rows> {
+        let reads_window = |own: &Attached| own.columns_read().any(|column| selection.windows.gives(column));
+        let before_windows = selection.attached.iter().position(reads_window).unwrap_or(selection.attached.len());
 
-        // HAVING and ORDER BY may name the items, so a mistake in those would echo here.
+        let mut last_attached = selection.attached.split_off(before_windows);
+        let mut attached = std::mem::take(&mut selection.attached);
+        if let Some(grouping) = selection.grouping.take() {
+            let of_rows = |own: &mut Attached| !own.is_after_grouping;
+            for own in attached.extract_if(.., of_rows).chain(last_attached.extract_if(.., of_rows)) {
+                input.rows = self.attach(input.rows, own)?;
+            }
+            self.span = select.span;
+            input.rows = self.group(input.clone(), grouping)?;
+        }
+        let mut rows = attached.into_iter().try_fold(input.rows, |rows, own| self.attach(rows, own))?;
+
+        self.span = select.span;
+        let having = Vec::from_iter(selection.having.take().map(|having| having.expr));
+        if let Some(early) = having.iter().chain(selection.windows.exprs()).find(|expr| !reads_only(expr, &rows)) {
+            let error =
+                Diagnostic::new(early.span, "this is computed before the window functions, so it cannot read one");
+            bail!(error.help("to filter by a window function, use QUALIFY"));
+        }
+        rows = self.filter(rows, having);
+
+        let read_later = last_attached.iter().flat_map(Attached::columns_read);
+        let needed = selection.last_exprs().flat_map(Expr::fields).chain(read_later).collect();
+        rows = self.add_windows(rows, std::mem::take(&mut selection.windows), &needed)?;
+        rows = last_attached.into_iter().try_fold(rows, |rows, own| self.attach(rows, own))?;
+
+        self.span = select.span;
+        Ok(self.filter(rows, Vec::from_iter(selection.qualify.take().map(|qualify| qualify.expr))))
+    }
+
+    fn selection<'w>(&mut self, select: &Select, order: &'w [ast::SortKey], scope: Scope) -> Result<Selection<'w>> {
+        let columns = scope.columns;
+        let sets = select.grouping_sets.as_deref();
+        let grouping =
+            if is_grouped(select) { Some(self.grouping(&group_keys(select, columns)?, sets, columns)?) } else { None };
+
+        let (windows, attached) = (RefCell::default(), RefCell::default());
+        let window_scope = WindowScope { found: &windows, named: &select.windows };
+        let scope =
+            Scope { grouping: grouping.as_ref(), windows: Some(window_scope), attached: Some(&attached), ..scope };
+
+        // The other clauses may name the items, so a mistake in those would echo there.
         let items = self.items(&select.items, scope)?;
         let scope = Scope { items: &items, ..scope };
-        let having = select.having.as_ref().map(|having| self.condition(having, scope)).transpose();
-        let (having, order) = Mistakes::both(having, self.order_keys(order, scope))?;
+        let having = select.having.as_ref().map(|having| self.condition(having, Scope { windows: None, ..scope }));
+        let qualify = select.qualify.as_ref().map(|qualify| self.condition(qualify, scope));
+        let conditions = Mistakes::both(having.transpose(), qualify.transpose());
+        let ((having, qualify), order) = Mistakes::both(conditions, self.order_keys(order, scope))?;
 
-        if grouping.is_some() {
-            let values = items.iter().map(|(_, value)| value).chain(&having).chain(order.iter().map(|key| &key.value));
+        let grouping = grouping.map(RefCell::into_inner);
+        let (windows, attached) = (windows.into_inner(), attached.into_inner());
+        let selection = Selection { grouping, having, windows, qualify, items, order, attached };
+
+        if selection.grouping.is_some() {
             let mut mistakes = Mistakes::default();
-            for value in values {
-                mistakes.check(check_grouped(&value.expr, columns));
+            for expr in selection.exprs() {
+                mistakes.check(check_grouped(expr, columns));
             }
 
             mistakes.drop_repeats();
             mistakes.into_result()?;
         }
-        Ok(Selection { grouping: grouping.map(RefCell::into_inner), having, items, order })
+        Ok(selection)
     }
 
     /// For a SELECT whose only item is a function that gives rows, which is added to `sources`.
@@ -116,7 +209,7 @@ impl Binder<'_> {
         sources: &mut Sources,
     ) -> Result<Selection<'w>> {
         ensure!(
-            select.group_by.is_empty() && select.having.is_none(),
+            select.group_by.is_empty() && select.having.is_none() && select.qualify.is_none(),
             "to group what a function gives, use LATERAL VIEW"
         );
         let Item::Value { alias, columns: names, .. } = &select.items[0] else { unreachable!("a call is a value") };
@@ -129,10 +222,10 @@ impl Binder<'_> {
 
         let order = self.order_keys(order, Scope { items: &items, ..Scope::of(&sources.columns) })?;
         sources.after_where = generated.extensions;
-        Ok(Selection { grouping: None, having: None, items, order })
+        Ok(Selection { items, order, ..Selection::default() })
     }
 
-    pub(super) fn items(&mut self, written: &[Item], scope: Scope) -> Result<Vec<Output>> {
+    fn items(&mut self, written: &[Item], scope: Scope) -> Result<Vec<Output>> {
         let mut items = Vec::new();
 
         let outcomes = written.iter().map(|item| {
@@ -192,12 +285,16 @@ impl Binder<'_> {
         self.project("trimmed", &ordered, selected.columns[..item_count].iter().map(Column::output).collect())
     }
 
+    pub(super) fn is_null_greatest(&self, key: &ast::SortKey) -> bool {
+        key.is_null_greatest.unwrap_or_else(|| self.catalog.places.config.is_true(NULLS_LAST_KEY))
+    }
+
     /// Each key is a column of `rows`.
     fn sorted(&mut self, mut rows: Rows, keys: Vec<(Typed, &ast::SortKey)>) -> Rows {
         // To the engine a null is the least value, so where it is to be the greatest, a test for it is sorted first.
-        let with_great_nulls = keys.iter().filter(|(_, written)| written.is_null_greatest);
-        let null_tests =
-            self.extension("tested", with_great_nulls.map(|(key, _)| ("is_null".to_owned(), key.is_null())).collect());
+        let with_great_nulls = keys.iter().filter(|(_, written)| self.is_null_greatest(written));
+        let null_tests = with_great_nulls.map(|(key, _)| ("is_null".to_owned(), key.is_null())).collect();
+        let null_tests = self.extension("tested", null_tests);
         let mut null_test_columns = null_tests.columns.clone().into_iter();
         if !null_tests.items.is_empty() {
             rows = self.extend(rows, null_tests);
@@ -205,7 +302,7 @@ impl Binder<'_> {
 
         let mut order = Vec::new();
         for (key, written) in keys {
-            let null_test = if written.is_null_greatest { null_test_columns.next() } else { None };
+            let null_test = if self.is_null_greatest(written) { null_test_columns.next() } else { None };
             let values = null_test.map(|column| column.value()).into_iter().chain([key]);
             order.extend(values.map(|value| SortKey {
                 value: value.expr.at(written.value.span),

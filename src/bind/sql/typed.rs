@@ -50,6 +50,10 @@ impl Typed {
         Typed::new(Expr::constant(Value::Long(number)), HiveType::BigInt)
     }
 
+    pub fn empty_array(ty: HiveType) -> Result<Typed> {
+        Typed::call("TOBAG", [], ty)
+    }
+
     /// Calls one of our own functions, such as `UPPER` or `hive.substr`.
     pub fn call(function: &str, arguments: impl IntoIterator<Item = Typed>, ty: HiveType) -> Result<Typed> {
         Ok(Typed::new(call(function, arguments)?, ty))

@@ -5,12 +5,14 @@ mod dates;
 mod decimals;
 mod encodings;
 mod hash;
+mod intervals;
 mod json;
 mod nulls;
 mod numbers;
 mod patterns;
 mod statistics;
 mod strings;
+mod window;
 mod zeros;
 
 use std::sync::LazyLock;
@@ -33,6 +35,7 @@ pub(super) static FUNCTIONS: LazyLock<Builtins> = LazyLock::new(|| {
         dates::register,
         encodings::register,
         hash::register,
+        intervals::register,
         json::register,
         nulls::register,
         numbers::register,
@@ -40,6 +43,7 @@ pub(super) static FUNCTIONS: LazyLock<Builtins> = LazyLock::new(|| {
         patterns::register,
         statistics::register,
         strings::register,
+        window::register,
         zeros::register,
     ] {
         register(&mut functions);

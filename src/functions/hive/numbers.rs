@@ -1,5 +1,7 @@
 //! SQL's functions of numbers.
 
+use anyhow::{Result, ensure};
+
 use crate::functions::registry::Builtins;
 
 pub fn register(functions: &mut Builtins) {
@@ -9,10 +11,17 @@ pub fn register(functions: &mut Builtins) {
     functions.add_hive("sign", [typed!((x: f64) -> f64 { Some(if x == 0.0 { x } else { x.signum() }) })]);
     functions.add_hive("mod", [typed!((x: f64, divisor: f64) -> f64 { (divisor != 0.0).then(|| x % divisor) })]);
     functions.add_hive("wrap", [typed!((x: i64, bits: i32) -> i32 { Some(wrap(x, bits)) })]);
+    functions.add_hive("only_place", [typed!((row_count: i64) -> i32 { Some(only_place(row_count)?) }).can_fail()]);
 
     functions.add_hive("bit_and", [typed!((left: i64, right: i64) -> i64 { Some(left & right) })]);
     functions.add_hive("bit_or", [typed!((left: i64, right: i64) -> i64 { Some(left | right) })]);
     functions.add_hive("bit_xor", [typed!((left: i64, right: i64) -> i64 { Some(left ^ right) })]);
+}
+
+/// Where a subquery's value is among its rows.
+fn only_place(row_count: i64) -> Result<i32> {
+    ensure!(row_count <= 1, "a subquery that stands for a value gave {row_count} rows for one row of its query");
+    Ok(0)
 }
 
 /// The lowest `bits` bits as a signed number, as a cast to TINYINT or SMALLINT keeps them.

@@ -4,10 +4,11 @@ use std::iter::Peekable;
 
 use anyhow::{Result, bail, ensure};
 
-use super::ast::{BinaryOperator, Call, Case, Comparator, Comparison, Expr, ExprKind, Sign};
+use super::ast::{BinaryOperator, Call, Case, Comparator, Comparison, Expr, ExprKind, Sign, TimeUnit};
 use super::parser::Rule;
 use super::queries::query;
 use super::tree::Node;
+use super::windows::window;
 use crate::syntax::{Diagnostic, Span};
 
 /// How many operators other than AND and OR may follow one another, and how deep an expression may be in all. Binding
@@ -61,21 +62,55 @@ pub(super) fn expression(node: &Node) -> Result<Expr> {
         Rule::predicate => node.children().skip(1).try_fold(expression(&node.first())?, test),
         Rule::arithmetic => operations(&mut node.children().peekable(), 0),
         Rule::signed => signed(node),
-        Rule::parenthesised => expression_in(node),
+        Rule::parenthesised => parenthesised(node),
         _ => new(primary(node)?, node.span()),
     }
 }
 
+fn parenthesised(node: &Node) -> Result<Expr> {
+    let mut members = expressions(node)?;
+    let value = if members.len() == 1 { members.remove(0) } else { new(ExprKind::Row(members), node.span())? };
+
+    if node.has(Rule::unit) { new(interval(value, node), node.span()) } else { Ok(value) }
+}
+
+/// `node` has the units among its children.
+fn interval(amount: Expr, node: &Node) -> ExprKind {
+    let unit = |written: Node| match written.name().text.trim_end_matches('s') {
+        "year" => TimeUnit::Year,
+        "month" => TimeUnit::Month,
+        "week" => TimeUnit::Week,
+        "day" => TimeUnit::Day,
+        "hour" => TimeUnit::Hour,
+        "minute" => TimeUnit::Minute,
+        _ => TimeUnit::Second,
+    };
+    ExprKind::Interval(amount.into(), [node.one(Rule::unit), node.last()].map(unit))
+}
+
 fn primary(node: &Node) -> Result<ExprKind> {
     let plain_call = |name: &Node, arguments: Vec<Expr>| {
-        ExprKind::Call(Call { name: name.name(), arguments, is_distinct: false, is_of_star: false, span: node.span() })
+        ExprKind::Call(Call {
+            name: name.name(),
+            arguments,
+            is_distinct: false,
+            is_of_star: false,
+            ignores_nulls: false,
+            window: None,
+            span: node.span(),
+        })
     };
 
     Ok(match node.rule() {
         Rule::NULL => ExprKind::Null,
         Rule::TRUE => ExprKind::Boolean(true),
         Rule::FALSE => ExprKind::Boolean(false),
-        Rule::number => ExprKind::Number(node.as_str().to_owned()),
+        Rule::number | Rule::signed_number => ExprKind::Number(node.as_str().to_owned()),
+        Rule::string => ExprKind::Text(node.string()),
+        Rule::interval => {
+            let amount = node.children().find(|part| !matches!(part.rule(), Rule::INTERVAL | Rule::open));
+            interval(expression(&amount.expect("the grammar requires an amount"))?, node)
+        }
         Rule::text => ExprKind::Text(node.children().map(|part| part.string()).collect()),
         Rule::typed_text => {
             let text = new(ExprKind::Text(node.string()), node.span())?;
@@ -98,6 +133,8 @@ pub(super) fn call(node: &Node) -> Result<Call> {
         arguments: expressions(node)?,
         is_distinct: node.has(Rule::DISTINCT),
         is_of_star: node.has(Rule::asterisk),
+        ignores_nulls: node.all(Rule::null_treatment).any(|treatment| treatment.has(Rule::IGNORE)),
+        window: node.optional(Rule::window, window)?.map(Box::new),
         span: node.span(),
     })
 }
@@ -129,21 +166,49 @@ fn test(value: Expr, node: Node) -> Result<Expr> {
     let span = value.span.to(node.span());
     let last_operand = || expression(&node.last());
 
+    let subquery = node.optional(Rule::subquery, |subquery| Ok(query(&subquery.one(Rule::query))?.into()))?;
+    let with_list = |value: Expr| anyhow::Ok(std::iter::once(value).chain(expressions(&node)?).collect());
+    let mut is_negated = node.has(Rule::NOT);
+
     let kind = match node.rule() {
+        Rule::comparison if let Some(subquery) = subquery => {
+            let Comparator::Plain(comparison) = comparator(&node.first()) else {
+                bail!(node.error("ANY and ALL cannot follow `<=>`"));
+            };
+            is_negated = node.has(Rule::ALL);
+            ExprKind::AnyOfQuery(value.into(), if is_negated { opposite(comparison) } else { comparison }, subquery)
+        }
         Rule::comparison => ExprKind::Compare(comparator(&node.first()), [value, last_operand()?].into()),
-        Rule::is_test if node.has(Rule::NULL) => ExprKind::IsNull(value.into()),
+        Rule::is_test if node.has(Rule::DISTINCT) => {
+            is_negated = !is_negated;
+            ExprKind::Compare(Comparator::NullSafeEqual, [value, last_operand()?].into())
+        }
+        Rule::is_test if node.has(Rule::NULL) || node.has(Rule::UNKNOWN) => ExprKind::IsNull(value.into()),
         Rule::is_test => ExprKind::Is(node.has(Rule::TRUE), value.into()),
-        Rule::in_test => match node.find(Rule::subquery) {
-            Some(subquery) => ExprKind::InQuery(value.into(), query(&subquery.one(Rule::query))?.into()),
-            None => ExprKind::InList(std::iter::once(value).chain(expressions(&node)?).collect()),
-        },
+        Rule::in_test if let Some(subquery) = subquery => {
+            ExprKind::AnyOfQuery(value.into(), Comparison::Equal, subquery)
+        }
+        Rule::in_test => ExprKind::InList(with_list(value)?),
+        Rule::like_test if node.has(Rule::ANY_WORD) => ExprKind::LikeAny(with_list(value)?),
+        Rule::like_test if node.has(Rule::ALL) => ExprKind::LikeAll(with_list(value)?),
         Rule::like_test if node.has(Rule::LIKE) => ExprKind::Like([value, last_operand()?].into()),
         Rule::like_test => ExprKind::RegexLike([value, last_operand()?].into()),
         _ => ExprKind::Between([value, expression(&node.one(Rule::arithmetic))?, last_operand()?].into()),
     };
 
     let tested = new(kind, span)?;
-    if node.has(Rule::NOT) { new(ExprKind::Not(tested.into()), span) } else { Ok(tested) }
+    if is_negated { new(ExprKind::Not(tested.into()), span) } else { Ok(tested) }
+}
+
+fn opposite(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Equal => Comparison::NotEqual,
+        Comparison::NotEqual => Comparison::Equal,
+        Comparison::Less => Comparison::GreaterOrEqual,
+        Comparison::LessOrEqual => Comparison::Greater,
+        Comparison::Greater => Comparison::LessOrEqual,
+        Comparison::GreaterOrEqual => Comparison::Less,
+    }
 }
 
 /// Takes operands and the operators between them, while those have at least this precedence.

@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod expressions;
+mod grouping;
 mod parser;
 mod pieces;
 mod queries;
@@ -10,6 +11,7 @@ mod syntax_error;
 mod table_names;
 mod tokens;
 mod tree;
+mod windows;
 
 pub use parser::{MAX_STATEMENT_BYTES, parse, parse_with_tables};
 pub use pieces::pieces;

@@ -4,12 +4,14 @@ use anyhow::{Result, ensure};
 
 use super::ast::{
     From, FromStep, Insert, Item, Job, JobBody, Join, JoinKind, LateralView, Limit, NamedQuery, Query, Sample, Select,
-    SortKey, Source, SourceKind, Term, Transform, Union, Values,
+    SetOperation, SetOperator, SortKey, Source, SourceKind, Term, Transform, Values,
 };
 use super::expressions::{call, expression, expression_in, expressions};
+use super::grouping::{GroupBy, group_by};
 use super::parser::Rule;
 use super::statements::partition_clause;
 use super::tree::Node;
+use super::windows::named_windows;
 use crate::syntax::Mistakes;
 use crate::types::hive_type::HiveType;
 
@@ -44,19 +46,26 @@ fn with(node: &Node) -> Result<Vec<NamedQuery>> {
 }
 
 pub(super) fn query(node: &Node) -> Result<Query> {
-    let union =
-        |union: &Node| Ok(Union { keeps_repeats: union.has(Rule::ALL), term: term(union)?, span: union.span() });
     let is_order = |clause: &Node| matches!(clause.rule(), Rule::order_by | Rule::distribute_by | Rule::sort_by);
     let sort_keys = node.children().filter(is_order).flat_map(|clause| clause.all(Rule::sort_key));
 
     Ok(Query {
         with: with(node)?,
         first: term(node)?,
-        unions: node.each(Rule::union, union)?,
+        set_operations: node.each(Rule::set_operation, set_operation)?,
         order: Mistakes::gather(sort_keys.map(|key| sort_key(&key)))?,
         limit: node.optional(Rule::limit, limit)?,
         span: node.span(),
     })
+}
+
+fn set_operation(node: &Node) -> Result<SetOperation> {
+    let operator = match node.first().rule() {
+        Rule::INTERSECT => SetOperator::Intersect,
+        Rule::EXCEPT => SetOperator::Except,
+        _ => SetOperator::Union,
+    };
+    Ok(SetOperation { operator, keeps_repeats: node.has(Rule::ALL), term: term(node)?, span: node.span() })
 }
 
 /// The term among the node's children.
@@ -70,14 +79,18 @@ fn term(node: &Node) -> Result<Term> {
     Ok(Term::Query(query(&node.one(Rule::query))?.into()))
 }
 
-fn sort_key(node: &Node) -> Result<SortKey> {
+pub(super) fn sort_key(node: &Node) -> Result<SortKey> {
     let is_descending = node.has(Rule::DESC);
-    let is_null_greatest = node.has(if is_descending { Rule::FIRST } else { Rule::LAST });
+    let is_null_greatest = node.has(Rule::NULLS).then(|| node.has(Rule::FIRST) == is_descending);
     Ok(SortKey { value: expression_in(node)?, is_descending, is_null_greatest })
 }
 
 fn limit(node: &Node) -> Result<Limit> {
     let mut counts = node.each(Rule::count, Node::count)?;
+    if node.has(Rule::OFFSET) {
+        counts.reverse();
+    }
+
     let count = counts.pop().expect("the grammar requires a count");
     Ok(Limit { offset: counts.pop(), count })
 }
@@ -89,6 +102,7 @@ fn values(node: &Node) -> Result<Values> {
 fn select(node: &Node) -> Result<Select> {
     ensure!(node.all(Rule::from).count() < 2, node.error("a SELECT can have only one FROM"));
     let holder_of_items = node.find(Rule::transform).unwrap_or_else(|| node.clone());
+    let GroupBy { keys, sets } = node.optional(Rule::group_by, group_by)?.unwrap_or_default();
 
     Ok(Select {
         is_distinct: node.has(Rule::DISTINCT),
@@ -97,8 +111,11 @@ fn select(node: &Node) -> Result<Select> {
         from: node.optional(Rule::from, from)?,
         views: node.each(Rule::lateral_view, lateral_view)?,
         condition: node.optional(Rule::where_clause, expression_in)?,
-        group_by: node.optional(Rule::group_by, expressions)?.unwrap_or_default(),
+        group_by: keys,
+        grouping_sets: sets,
         having: node.optional(Rule::having, expression_in)?,
+        windows: named_windows(node)?,
+        qualify: node.optional(Rule::qualify, expression_in)?,
         span: node.span(),
     })
 }

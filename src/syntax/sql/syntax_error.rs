@@ -14,8 +14,7 @@ use crate::syntax::{Diagnostic, Text, closest_name, shortened};
 const MOST_LISTED: usize = 10;
 
 /// The words at which a statement stops that uses something that we lack, and that thing's name.
-const LACKING: [(&str, &str); 17] = [
-    ("over window", "window functions"),
+const LACKING: [(&str, &str); 13] = [
     (
         "update delete merge begin start commit rollback transaction transactions compactions compact lock unlock locks",
         "transactions, UPDATE, DELETE or MERGE",
@@ -26,9 +25,6 @@ const LACKING: [(&str, &str); 17] = [
     ("function macro jar jars archive", "user-defined functions in HiveQL; TRANSFORM runs a program"),
     ("grant revoke role roles", "roles or privileges"),
     ("connect", "JDBC"),
-    ("rollup cube grouping sets", "ROLLUP, CUBE or GROUPING SETS in HiveQL; Pig Latin has CUBE"),
-    ("intersect except minus", "INTERSECT or EXCEPT"),
-    ("interval", "intervals; date_add and add_months move a date"),
     ("directory", "INSERT OVERWRITE DIRECTORY; insert into an external table there"),
     ("natural", "NATURAL JOIN"),
     ("analyze statistics", "statistics"),
@@ -38,7 +34,7 @@ const LACKING: [(&str, &str); 17] = [
 ];
 
 /// Those of the words in `LACKING` that tell the cause also when the parser has stopped just before or after them.
-const TELLING_NEARBY: [&str; 7] = ["rollup", "cube", "connect", "interval", "grouping", "directory", "primary"];
+const TELLING_NEARBY: [&str; 3] = ["connect", "directory", "primary"];
 
 /// A slip in one of these is often taken for a name, so that the parser expects something else by then.
 const CLAUSES: [&str; 14] = [
@@ -148,6 +144,7 @@ fn described(rule: Rule) -> Option<String> {
         Rule::string => "a quoted text",
         Rule::count | Rule::number | Rule::signed_number => "a number",
         Rule::data_type => "a type",
+        Rule::unit => "a unit such as DAY",
         Rule::expression
         | Rule::negation
         | Rule::signed

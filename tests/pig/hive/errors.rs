@@ -72,7 +72,6 @@ fn nothing_is_dropped_before_a_later_mistake_that_can_be_seen() {
 fn what_is_lacking_is_refused_by_name() {
     let sandbox = with_flights();
     for (statement, name) in [
-        ("SELECT rank() OVER (ORDER BY delay) FROM flights", "window functions"),
         ("UPDATE flights SET delay = 0", "transactions"),
         ("DELETE FROM flights", "transactions"),
         ("START TRANSACTION", "transactions"),
@@ -81,10 +80,6 @@ fn what_is_lacking_is_refused_by_name() {
         ("SHOW INDEXES ON flights", "indexes"),
         ("CREATE VIEW v AS SELECT 1", "views"),
         ("!connect jdbc:hive2://", "JDBC"),
-        ("SELECT year FROM flights GROUP BY year WITH ROLLUP", "ROLLUP"),
-        ("SELECT year FROM flights GROUP BY CUBE(year)", "CUBE"),
-        ("SELECT current_date + INTERVAL 1 DAY", "intervals"),
-        ("SELECT 1 INTERSECT SELECT 1", "INTERSECT"),
         ("INSERT OVERWRITE LOCAL DIRECTORY 'x' SELECT 1", "DIRECTORY"),
         ("CREATE TABLE t (x INT) ROW FORMAT SERDE 'com.example.Odd'", "com.example.Odd"),
     ] {

@@ -1,5 +1,6 @@
 //! Hive tables and HiveQL, on the embedded catalog. `tests/interop` checks them against Spark and a real metastore.
 
+mod analytic;
 mod catalog;
 mod errors;
 mod from_pig;

@@ -11,8 +11,14 @@ pub fn with_tables() -> Sandbox {
 }
 
 fn check_recorded(options: &[&str]) {
-    let [queries, recorded] =
-        ["queries.sql", "rows.txt"].map(|name| fs::read_to_string(project_path("tests/data/hive").join(name)).unwrap());
+    check_rows(["queries.sql", "rows.txt"], options, |query| {
+        query.rsplit("UNION").next().unwrap().contains("ORDER BY") && !query.starts_with('(')
+    });
+}
+
+/// `files` have the queries and their rows. Those of a query for which `is_ordered` fails are sorted.
+pub fn check_rows(files: [&str; 2], options: &[&str], is_ordered: fn(&str) -> bool) {
+    let [queries, recorded] = files.map(|name| fs::read_to_string(project_path("tests/data/hive").join(name)).unwrap());
     let (sandbox, queries) = (with_tables(), Vec::from_iter(queries.split_terminator(";\n")));
     let expected: Vec<&str> =
         recorded.split("=== ").skip(1).map(|section| section.split_once('\n').unwrap().1).collect();
@@ -21,9 +27,8 @@ fn check_recorded(options: &[&str]) {
     for ((query, expected), actual) in queries.iter().zip(expected).zip(output.split("mark is not defined\n")) {
         // The recorded maps have their entries in order.
         let actual = actual.replace(r#"{"pigs":12,"hens":40}"#, r#"{"hens":40,"pigs":12}"#);
-        let is_ordered = query.rsplit("UNION").next().unwrap().contains("ORDER BY") && !query.starts_with('(');
         assert_eq!(
-            if is_ordered { actual.lines().collect() } else { sorted_lines(&actual) },
+            if is_ordered(query) { actual.lines().collect() } else { sorted_lines(&actual) },
             Vec::from_iter(expected.lines()),
             "{query}"
         );

@@ -16,16 +16,17 @@ pub use numbers::hashable;
 
 use super::aggregates::{AGGREGATES, Aggregate};
 use super::casts::cast;
-use super::scope::Scope;
+use super::scope::{Scope, visible};
 use super::typed::Typed;
 use super::types::is_integer;
-use super::{Binder, table_functions};
+use super::{Binder, table_functions, window_calls};
 use crate::bind::calls::native_call;
 use crate::syntax::sql::ast::Call;
 use crate::syntax::{Diagnostic, Located, Mistakes, Span};
 use crate::types::hive_type::HiveType;
 
 const CURRENT_DATABASE: &str = "current_database";
+const GROUPING: &str = "grouping";
 
 /// Functions whose types follow those of their arguments.
 struct Family {
@@ -38,7 +39,8 @@ const FAMILIES: [Family; 4] = [conditionals::FAMILY, numbers::FAMILY, collection
 
 /// In order.
 pub fn function_names() -> Vec<String> {
-    let mut names = BTreeSet::from([CURRENT_DATABASE]);
+    let mut names = BTreeSet::from([CURRENT_DATABASE, GROUPING]);
+    names.extend(window_calls::NAMES);
     names.extend(signatures::names());
     names.extend(FAMILIES.iter().flat_map(|family| family.names));
     names.extend(AGGREGATES.iter().map(|(name, _)| name));
@@ -50,11 +52,21 @@ pub fn function_names() -> Vec<String> {
 impl Binder<'_> {
     pub(super) fn call(&mut self, written: &Call, scope: Scope) -> Result<Typed> {
         let name = written.name.text.as_str();
+        if let Some(window) = &written.window {
+            return self.window_call(written, window, scope);
+        }
         if let Some(aggregate) = Aggregate::named(name) {
             return self.aggregate(aggregate, written, scope);
         }
+        if name == GROUPING {
+            return self.grouping_bits(written, scope);
+        }
 
-        let (_, arguments) = Mistakes::both(check_call(written), self.expressions(&written.arguments, scope))?;
+        let (_, mut arguments) = Mistakes::both(check_call(written), self.expressions(&written.arguments, scope))?;
+        if written.is_of_star {
+            arguments.extend(visible(scope.columns, None).map(|column| scope.grouped(column.value())));
+        }
+
         match (name, &arguments[..]) {
             (CURRENT_DATABASE, []) => Ok(Typed::string(self.catalog.database)),
             ("rand", [seed]) if let Some(seed) = seed.as_literal().filter(|_| is_integer(&seed.ty)) => {
@@ -73,11 +85,9 @@ fn check_call(written: &Call) -> Result<()> {
         !table_functions::gives_rows(name),
         "{name} gives rows, so it must be the only item of a SELECT, or follow LATERAL VIEW"
     );
-    ensure!(!written.is_distinct && !written.is_of_star, "only an aggregate takes DISTINCT, and only count takes `*`");
-    ensure!(
-        !["cube", "rollup", "grouping"].contains(&name),
-        "pig does not have ROLLUP, CUBE or GROUPING SETS in HiveQL; Pig Latin has CUBE"
-    );
+    ensure!(!window_calls::NAMES.contains(&name), "{name} is a window function, so it needs OVER (…)");
+    ensure!(!written.is_distinct, "only an aggregate takes DISTINCT");
+    ensure!(!written.ignores_nulls, "only first_value and last_value take IGNORE NULLS");
 
     let is_known = name == CURRENT_DATABASE
         || signatures::names().any(|own| own == name)

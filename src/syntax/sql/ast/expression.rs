@@ -1,6 +1,6 @@
 //! Expressions. `x NOT IN …`, `x IS NOT NULL` and the like are NOT of the plain test.
 
-use super::{Name, Query};
+use super::{Name, Query, Window};
 use crate::syntax::Span;
 pub use crate::syntax::pig::ast::Comparison;
 use crate::types::hive_type::HiveType;
@@ -37,13 +37,21 @@ pub enum ExprKind {
     Is(bool, Box<Expr>),
     /// The value, and then the choices.
     InList(Vec<Expr>),
-    InQuery(Box<Expr>, Box<Query>),
+    /// `x < ANY (…)`. IN is `= ANY`, and ALL is NOT of ANY with the opposite comparison.
+    AnyOfQuery(Box<Expr>, Comparison, Box<Query>),
     Like(Box<[Expr; 2]>),
+    /// `LIKE ANY`: the text, and then the patterns.
+    LikeAny(Vec<Expr>),
+    LikeAll(Vec<Expr>),
     RegexLike(Box<[Expr; 2]>),
     Between(Box<[Expr; 3]>),
     Case(Box<Case>),
     /// `DATE '…'` and `TIMESTAMP '…'` are casts too.
     Cast(Box<Expr>, HiveType),
+    /// `INTERVAL '3' DAY` has one unit twice, and `INTERVAL '1-6' YEAR TO MONTH` its first and its last.
+    Interval(Box<Expr>, [TimeUnit; 2]),
+    /// `(a, b)`.
+    Row(Vec<Expr>),
     Call(Call),
     Subquery(Box<Query>),
     Exists(Box<Query>),
@@ -79,6 +87,17 @@ pub enum Comparator {
     NullSafeEqual,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TimeUnit {
+    Year,
+    Month,
+    Week,
+    Day,
+    Hour,
+    Minute,
+    Second,
+}
+
 #[derive(Debug)]
 pub struct Case {
     pub subject: Option<Expr>,
@@ -94,6 +113,10 @@ pub struct Call {
     pub is_distinct: bool,
     /// As in `count(*)`.
     pub is_of_star: bool,
+    /// IGNORE NULLS.
+    pub ignores_nulls: bool,
+    /// What follows OVER.
+    pub window: Option<Box<Window>>,
     pub span: Span,
 }
 
@@ -123,6 +146,13 @@ impl BinaryOperator {
     }
 }
 
+impl Call {
+    /// Its arguments, and the keys of its window.
+    pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments.iter().chain(self.window.iter().flat_map(|window| window.keys()))
+    }
+}
+
 impl ExprKind {
     /// The expressions directly within it, leaving aside those of a subquery.
     pub fn operands(&self) -> Vec<&Expr> {
@@ -139,7 +169,8 @@ impl ExprKind {
             | ExprKind::Not(only)
             | ExprKind::IsNull(only)
             | ExprKind::Is(_, only)
-            | ExprKind::InQuery(only, _)
+            | ExprKind::AnyOfQuery(only, ..)
+            | ExprKind::Interval(only, _)
             | ExprKind::Cast(only, _) => vec![only],
             ExprKind::Index(both)
             | ExprKind::Binary(_, _, both)
@@ -147,8 +178,13 @@ impl ExprKind {
             | ExprKind::Like(both)
             | ExprKind::RegexLike(both) => both.iter().collect(),
             ExprKind::Between(all) => all.iter().collect(),
-            ExprKind::And(all) | ExprKind::Or(all) | ExprKind::InList(all) => all.iter().collect(),
-            ExprKind::Call(call) => call.arguments.iter().collect(),
+            ExprKind::And(all)
+            | ExprKind::Or(all)
+            | ExprKind::InList(all)
+            | ExprKind::LikeAny(all)
+            | ExprKind::LikeAll(all)
+            | ExprKind::Row(all) => all.iter().collect(),
+            ExprKind::Call(call) => call.operands().collect(),
             ExprKind::Case(case) => {
                 case.subject.iter().chain(case.branches.iter().flatten()).chain(&case.otherwise).collect()
             }
@@ -162,9 +198,10 @@ impl Expr {
         if let ExprKind::And(terms) = &self.kind { terms.iter().flat_map(Expr::terms).collect() } else { vec![self] }
     }
 
-    /// Whether it calls a function for whose name `test` holds, outside its subqueries.
+    /// Whether it calls a function for whose name `test` holds, without OVER and outside its subqueries.
     pub fn calls(&self, test: &impl Fn(&str) -> bool) -> bool {
-        let is_such_a_call = matches!(&self.kind, ExprKind::Call(call) if test(&call.name.text));
+        let is_such_a_call =
+            matches!(&self.kind, ExprKind::Call(call) if call.window.is_none() && test(&call.name.text));
         is_such_a_call || self.kind.operands().into_iter().any(|operand| operand.calls(test))
     }
 

@@ -3,10 +3,12 @@
 mod expression;
 mod query;
 mod statement;
+mod window;
 
 pub use expression::*;
 pub use query::*;
 pub use statement::*;
+pub use window::*;
 
 use crate::syntax::Span;
 pub use crate::syntax::pig::ast::Quoted;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Expr, Name, NameList, PartitionClause, Quoted, TableName};
+use super::{Call, Expr, Name, NameList, PartitionClause, Quoted, TableName, Window};
 use crate::syntax::Span;
 use crate::types::hive_type::HiveType;
 
@@ -41,7 +41,8 @@ pub struct NamedQuery {
 pub struct Query {
     pub with: Vec<NamedQuery>,
     pub first: Term,
-    pub unions: Vec<Union>,
+    /// They apply from left to right.
+    pub set_operations: Vec<SetOperation>,
     /// Rows in order also satisfy DISTRIBUTE BY and SORT BY, so their keys are among these.
     pub order: Vec<SortKey>,
     pub limit: Option<Limit>,
@@ -56,18 +57,26 @@ pub enum Term {
 }
 
 #[derive(Debug)]
-pub struct Union {
+pub struct SetOperation {
+    pub operator: SetOperator,
     pub keeps_repeats: bool,
     pub term: Term,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SetOperator {
+    Union,
+    Intersect,
+    Except,
 }
 
 #[derive(Debug)]
 pub struct SortKey {
     pub value: Expr,
     pub is_descending: bool,
-    /// A null is the least value, unless NULLS FIRST or NULLS LAST says otherwise.
-    pub is_null_greatest: bool,
+    /// Set by NULLS FIRST or NULLS LAST.
+    pub is_null_greatest: Option<bool>,
 }
 
 #[derive(Debug)]
@@ -92,8 +101,13 @@ pub struct Select {
     /// Those of a SELECT that has no FROM of its own.
     pub views: Vec<LateralView>,
     pub condition: Option<Expr>,
+    /// With the keys within GROUPING SETS last, so a key may come more than once.
     pub group_by: Vec<Expr>,
+    /// For each set of ROLLUP, CUBE or GROUPING SETS, where its keys are in `group_by`.
+    pub grouping_sets: Option<Vec<Vec<usize>>>,
     pub having: Option<Expr>,
+    pub windows: Vec<(Name, Window)>,
+    pub qualify: Option<Expr>,
     pub span: Span,
 }
 
@@ -186,6 +200,16 @@ pub struct LateralView {
     pub call: Call,
     pub name: Name,
     pub columns: Option<NameList>,
+}
+
+impl SetOperator {
+    pub fn word(self) -> &'static str {
+        match self {
+            SetOperator::Union => "UNION",
+            SetOperator::Intersect => "INTERSECT",
+            SetOperator::Except => "EXCEPT",
+        }
+    }
 }
 
 impl Item {

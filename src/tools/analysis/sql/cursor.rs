@@ -5,8 +5,23 @@ use std::ops::Range;
 use crate::syntax::pig::is_one_of;
 
 /// These end a FROM clause.
-const LATER_CLAUSES: &[&str] =
-    &["where", "group", "having", "order", "sort", "distribute", "cluster", "limit", "union", "select", "insert"];
+const LATER_CLAUSES: &[&str] = &[
+    "where",
+    "group",
+    "having",
+    "order",
+    "sort",
+    "distribute",
+    "cluster",
+    "limit",
+    "union",
+    "intersect",
+    "except",
+    "window",
+    "qualify",
+    "select",
+    "insert",
+];
 
 /// The statement itself, one SELECT of a UNION, or what is within a pair of parentheses. Places count tokens.
 #[derive(Default)]

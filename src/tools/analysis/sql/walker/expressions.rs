@@ -65,7 +65,7 @@ impl Walker<'_> {
                 self.call(call, scope);
                 return None;
             }
-            ExprKind::Subquery(query) | ExprKind::Exists(query) | ExprKind::InQuery(_, query) => {
+            ExprKind::Subquery(query) | ExprKind::Exists(query) | ExprKind::AnyOfQuery(.., query) => {
                 self.query(query, Some(scope));
             }
             _ => {}
@@ -81,7 +81,7 @@ impl Walker<'_> {
         let Name { text, span } = &call.name;
         self.note(*span, text, Kind::Function, None, Subject::SqlFunction(text.clone()));
 
-        for argument in &call.arguments {
+        for argument in call.operands() {
             self.value(argument, scope);
         }
     }

@@ -30,10 +30,10 @@ impl Walker<'_> {
         let outer_name_count = self.named_queries.len();
         self.define(&query.with);
 
-        let is_one_select = matches!(query.first, Term::Select(_)) && query.unions.is_empty();
+        let is_one_select = matches!(query.first, Term::Select(_)) && query.set_operations.is_empty();
         let columns = self.term(&query.first, if is_one_select { &query.order } else { &[] }, outer);
-        for union in &query.unions {
-            self.term(&union.term, &[], outer);
+        for operation in &query.set_operations {
+            self.term(&operation.term, &[], outer);
         }
         if !is_one_select {
             self.order(&query.order, &Scope { items: columns.as_deref().unwrap_or_default(), ..Scope::default() });
@@ -71,7 +71,10 @@ impl Walker<'_> {
         let (items, is_whole) = self.items(select, &scope);
         select.condition.iter().for_each(|condition| drop(self.value(condition, &scope)));
         let scope = Scope { items: &items, ..scope };
-        select.group_by.iter().chain(&select.having).for_each(|value| drop(self.value(value, &scope)));
+        let in_windows = select.windows.iter().flat_map(|(_, window)| window.keys());
+        for value in select.group_by.iter().chain(&select.having).chain(in_windows).chain(&select.qualify) {
+            self.value(value, &scope);
+        }
         self.order(order, &scope);
 
         match &select.transform {

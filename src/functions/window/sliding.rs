@@ -1,79 +1,29 @@
-//! Over's `sum`, `avg`, `min` and `max`, of a frame that slides along the bag.
+//! The total of a frame that slides along a bag.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::cursor::Cursor;
-use super::window::{Results, Window};
-use super::{FUNCTIONS, type_named};
-use crate::batch::Column;
-use crate::functions::aggregates::{add_big, mean};
-use crate::types::{Type, Value};
+use crate::functions::aggregates::add_big;
+use crate::types::Value;
 
 /// A frame up to this long is added up from its start, as piggybank does, so that doubles round as they do there.
 const SHORT_FRAME: usize = 32;
 
 /// Joins two values, neither of which is null.
-type Combine = fn(&Value, &Value) -> Value;
+pub type Combine = fn(&Value, &Value) -> Value;
 
-impl<'a> Window<'a> {
-    /// The results of a function that is written as `sum(int)` is.
-    pub(super) fn aggregate(self, function: &str) -> Result<Results<'a>> {
-        let aggregate = FrameAggregate::parse(function)
-            .with_context(|| format!("Over has no function '{function}'; it has {FUNCTIONS}"))?;
-
-        let cursor = Cursor::new(self.tuples, Some(aggregate.ty.clone()));
-        let mut sliding = SlidingTotal::new(cursor, self.frames_start_with_bags()?, aggregate.combine);
-        let mut frames = self.frames()?;
-        let mut counts = if aggregate.is_mean { Some(self.counts(Some(aggregate.ty))?) } else { None };
-
-        Ok(Box::new(move |piece| {
-            let mut results = Vec::with_capacity(piece.len());
-            for frame in frames.by_ref().take(piece.len()) {
-                let total = sliding.total_of(frame)?;
-                results.push(match counts.as_mut().and_then(Iterator::next) {
-                    Some(count) => mean(total, count?),
-                    None => total,
-                });
-            }
-            Ok(Column::from_values(results))
-        }))
-    }
+pub fn lesser(left: &Value, right: &Value) -> Value {
+    left.min(right).clone()
 }
 
-struct FrameAggregate {
-    /// The type that the values are cast to.
-    ty: Type,
-    combine: Combine,
-    /// Each total is divided by its count.
-    is_mean: bool,
+pub fn greater(left: &Value, right: &Value) -> Value {
+    left.max(right).clone()
 }
 
-impl FrameAggregate {
-    fn parse(function: &str) -> Option<FrameAggregate> {
-        let (name, declared) = function.strip_suffix(')')?.split_once('(')?;
-
-        let combine: Combine = match name {
-            "sum" | "avg" => add,
-            "min" => |left, right| left.min(right).clone(),
-            "max" => |left, right| left.max(right).clone(),
-            _ => return None,
-        };
-        let ty = match (name, type_named(declared)?) {
-            (_, Type::Bytearray) => Type::Double,
-            ("min" | "max", ty) => ty,
-            (_, Type::Int | Type::Long) => Type::Long,
-            (_, Type::Float | Type::Double) => Type::Double,
-            (_, big) if big.is_numeric() => big,
-            _ => return None,
-        };
-        Some(FrameAggregate { ty, combine, is_mean: name == "avg" })
-    }
-}
-
-fn add(left: &Value, right: &Value) -> Value {
+pub fn add(left: &Value, right: &Value) -> Value {
     match (left, right) {
         (Value::Long(left), Value::Long(right)) => Value::Long(left.wrapping_add(*right)),
         (Value::Double(left), Value::Double(right)) => Value::Double(left + right),
@@ -88,7 +38,7 @@ fn add(left: &Value, right: &Value) -> Value {
 /// start       middle       end
 ///   |  front    |   back    |
 /// ```
-struct SlidingTotal<'a> {
+pub struct SlidingTotal<'a> {
     cursor: Cursor<'a>,
     /// The values from `first_held` on that have been read, and that a later split may need.
     held: VecDeque<Value>,
@@ -105,7 +55,7 @@ struct SlidingTotal<'a> {
 }
 
 impl<'a> SlidingTotal<'a> {
-    fn new(cursor: Cursor<'a>, starts_with_bag: bool, combine: Combine) -> SlidingTotal<'a> {
+    pub fn new(cursor: Cursor<'a>, starts_with_bag: bool, combine: Combine) -> SlidingTotal<'a> {
         let (held, fronts) = (VecDeque::new(), Vec::new());
         SlidingTotal {
             cursor,
@@ -121,7 +71,7 @@ impl<'a> SlidingTotal<'a> {
     }
 
     /// Moves on to the next frame, and gives its total.
-    fn total_of(&mut self, frame: Range<usize>) -> Result<Value> {
+    pub fn total_of(&mut self, frame: Range<usize>) -> Result<Value> {
         if frame.start > self.middle {
             self.split(&frame)?;
         }

@@ -1,10 +1,15 @@
-//! Reads the first field of a bag's tuples, holding one piece of the bag at a time.
+//! Reads the first field of a bag's tuples, or their keys, holding one piece of the bag at a time.
+
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 
+use crate::batch::sort_keys::SortKeys;
 use crate::batch::{Batch, Column, NO_ROW, Pieces};
 use crate::functions::typed::cast_or_null;
 use crate::types::{Type, Value};
+
+const TOO_SHORT: &str = "a bag has fewer tuples than it should";
 
 /// The tuples that it is asked for must never move back.
 pub struct Cursor<'a> {
@@ -56,9 +61,36 @@ impl<'a> Cursor<'a> {
     fn move_to(&mut self, tuple: usize) -> Result<()> {
         while tuple >= self.end() {
             self.start = self.end();
-            self.values = self.pieces.next().context("a bag has fewer tuples than it should")??.field(0);
+            self.values = self.pieces.next().context(TOO_SHORT)??.field(0);
         }
         Ok(())
+    }
+}
+
+/// As `Cursor`, for the sort keys of some fields.
+pub struct KeyCursor<'a> {
+    pieces: Box<dyn Iterator<Item = Result<Batch>> + 'a>,
+    fields: Vec<usize>,
+    descending: Vec<bool>,
+    /// Those of the current piece.
+    keys: SortKeys,
+    tuples: Range<usize>,
+}
+
+impl<'a> KeyCursor<'a> {
+    pub fn new(tuples: &'a dyn Pieces, fields: Vec<usize>, descending: Vec<bool>) -> KeyCursor<'a> {
+        KeyCursor { pieces: tuples.pieces(), fields, descending, keys: SortKeys::encode(0, &[], &[]), tuples: 0..0 }
+    }
+
+    pub fn key(&mut self, tuple: usize) -> Result<&[u8]> {
+        while tuple >= self.tuples.end {
+            let piece = self.pieces.next().context(TOO_SHORT)??;
+            let columns: Vec<Column> = self.fields.iter().map(|&field| piece.field(field)).collect();
+
+            self.keys = SortKeys::encode(piece.len(), &columns, &self.descending);
+            self.tuples = self.tuples.end..self.tuples.end + piece.len();
+        }
+        Ok(self.keys.get(tuple - self.tuples.start))
     }
 }
 

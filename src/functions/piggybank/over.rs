@@ -1,22 +1,29 @@
 //! Over and Stitch: SQL's window functions, over a sorted bag.
 
-mod aggregates;
-mod cursor;
-mod window;
-
 use anyhow::{Context, Result, ensure};
 
-use self::window::Window;
 use crate::batch::{Bags, Batch, Column, Data, NO_ROW};
+use crate::functions::aggregates::mean;
 use crate::functions::collections::{BAG, bag_of_one};
 use crate::functions::large_bags::{BagStore, as_result, in_step};
 use crate::functions::registry::Builtins;
 use crate::functions::typed::cast_or_null;
+use crate::functions::window::{self, Combine, Frame, Results, Window, add, greater, lesser};
 use crate::functions::{ANY, Call, Overload, Signature};
 use crate::types::{Field, Schema, Type, Value, Zone, cast};
 
 const FUNCTIONS: &str = "count, sum(TYPE), avg(TYPE), min(TYPE), max(TYPE), row_number, first_value, last_value, lead, \
                          lag, rank, dense_rank, percent_rank, ntile and cume_dist";
+
+// The places of Over's arguments, counted from the one after the bag.
+const FUNCTION: usize = 0;
+const ROWS_BEFORE: usize = 1;
+const ROWS_AFTER: usize = 2;
+/// The function's own arguments start here.
+const FIRST_OWN: usize = 3;
+
+/// As a number of rows before or after, this reaches to the bag's edge.
+const UNBOUNDED: i64 = -1;
 
 pub fn register(library: &mut Builtins) {
     let over = Overload::scalar(vec![("bag", BAG), ("function", Type::Chararray), ("more", ANY)], BAG, over);
@@ -36,30 +43,123 @@ pub fn register(library: &mut Builtins) {
 }
 
 fn over(call: &mut Call) -> Result<Column> {
-    let bags = call.arguments[0].bags().dense();
-    let arguments = other_arguments(call);
-
-    let results = Window { bags: &bags, tuples: bags.rows(), arguments: &arguments }.results()?(bags.rows())?;
-    let results = in_declared_type(results, &result_field(call.signature)?.ty)?;
-
-    let bags = bags.with_rows(Batch::of_column(results));
-    Ok(Column::new(Data::Bag(bags), call.arguments[0].validity()))
+    window::in_memory(&call.arguments[0], |window| declared_results(window, call))
 }
 
 fn over_pieces(call: &mut Call, store: &dyn BagStore) -> Result<Column> {
-    let bag = call.arguments[0].first_bag();
-    let of_its_size = Bags::of_one(Batch::new(bag.row_count(), Vec::new()));
-    let arguments = other_arguments(call);
-    let declared = result_field(call.signature)?.ty;
-
-    let mut results = Window { bags: &of_its_size, tuples: &*bag, arguments: &arguments }.results()?;
-    let mut rewrite = |piece| Ok(Batch::of_column(in_declared_type(results(&piece)?, &declared)?));
-    Ok(as_result(store.rewrite_bag(&bag, &mut rewrite)?))
+    window::in_pieces(&call.arguments[0], store, |window| declared_results(window, call))
 }
 
-/// As in piggybank, all arguments but the bag are read from one row.
-fn other_arguments(call: &Call) -> Vec<Value> {
-    call.arguments[1..].iter().map(|column| column.value(0)).collect()
+fn declared_results<'a>(window: Window<'a>, call: &Call) -> Result<Results<'a>> {
+    // As in piggybank, all arguments but the bag are read from one row.
+    let arguments = Arguments(call.arguments[1..].iter().map(|column| column.value(0)).collect());
+    let declared = result_field(call.signature)?.ty;
+
+    let mut results = arguments.results(window)?;
+    Ok(Box::new(move |piece| in_declared_type(results(piece)?, &declared)))
+}
+
+/// Those after the bag.
+struct Arguments(Vec<Value>);
+
+impl Arguments {
+    fn results<'a>(&self, window: Window<'a>) -> Result<Results<'a>> {
+        let function = self.0[FUNCTION].to_string().to_lowercase().replace(' ', "");
+
+        Ok(match function.as_str() {
+            "row_number" => window.row_numbers(),
+            "cume_dist" => window.by_place(|place, size| (place + 1) as f64 / size as f64),
+            "ntile" => {
+                let tile_count = self.number(FIRST_OWN, None)?;
+                ensure!(tile_count > 0, "ntile needs 1 tile or more");
+                window.by_place(move |place, size| (place * size.min(tile_count as usize) / size + 1) as i32)
+            }
+            "rank" => window.ranks(self.rank_fields()?, false),
+            "dense_rank" => window.ranks(self.rank_fields()?, true),
+            "percent_rank" => window.percent_ranks(self.rank_fields()?),
+            "first_value" => window.first_values(&self.frame()?),
+            "last_value" => window.last_values(&self.frame()?),
+            "lead" | "lag" => {
+                let step = self.number(FIRST_OWN, Some(1))?.saturating_mul(if function == "lead" { 1 } else { -1 });
+                window.shifted(step as isize, self.0.get(FIRST_OWN + 1).cloned().unwrap_or_default())
+            }
+            "count" => window.counts(&self.frame()?, None),
+            _ => FrameAggregate::parse(&function)
+                .with_context(|| format!("Over has no function '{function}'; it has {FUNCTIONS}"))?
+                .results(window, &self.frame()?),
+        })
+    }
+
+    /// An argument that must be a whole number. It may be left out if it has a default.
+    fn number(&self, at: usize, default: Option<i64>) -> Result<i64> {
+        let number = self.0.get(at).map_or(default, Value::as_long);
+        // Users count from 1, and count the bag too.
+        let position = at + 2;
+        let function = &self.0[FUNCTION];
+        number.with_context(|| format!("argument {position} of Over must be a whole number for '{function}'"))
+    }
+
+    fn frame(&self) -> Result<Frame> {
+        let before = self.number(ROWS_BEFORE, Some(UNBOUNDED))?;
+        let after = self.number(ROWS_AFTER, Some(0))?;
+
+        let first = (before != UNBOUNDED).then(|| before.saturating_neg());
+        Ok(Frame::Rows([first, (after != UNBOUNDED).then_some(after)]))
+    }
+
+    /// The fields that a rank's own arguments number. There must be at least one.
+    fn rank_fields(&self) -> Result<Vec<usize>> {
+        let field = |at: usize| {
+            let number = self.number(at, None)?;
+            usize::try_from(number).ok().with_context(|| format!("the bag's tuples have no field {number}"))
+        };
+        (FIRST_OWN..self.0.len().max(FIRST_OWN + 1)).map(field).collect()
+    }
+}
+
+/// A function that is written as `sum(int)` is.
+struct FrameAggregate {
+    /// The type that the values are cast to.
+    ty: Type,
+    combine: Combine,
+    /// Each total is divided by its count.
+    is_mean: bool,
+}
+
+impl FrameAggregate {
+    fn parse(function: &str) -> Option<FrameAggregate> {
+        let (name, declared) = function.strip_suffix(')')?.split_once('(')?;
+
+        let combine: Combine = match name {
+            "sum" | "avg" => add,
+            "min" => lesser,
+            "max" => greater,
+            _ => return None,
+        };
+        let ty = match (name, type_named(declared)?) {
+            (_, Type::Bytearray) => Type::Double,
+            ("min" | "max", ty) => ty,
+            (_, Type::Int | Type::Long) => Type::Long,
+            (_, Type::Float | Type::Double) => Type::Double,
+            (_, big) if big.is_numeric() => big,
+            _ => return None,
+        };
+        Some(FrameAggregate { ty, combine, is_mean: name == "avg" })
+    }
+
+    fn results<'a>(self, window: Window<'a>, frame: &Frame) -> Results<'a> {
+        let mut totals = window.totals(frame, Some(self.ty.clone()), self.combine);
+        if !self.is_mean {
+            return totals;
+        }
+
+        let mut counts = window.counts(frame, Some(self.ty));
+        Box::new(move |piece| {
+            let counts = counts(piece)?.primitives::<i64>();
+            let means = totals(piece)?.values().zip(&counts).map(|(total, &count)| mean(total, count)).collect();
+            Ok(Column::from_values(means))
+        })
+    }
 }
 
 fn describe_over(signature: &Signature) -> Result<Field> {
