@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::create::{column, columns, file_format, set_properties};
+use super::create::{column, columns, drops_only_if_there, file_format, set_properties};
 use crate::bind::sql::{Catalog, partition_spec};
 use crate::catalog::{Column, Files, NULL_PARTITION, Partition, Table};
 use crate::syntax::sql::ast::{
@@ -176,7 +176,7 @@ fn drop_partitions(catalog: &Catalog, table: &Table, ranges: &[PartitionRange], 
             }
         }
 
-        if !is_found && if_missing == IfMissing::Fail {
+        if !is_found && !drops_only_if_there(catalog, if_missing) {
             bail!(Diagnostic::new(range.span, format!("`{}` has no such partition", table.name)));
         }
     }

@@ -9,6 +9,8 @@ use crate::syntax::sql::ast::{
 };
 use crate::syntax::{Diagnostic, Located, Mistakes, Span};
 
+const IGNORES_MISSING_KEY: &str = "hive.exec.drop.ignorenonexistent";
+
 fn user() -> Option<String> {
     ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok())
 }
@@ -44,10 +46,16 @@ pub fn create_table(catalog: &Catalog, create: &CreateTable) -> Result<()> {
 }
 
 pub fn drop_table(catalog: &Catalog, name: &ast::TableName, if_missing: IfMissing) -> Result<()> {
-    if if_missing == IfMissing::Skip && !catalog.has_table(name)? {
+    if drops_only_if_there(catalog, if_missing) && !catalog.has_table(name)? {
         return Ok(());
     }
     catalog.warehouse.drop_table(&catalog.table(name)?)
+}
+
+/// A table or a partition that is missing needs no IF EXISTS, unless a setting says so.
+pub fn drops_only_if_there(catalog: &Catalog, if_missing: IfMissing) -> bool {
+    let setting = catalog.places.config.get(IGNORES_MISSING_KEY);
+    if_missing == IfMissing::Skip || !setting.is_some_and(|value| value.eq_ignore_ascii_case("false"))
 }
 
 /// Whether the table is there already, and IF NOT EXISTS allows for that.
