@@ -146,7 +146,9 @@ impl Session {
         }
 
         let warehouse = Warehouse::open(&self.places, Access::Read)?;
-        for partition in warehouse.partitions(&write.table)?.iter().filter(|own| write.partition.matches(&own.values)) {
+        for partition in
+            warehouse.partitions(&write.table)?.iter().filter(|own| write.partition.matches(&write.table, own))
+        {
             let folder = real(&warehouse.folder(&partition.files.location)?);
             if write.mode != WriteMode::Append {
                 changes.replaced.push((folder.clone(), write.table_folder().to_owned()));

@@ -85,7 +85,7 @@ impl Session {
         for node in &mut plan.nodes {
             let Operator::Store(store) = &mut node.operator else { continue };
             if store.codec == Codec::Plain {
-                store.codec = self.properties.output_codec()?;
+                store.codec = self.properties.output_codec(&store.storer)?;
             }
             if store.layout == Layout::Reduced(None) {
                 store.layout = Layout::Reduced(self.properties.default_parallel()?);

@@ -193,14 +193,20 @@ impl Session {
             Action::Quit => self.has_quit = true,
             Action::Print(lines) => self.give_listing(&lines)?,
             Action::ShowSetting(key) => self.show_setting(&key)?,
-            Action::Set { key, value } => {
-                self.change_setting(&key, &value, span).map_err(in_script)?;
-                if translates {
-                    self.print(format!("SET {key} {};", quoted(&value)))?;
-                }
+            Action::Set { key, value } => self.set_from_hiveql(&key, &value, span)?,
+            Action::Reset(settings) => {
+                settings.iter().try_for_each(|(key, value)| self.set_from_hiveql(key, value, span))?
             }
             Action::Run(job) => self.run_job(job)?,
             Action::Explain { job, is_analyzed } => self.explain_query(&job.outputs, is_analyzed)?,
+        }
+        Ok(())
+    }
+
+    fn set_from_hiveql(&mut self, key: &str, value: &str, span: Span) -> Result<(), Failure> {
+        self.change_setting(key, value, span).map_err(in_script)?;
+        if self.options.translates_hiveql {
+            self.print(format!("SET {key} {};", quoted(value)))?;
         }
         Ok(())
     }

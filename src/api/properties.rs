@@ -12,6 +12,7 @@ use crate::batch::NullMarkers;
 use crate::bind::pig::MAX_PARALLEL;
 use crate::exec::{Monitor, SHARE_KEY, Settings};
 use crate::storage::{Codec, Config, encoding_named};
+use crate::syntax::pig::ast::FunctionSpec;
 use crate::teach::Effort;
 use crate::types::Zone;
 
@@ -43,7 +44,14 @@ const COMPRESSION_KEYS: [(&str, &str, Option<&str>); 3] = [
     ("mapreduce.output.fileoutputformat.compress", "mapreduce.output.fileoutputformat.compress.codec", HADOOP_CODEC),
     ("mapred.output.compress", "mapred.output.compression.codec", HADOOP_CODEC),
 ];
+const HIVE_COMPRESSION_KEYS: (&str, &str, Option<&str>) =
+    ("hive.exec.compress.output", COMPRESSION_KEYS[1].1, HADOOP_CODEC);
 const HADOOP_CODEC: Option<&str> = Some("DefaultCodec");
+
+/// Hive's setting is for the files of tables, but ORC and Parquet have settings of their own.
+fn takes_hives_codec(storer: &FunctionSpec) -> bool {
+    storer.name == "HiveFiles" && storer.arguments.first().is_some_and(|format| format != "orc" && format != "parquet")
+}
 
 /// Reads `2GB`, `1.5 GiB` or `4096`.
 pub(crate) fn parse_size(text: &str) -> Option<u64> {
@@ -168,9 +176,11 @@ impl Properties {
         }
     }
 
-    pub fn output_codec(&self) -> Result<Codec> {
+    pub fn output_codec(&self, storer: &FunctionSpec) -> Result<Codec> {
         let is_on = |key: &str| self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        let Some((_, key, default)) = COMPRESSION_KEYS.into_iter().find(|(switch, ..)| is_on(switch)) else {
+        let of_hive = takes_hives_codec(storer).then_some(HIVE_COMPRESSION_KEYS);
+        let Some((_, key, default)) = COMPRESSION_KEYS.into_iter().chain(of_hive).find(|(switch, ..)| is_on(switch))
+        else {
             return Ok(Codec::Plain);
         };
 

@@ -11,7 +11,8 @@ use crate::expr::{Expr, Op};
 use crate::logical::{Node, NodeId, Operator, Plan};
 use crate::optimize::{conditions_on_rows, weakened};
 use crate::physical;
-use crate::storage::{self, Location};
+use crate::storage::{self, Config, Location};
+use crate::syntax::pig::ast::FunctionSpec;
 use crate::syntax::{Diagnostic, Located, Span};
 use crate::types::{Schema, Value};
 
@@ -204,6 +205,7 @@ fn add_load(
     load.location = Location::of_paths(description, folders, &load.location.places);
     load.loader = group[0].files.format.function(table, &keys)?;
     load.table = None;
+    add_session_settings(&mut load.loader, &load.location.places.config);
     load.request.data_schema = storage::loader(&load.loader)?.schema(&load.location)?;
     load.request.width = Some(width);
 
@@ -216,4 +218,14 @@ fn add_load(
 
     let with_values = Operator::project(fields.into_iter().chain(values_of(group[0]).map(Expr::constant)));
     Ok(plan.add(Node::new(with_values, vec![loaded], Some(schema), span)))
+}
+
+/// Gives a table's loader those of its parameters that the session has, and the table has not.
+fn add_session_settings(loader: &mut FunctionSpec, config: &Config) {
+    for key in storage::TABLE_SETTINGS {
+        let start = format!("{key}=");
+        if !loader.arguments.iter().any(|own| own.starts_with(&start)) {
+            loader.arguments.extend(config.get(key).map(|value| start + &value));
+        }
+    }
 }

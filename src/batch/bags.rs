@@ -128,6 +128,14 @@ impl Bags {
         bags.keep(&kept)
     }
 
+    /// As `into_maps`, but an entry whose key is null is left out, as in Hive.
+    pub fn into_maps_without_null_keys(self) -> Bags {
+        let Some(present) = self.rows.field(0).validity().filter(|nulls| nulls.null_count() > 0) else {
+            return self.into_maps();
+        };
+        self.keep(&Vec::from_iter(present.valid_indices().map(|row| row as u32))).into_maps()
+    }
+
     /// Turns dense bags of (key, value) into maps. Of a repeated key, the last entry stays.
     pub fn into_maps(self) -> Bags {
         let keys = map_keys(&self.rows.field(0));

@@ -18,7 +18,7 @@ pub fn cast(value: Expr, to: &Type, cause: CastCause, field: Option<&str>) -> Ex
         return value.retyped(to.clone());
     }
 
-    let note = CastNote { field: field.map(str::to_owned), cause, is_copy: false };
+    let note = CastNote { field: field.map(str::to_owned), cause, is_copy: false, column_type: None };
     Expr::new(Op::Cast(to.clone(), note), [value], to.clone()).at(span)
 }
 

@@ -1,12 +1,12 @@
 //! The nodes that read a Hive table, and those that write one.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::calls::native_call;
 use super::casts::cast;
 use crate::batch::Need;
-use crate::catalog::{BUCKET_FIELD, Buckets, NULL_PARTITION, Table, TableWrite};
-use crate::expr::{CastCause, Expr, SortKey};
+use crate::catalog::{BUCKET_FIELD, BUCKETING_VERSION, Buckets, NULL_PARTITION, Table, TableWrite};
+use crate::expr::{CastCause, Expr, Op, SortKey};
 use crate::logical::{Layout, Load, Node, NodeId, Operator, Plan, Store};
 use crate::storage::{self, Codec, Location, Places, Request};
 use crate::syntax::Span;
@@ -31,6 +31,7 @@ pub fn location_of(table: &Table, written: &str, places: &Places) -> Result<Loca
 /// Adds the nodes that give a table's columns, and then its partition columns, each with its type.
 pub fn scan(plan: &mut Plan, table: Table, places: &Places, span: Span) -> Result<NodeId> {
     let schema = table.schema_as(None)?;
+    let columns = table.typed_columns()?;
     let request =
         Request { width: Some(schema.len()), data_schema: Some(schema.clone()), need: Need::All, ..Request::default() };
 
@@ -51,7 +52,23 @@ pub fn scan(plan: &mut Plan, table: Table, places: &Places, span: Span) -> Resul
     let typed = |(index, field): (usize, &Field)| {
         cast(Expr::field(index, Type::Bytearray).at(span), &field.ty, CastCause::Declared, field.name.as_deref())
     };
-    Ok(plan.derive(Operator::project(schema.iter().enumerate().map(typed)), vec![raw], span))
+    let node = plan.derive(Operator::project(schema.iter().enumerate().map(typed)), vec![raw], span);
+    obey_column_types(plan, node, columns);
+    Ok(node)
+}
+
+/// Has the casts of a table's raw fields, which are the items of `node`, follow the rules of its columns' types. A
+/// field that AS gives another type is cast as Pig does it.
+pub fn obey_column_types(plan: &mut Plan, node: NodeId, columns: Vec<(String, HiveType)>) {
+    let Operator::Foreach(items) = &mut plan.nodes[node].operator else { return };
+
+    for (item, (_, ty)) in items.iter_mut().zip(columns) {
+        if let Op::Cast(to, note) = &mut item.value.op
+            && *to == ty.to_pig()
+        {
+            note.column_type = Some(ty.into());
+        }
+    }
 }
 
 /// Rows that are to go into a table.
@@ -136,17 +153,47 @@ fn place_of(table: &Table, name: &str) -> Result<usize> {
 
 /// The number of the bucket that a row with these values is in.
 fn bucket_of(values: &[Expr], buckets: &Buckets, table: &Table) -> Result<Expr> {
-    ensure!(
-        table.properties.get("bucketing_version").is_none_or(|version| version == "1"),
-        "pig cannot write buckets of Hive's second bucketing version"
-    );
+    let columns = table.typed_columns()?;
+    let key = |name: &String| place_of(table, name).map(|at| (values[at].clone(), columns[at].1.clone()));
 
-    let mut arguments = vec![Expr::constant(Value::Int(buckets.count as i32))];
-    for name in &buckets.columns {
-        let place = place_of(table, name)?;
-        arguments.push(hashable(values[place].clone(), &HiveType::parse(&table.files.columns[place].ty)?)?);
+    let keys: Vec<_> = buckets.columns.iter().map(key).collect::<Result<_>>()?;
+    Bucketing::of(table).bucket(buckets.count, keys)
+}
+
+/// How rows are shared among buckets. The default is that of rows from no table.
+#[derive(Default)]
+pub struct Bucketing {
+    pub columns: Vec<String>,
+    has_first_hash: bool,
+}
+
+impl Bucketing {
+    pub fn of(table: &Table) -> Bucketing {
+        let buckets = table.files.buckets.as_ref();
+        let has_first_hash = match table.properties.get(BUCKETING_VERSION) {
+            Some(version) => version != "2",
+            // Such buckets are older than the second hash.
+            None => buckets.is_some(),
+        };
+        Bucketing { columns: buckets.map(|buckets| buckets.columns.clone()).unwrap_or_default(), has_first_hash }
     }
-    native_call("hive.bucket", Vec::new(), arguments)
+
+    /// Which of `count` buckets a row with these keys is in.
+    pub fn bucket(&self, count: u32, keys: impl IntoIterator<Item = (Expr, HiveType)>) -> Result<Expr> {
+        let mut arguments = vec![Expr::constant(Value::Int(count as i32))];
+
+        // The first hash of an int is the int, so `hive.bucket` can combine those of the second too.
+        for (key, ty) in keys {
+            let key = hashable(key, &ty)?;
+            arguments.push(match ty {
+                _ if self.has_first_hash => key,
+                HiveType::Void | HiveType::Boolean | HiveType::TinyInt => key,
+                HiveType::SmallInt => native_call("hive.murmur_of_smallint", Vec::new(), vec![key])?,
+                _ => native_call("hive.murmur", Vec::new(), vec![key])?,
+            });
+        }
+        native_call("hive.bucket", Vec::new(), arguments)
+    }
 }
 
 /// The value as Hive's hash takes it: a date is its number of days.

@@ -66,7 +66,7 @@ impl Warehouse<'_> {
     /// The partitions that are written, each with its files' paths within the staged folder.
     fn staged_files(&self, write: &TableWrite, known: &[Partition]) -> Result<BTreeMap<Vec<String>, Vec<PathBuf>>> {
         if write.mode == WriteMode::Truncate {
-            let matching = known.iter().filter(|partition| write.partition.matches(&partition.values));
+            let matching = known.iter().filter(|partition| write.partition.matches(&write.table, partition));
             return Ok(matching.map(|partition| (partition.values.clone(), Vec::new())).collect());
         }
 
@@ -87,6 +87,17 @@ impl Warehouse<'_> {
             let file = entry.path.strip_prefix(&staged)?;
             let values = values_in_path(&write.table, file)?;
             files.entry(values).or_default().push(file.to_owned());
+        }
+
+        // A partition that is there keeps its own spelling, and an overwrite empties each that has the values.
+        let written: HashSet<Vec<String>> = files.keys().cloned().collect();
+        for partition in known {
+            let values = write.table.canonical_values(partition);
+            if values != partition.values && written.contains(&values) {
+                let is_canonical_known = known.binary_search_by(|own| own.values.cmp(&values)).is_ok();
+                let moved = if is_canonical_known { None } else { files.remove(&values) };
+                files.insert(partition.values.clone(), moved.unwrap_or_default());
+            }
         }
         Ok(files)
     }

@@ -10,6 +10,11 @@ use crate::syntax::pig::ast::FunctionSpec;
 const PACKAGE: &str = "org.apache.hadoop.";
 /// The option of HiveFiles that names the fields that folders stand for.
 const PARTITION_BY_KEY: &str = "partition.by";
+const TEXT_INPUT: &str = "mapred.TextInputFormat";
+const TEXT_OUTPUT: &str = "hive.ql.io.HiveIgnoreKeyTextOutputFormat";
+const OPEN_CSV: &str = "opencsv";
+/// Another name of JsonSerDe, which is the only one before Hive 3.
+const HCATALOG_JSON: &str = "org.apache.hive.hcatalog.data.JsonSerDe";
 
 /// A format that can be read and written.
 struct KnownFormat {
@@ -24,12 +29,12 @@ struct KnownFormat {
     is_delimited: bool,
 }
 
-const FORMATS: [KnownFormat; 7] = [
+const FORMATS: [KnownFormat; 10] = [
     KnownFormat {
         stored_as: "textfile",
         name: "textfile",
-        input: "mapred.TextInputFormat",
-        output: "hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+        input: TEXT_INPUT,
+        output: TEXT_OUTPUT,
         serde: "hive.serde2.lazy.LazySimpleSerDe",
         is_delimited: true,
     },
@@ -81,6 +86,30 @@ const FORMATS: [KnownFormat; 7] = [
         serde: "hive.ql.io.parquet.serde.ParquetHiveSerDe",
         is_delimited: false,
     },
+    KnownFormat {
+        stored_as: "jsonfile",
+        name: "json",
+        input: TEXT_INPUT,
+        output: TEXT_OUTPUT,
+        serde: "hive.serde2.JsonSerDe",
+        is_delimited: false,
+    },
+    KnownFormat {
+        stored_as: "textfile",
+        name: OPEN_CSV,
+        input: TEXT_INPUT,
+        output: TEXT_OUTPUT,
+        serde: "hive.serde2.OpenCSVSerde",
+        is_delimited: false,
+    },
+    KnownFormat {
+        stored_as: "textfile",
+        name: "regex",
+        input: TEXT_INPUT,
+        output: TEXT_OUTPUT,
+        serde: "hive.serde2.RegexSerDe",
+        is_delimited: false,
+    },
 ];
 
 /// A format as the catalog keeps it: the full names of three classes, which we need not know.
@@ -97,7 +126,7 @@ impl Format {
     /// The format that the word after STORED AS names.
     pub fn stored_as(word: &str) -> Result<Format> {
         let Some(known) = FORMATS.iter().find(|known| known.stored_as.eq_ignore_ascii_case(word)) else {
-            bail!("a table is stored as TEXTFILE, SEQUENCEFILE, RCFILE, ORC, AVRO or PARQUET, not as {word}");
+            bail!("a table is stored as TEXTFILE, SEQUENCEFILE, RCFILE, ORC, AVRO, PARQUET or JSONFILE, not as {word}");
         };
 
         Ok(Format {
@@ -127,11 +156,19 @@ impl Format {
 
     /// Its name in the arguments of HiveFiles. Fails if it is not one that we can read.
     pub fn name(&self) -> Result<&'static str> {
-        let is_this = |known: &&KnownFormat| is_class(&self.input, known.input) && is_class(&self.serde, known.serde);
+        let has_serde = |known: &KnownFormat| {
+            is_class(&self.serde, known.serde) || known.name == "json" && self.serde == HCATALOG_JSON
+        };
+        let is_this = |known: &&KnownFormat| is_class(&self.input, known.input) && has_serde(known);
         match FORMATS.iter().find(is_this) {
             Some(known) => Ok(known.name),
             None => bail!("pig cannot use the SerDe {} with {}", self.serde, self.input),
         }
+    }
+
+    /// Whether every column is a string, whatever type it is given.
+    pub fn has_only_strings(&self) -> bool {
+        self.name().is_ok_and(|name| name == OPEN_CSV)
     }
 
     /// The loader and storer for files of `table` in this format. Folders stand for the fields in `partition_by`.

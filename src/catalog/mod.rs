@@ -24,7 +24,7 @@ pub use formats::Format;
 pub use kept::KeptCatalogs;
 pub use partition_values::{NULL_PARTITION, PartitionSpec};
 use serde::{Deserialize, Serialize};
-pub use table_write::{BUCKET_FIELD, TableWrite, WriteMode};
+pub use table_write::{BUCKET_FIELD, BUCKETING_VERSION, TableWrite, WriteMode};
 pub use warehouse::{Access, Warehouse};
 
 use crate::types::Schema;
@@ -162,7 +162,12 @@ impl Table {
 
     /// The name and the type of each of `columns`. Fails if we lack one of the types.
     pub fn typed_columns(&self) -> Result<Vec<(String, HiveType)>> {
-        self.columns().map(|column| Ok((column.name.clone(), HiveType::parse(&column.ty)?))).collect()
+        let string_count = if self.files.format.has_only_strings() { self.files.columns.len() } else { 0 };
+        let typed = |(at, column): (usize, &Column)| {
+            let ty = if at < string_count { HiveType::String } else { HiveType::parse(&column.ty)? };
+            Ok((column.name.clone(), ty))
+        };
+        self.columns().enumerate().map(typed).collect()
     }
 
     /// Its schema in Pig, checked against what a LOAD declares.

@@ -7,19 +7,19 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Column, Files, Partition, Properties, Table, location_under};
 use crate::storage::{escape_partition_value, unescape_partition_value};
 use crate::syntax::{Diagnostic, Span};
+pub use crate::types::hive_text::NULL_PARTITION;
 use crate::types::hive_type::HiveType;
-
-/// The value of a partition column in the rows where it is null or empty.
-pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+use crate::types::{Value, hive_text, number};
 
 /// A value, or none, for each of a table's partition columns.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct PartitionSpec(pub Vec<Option<String>>);
 
 impl PartitionSpec {
-    /// Whether a partition with these values has each value that is given.
-    pub fn matches(&self, values: &[String]) -> bool {
-        self.0.iter().zip(values).all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
+    /// Whether a partition of the table has each value that is given.
+    pub fn matches(&self, table: &Table, partition: &Partition) -> bool {
+        let mut pairs = self.0.iter().zip(table.canonical_values(partition));
+        pairs.all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| *wanted == value))
     }
 
     /// The values, if it names one partition.
@@ -42,9 +42,29 @@ fn canonical(column: &Column, text: &str) -> Result<String> {
         HiveType::BigInt => respelled::<i64>(text),
         HiveType::Boolean => respelled::<bool>(&text.to_lowercase()),
         HiveType::Date => jiff::civil::Date::strptime("%Y-%m-%d", text).ok().map(|date| date.to_string()),
+        HiveType::Float => number::parse_float(text.as_bytes()).map(|number| Value::Float(number).to_string()),
+        HiveType::Double => number::parse_double(text.as_bytes()).map(|number| Value::Double(number).to_string()),
+        HiveType::Decimal(precision, scale) => number::parse_big_decimal(text.as_bytes())
+            .and_then(|number| hive_text::fitted_decimal(&number, precision, scale))
+            .map(|number| number.normalized().to_plain_string()),
+        HiveType::Timestamp => Some(canonical_timestamp(text)),
+        HiveType::Varchar(_) => String::from_utf8(hive_text::fitted_text(text.as_bytes(), &ty).to_vec()).ok(),
+        HiveType::Char(len) => {
+            let mut padded = Vec::new();
+            hive_text::write_padded(hive_text::fitted_text(text.as_bytes(), &ty), len, &mut padded);
+            String::from_utf8(padded).ok()
+        }
         _ => Some(text.to_owned()),
     };
     value.with_context(|| format!("the partition column `{}` is {}, and '{text}' is not", column.name, column.ty))
+}
+
+/// It works on the text, since a timestamp would lose the digits after the milliseconds.
+fn canonical_timestamp(text: &str) -> String {
+    match text.parse::<jiff::civil::DateTime>() {
+        Ok(moment) => format!("{} {}", moment.date(), moment.time()),
+        Err(_) => text.to_owned(),
+    }
 }
 
 /// Reads the text as a `T`, and writes it again.
@@ -66,6 +86,12 @@ impl Table {
             }
         }
         Ok(PartitionSpec(values))
+    }
+
+    /// A partition's values as a PARTITION clause would give them. The catalog may spell them otherwise, as `1.50`.
+    pub fn canonical_values(&self, partition: &Partition) -> Vec<String> {
+        let pairs = self.partition_columns.iter().zip(&partition.values);
+        pairs.map(|(column, value)| canonical(column, value).unwrap_or_else(|_| value.clone())).collect()
     }
 
     /// The column's place among the partition columns.

@@ -53,7 +53,7 @@ impl Warehouse<'_> {
 
     /// In a managed table, a partition in its usual folder takes the folder along.
     pub fn rename_partition(&self, table: &Table, old: &Partition, values: Vec<String>) -> Result<()> {
-        let is_taken = self.partitions(table)?.iter().any(|partition| partition.values == values);
+        let is_taken = self.partitions(table)?.iter().any(|partition| table.canonical_values(partition) == values);
         ensure!(!is_taken, "the partition {} already exists", table.partition_name(&values));
 
         let mut new = Partition { values, ..old.clone() };
@@ -112,7 +112,8 @@ impl Warehouse<'_> {
         }
 
         // Two folders may spell one value, as `day=7` and `day=07` do, and the first is taken.
-        let mut seen: HashSet<Vec<String>> = self.partitions(table)?.into_iter().map(|known| known.values).collect();
+        let mut seen: HashSet<Vec<String>> =
+            self.partitions(table)?.iter().map(|known| table.canonical_values(known)).collect();
         let mut unlisted = Vec::new();
         for PartitionFolder { path, values } in folders {
             if seen.insert(values.clone()) {

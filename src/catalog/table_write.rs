@@ -13,6 +13,8 @@ use crate::storage::Places;
 
 /// Follows the partition columns in the rows of a bucketed table, and in the staged folders' names.
 pub const BUCKET_FIELD: &str = "pig_bucket";
+/// The table's property that says which of Hive's two hashes picks a row's bucket.
+pub const BUCKETING_VERSION: &str = "bucketing_version";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TableWrite {

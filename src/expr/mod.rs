@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use crate::batch::KeyTable;
 use crate::syntax::Span;
 use crate::syntax::pig::ast::{Arithmetic, Comparison};
+use crate::types::hive_type::HiveType;
 use crate::types::{Type, Value};
 
 /// A binder has cast the arguments to the types that the operation takes.
@@ -95,7 +96,7 @@ pub enum Op {
     Nested(Nested),
 }
 
-/// What a warning needs to know of a cast.
+/// What a cast knows besides its type, mostly for its warnings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CastNote {
     /// The name of the field that is cast.
@@ -103,6 +104,8 @@ pub struct CastNote {
     pub cause: CastCause,
     /// The optimizer has copied the cast into a filter, so some rows are cast twice.
     pub is_copy: bool,
+    /// The type of the table's column that is being read. Its rules then hold, in place of Pig's.
+    pub column_type: Option<Box<HiveType>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

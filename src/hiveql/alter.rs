@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::create::{column, columns, drops_only_if_there, file_format, set_properties};
-use crate::bind::sql::{Catalog, partition_spec};
+use super::create::{column, columns, drops_only_if_there, set_properties};
+use crate::bind::sql::{Catalog, file_format, partition_spec};
 use crate::catalog::{Column, Files, NULL_PARTITION, Partition, Table};
 use crate::syntax::sql::ast::{
     Alteration, ColumnChange, ColumnPlace, Comparator, Comparison, DatabaseSettings, FileSettings, IfExists, IfMissing,
@@ -23,7 +23,8 @@ pub fn whole_partition(table: &Table, clause: &PartitionClause) -> Result<Vec<St
 
 pub fn find_partition(catalog: &Catalog, table: &Table, clause: &PartitionClause) -> Result<Partition> {
     let values = whole_partition(table, clause)?;
-    let found = catalog.warehouse.partitions(table)?.into_iter().find(|partition| partition.values == values);
+    let found =
+        catalog.warehouse.partitions(table)?.into_iter().find(|partition| table.canonical_values(partition) == values);
     found.with_context(|| format!("`{}` has no partition {}", table.name, table.partition_name(&values)))
 }
 
@@ -91,6 +92,10 @@ fn set_files(catalog: &Catalog, files: &mut Files, settings: &FileSettings) -> R
     if let Some(format) = &settings.format {
         files.format = file_format(format)?;
     }
+    if let Some(serde) = &settings.serde {
+        files.format.serde.clone_from(&serde.text);
+        files.format.name().at(serde.span)?;
+    }
     properties.extend(settings.serde_properties.iter().cloned());
     files.format.properties = properties;
     Ok(())
@@ -150,7 +155,7 @@ fn add_partitions(catalog: &Catalog, table: &Table, written: &[NewPartition], if
             partition.files.location = location;
         }
 
-        if !known.iter().chain(&added).any(|other| other.values == partition.values) {
+        if !known.iter().chain(&added).any(|other| table.canonical_values(other) == partition.values) {
             added.push(partition);
         } else if if_exists == IfExists::Fail {
             let name = table.partition_name(&partition.values);
@@ -195,7 +200,7 @@ fn is_within(table: &Table, partition: &Partition, bound: &PartitionBound) -> Re
     let given = spec.0.iter().enumerate().find_map(|(column, limit)| Some((column, limit.as_ref()?)));
     let (column, limit) = given.context("a value is missing")?;
 
-    let value = &partition.values[column];
+    let value = &table.canonical_values(partition)[column];
     let is_numeric = HiveType::parse(&table.partition_columns[column].ty)?.to_pig().is_numeric();
     let order = match (value.parse::<BigDecimal>(), limit.parse::<BigDecimal>()) {
         (Ok(value), Ok(limit)) if is_numeric => value.cmp(&limit),

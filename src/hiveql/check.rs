@@ -113,6 +113,7 @@ impl<'a> Checker<'a> {
                 return self.changed_tables = None;
             }
             Statement::Set(setting) if setting.contains(CATALOG_SETTINGS) => return self.changed_tables = None,
+            Statement::Reset(_) => return self.changed_tables = None,
             // A table that happens to have the database's name keeps USE from being followed.
             Statement::Use(name) if name.text != self.interpreter.database => return self.changed_tables = None,
             _ => Vec::new(),

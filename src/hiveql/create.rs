@@ -2,12 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::bind::sql::Catalog;
-use crate::catalog::{Buckets, Column, Database, Format, Table, checked_name};
-use crate::syntax::sql::ast::{
-    self, CreateTable, DatabaseSettings, Delimiter, DelimiterKind, FileFormat, IfExists, IfMissing, Name, RowFormat,
-};
-use crate::syntax::{Diagnostic, Located, Mistakes, Span};
+use crate::bind::sql::{Catalog, set_format};
+use crate::catalog::{BUCKETING_VERSION, Buckets, Column, Database, Format, Table, checked_name};
+use crate::syntax::sql::ast::{self, CreateTable, DatabaseSettings, IfExists, IfMissing, Name};
+use crate::syntax::{Diagnostic, Located, Mistakes};
 
 const IGNORES_MISSING_KEY: &str = "hive.exec.drop.ignorenonexistent";
 
@@ -89,7 +87,7 @@ pub fn described(catalog: &Catalog, create: &CreateTable, selected: Option<Vec<C
     }
 
     set_partition_columns(&mut table, create)?;
-    set_format(&mut table.files.format, create)?;
+    set_format(&mut table.files.format, create.stored_as.as_ref(), create.row_format.as_ref())?;
     table.files.location = catalog.location(create.location.as_ref())?.unwrap_or_default();
     if let Some(ast::Buckets { count, columns, sorted_by }) = &create.buckets {
         table.files.buckets = Some(Buckets { count: *count, columns: columns.clone(), sorted_by: sorted_by.clone() });
@@ -103,7 +101,7 @@ pub fn described(catalog: &Catalog, create: &CreateTable, selected: Option<Vec<C
         table.properties.insert("EXTERNAL".to_owned(), "TRUE".to_owned());
     }
     if table.files.buckets.is_some() {
-        table.properties.insert("bucketing_version".to_owned(), "1".to_owned());
+        table.properties.insert(BUCKETING_VERSION.to_owned(), "2".to_owned());
     }
 
     set_properties(&mut table, &create.properties)?;
@@ -136,62 +134,13 @@ fn set_partition_columns(table: &mut Table, create: &CreateTable) -> Result<()> 
     Ok(())
 }
 
-fn set_format(format: &mut Format, create: &CreateTable) -> Result<()> {
-    if let Some(stored_as) = &create.stored_as {
-        *format = file_format(stored_as)?;
-    }
-
-    match &create.row_format {
-        Some((RowFormat::Serde { class, properties }, _)) => {
-            format.serde = class.clone();
-            format.properties = properties.iter().cloned().collect();
-        }
-        Some((RowFormat::Delimited(delimiters), span)) => {
-            format.delimit().at(*span)?;
-            delimiters.iter().try_for_each(|delimiter| set_delimiter(format, delimiter))?;
-        }
-        None => {}
-    }
-
-    // A format that we cannot read has no name.
-    format.name().map(drop)
-}
-
-pub fn file_format((written, span): &(FileFormat, Span)) -> Result<Format> {
-    let format = match written {
-        FileFormat::Named(name) => Format::stored_as(name),
-        FileFormat::Classes { input, output } => Format::of_classes(input, output),
-    };
-    format.at(*span)
-}
-
-fn set_delimiter(format: &mut Format, Delimiter { kind, text, span }: &Delimiter) -> Result<()> {
-    ensure!(*kind != DelimiterKind::Lines || text == "\n", Diagnostic::new(*span, "lines can end only with '\\n'"));
-
-    let is_one_byte = text.len() == 1 || text.parse::<i8>().is_ok();
-    ensure!(
-        is_one_byte || *kind == DelimiterKind::Null,
-        Diagnostic::new(*span, "a delimiter must be one ASCII character, such as ',' or '\\001'")
-    );
-
-    let keys: &[&str] = match kind {
-        DelimiterKind::Fields => &["field.delim", "serialization.format"],
-        // Hive misspelt this key until version 3.
-        DelimiterKind::CollectionItems => &["collection.delim", "colelction.delim"],
-        DelimiterKind::MapKeys => &["mapkey.delim"],
-        DelimiterKind::Lines => &["line.delim"],
-        DelimiterKind::Escape => &["escape.delim"],
-        DelimiterKind::Null => &["serialization.null.format"],
-    };
-    format.properties.extend(keys.iter().map(|&key| (key.to_owned(), text.clone())));
-    Ok(())
-}
-
 /// Sets TBLPROPERTIES, one of which says whether the table is external.
 pub fn set_properties(table: &mut Table, properties: &[(String, String)]) -> Result<()> {
     table.properties.extend(properties.iter().cloned());
     table.is_external = table.has_flag("EXTERNAL");
 
     ensure!(!table.has_flag("transactional"), "pig does not have transactions");
+    let version = table.properties.get(BUCKETING_VERSION);
+    ensure!(version.is_none_or(|version| version == "1" || version == "2"), "`{BUCKETING_VERSION}` must be 1 or 2");
     Ok(())
 }

@@ -35,10 +35,6 @@ fn check_format(table: &Table, file: &InputFile, places: &Places) -> Result<()> 
 /// The files are copied, and unless they are LOCAL, deleted once the table has them on its disk.
 pub fn load_data(catalog: &Catalog, load: &LoadData) -> Result<()> {
     let table = catalog.table(&load.table)?;
-    ensure!(
-        table.files.buckets.is_none(),
-        "LOAD DATA cannot put rows in their buckets; load another table, and INSERT from it"
-    );
     let values = whole_partition(&table, &load.partition)?;
 
     let source = &load.source;
@@ -50,6 +46,10 @@ pub fn load_data(catalog: &Catalog, load: &LoadData) -> Result<()> {
     places.bring_into_scratch(&source.text).at(source.span)?;
     let files = places.location(&source.text).and_then(|location| location.files()).at(source.span)?;
     ensure!(!files.iter().any(InputFile::is_pipe), "LOAD DATA takes files, and `{}` is a pipe", source.text);
+    ensure!(
+        table.files.buckets.as_ref().is_none_or(|buckets| files.iter().all(|file| is_a_bucket(file, buckets.count))),
+        "LOAD DATA cannot put rows in their buckets; load another table, and INSERT from it"
+    );
 
     let mode = if load.overwrites { WriteMode::Overwrite } else { WriteMode::Append };
     let mut write = TableWrite::new(table.clone(), partition_spec(&table, &load.partition)?, mode, catalog.places)?;
@@ -60,6 +60,14 @@ pub fn load_data(catalog: &Catalog, load: &LoadData) -> Result<()> {
     commit(catalog, &write, staged)?;
 
     if moves { files.iter().try_for_each(|file| delete_source(file, places)) } else { Ok(()) }
+}
+
+/// Hive takes a file that is named as `000002_0` is for that bucket, without reading it.
+fn is_a_bucket(file: &InputFile, count: u32) -> bool {
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    let Some((bucket, attempt)) = name.split_once('_') else { return false };
+    bucket.parse::<u32>().is_ok_and(|bucket| bucket < count)
+        && attempt.starts_with(|letter: char| letter.is_ascii_digit())
 }
 
 fn stage(catalog: &Catalog, files: &[InputFile], source: &Places, table: &Table, folder: &Path) -> Result<()> {

@@ -13,6 +13,8 @@ mod variables;
 
 pub use variables::bind_values;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail};
 pub use check::check_syntax;
 pub use output::{write_rows, write_value};
@@ -38,6 +40,8 @@ pub type Variables = rpds::HashTrieMapSync<String, String>;
 pub struct Interpreter {
     pub database: String,
     pub variables: Variables,
+    /// What each setting that SET has changed was before, for RESET. An empty value is none.
+    first_settings: BTreeMap<String, String>,
     /// From ADD FILE, for TRANSFORM.
     files: Vec<String>,
     /// A query's rows are drawn as a table, for someone at the grunt prompt.
@@ -78,6 +82,8 @@ pub enum Action {
         key: String,
         value: String,
     },
+    /// The keys, each with the value that it goes back to.
+    Reset(Vec<(String, String)>),
     ShowSetting(String),
     Quit,
 }
@@ -87,6 +93,7 @@ impl Default for Interpreter {
         Interpreter {
             database: DEFAULT_DATABASE.to_owned(),
             variables: Variables::default(),
+            first_settings: BTreeMap::new(),
             files: Vec::new(),
             draws_tables: false,
             drafts: Drafts::default(),
@@ -121,7 +128,16 @@ impl Interpreter {
                 self.database = Warehouse::open(places, Access::Read)?.database(&name.text).at(name.span)?.name;
                 Action::Nothing
             }
-            Statement::Set(setting) => self.set(setting),
+            Statement::Set(setting) => {
+                let action = self.set(setting);
+                if let Action::Set { key, .. } = &action {
+                    self.first_settings
+                        .entry(key.clone())
+                        .or_insert_with(|| places.config.get(key).unwrap_or_default());
+                }
+                action
+            }
+            Statement::Reset(keys) => self.reset(keys),
             Statement::AddFiles(files) => self.add_files(files, places).map(|()| Action::Nothing)?,
             Statement::Quit => Action::Quit,
         })
@@ -145,7 +161,7 @@ impl Interpreter {
         let mut plan = Plan::default();
 
         let has_query = match &parsed.statement {
-            Statement::Set(_) | Statement::AddFiles(_) | Statement::Quit => return Ok(None),
+            Statement::Set(_) | Statement::Reset(_) | Statement::AddFiles(_) | Statement::Quit => return Ok(None),
             Statement::Use(_) => self.interpret(parsed, &mut plan, environment).map(|_| false)?,
             Statement::Job(_) | Statement::Explain { .. } => true,
             Statement::Change(Change::CreateTable(create)) => create.query.is_some(),
@@ -232,6 +248,12 @@ impl Interpreter {
                 Action::Nothing
             }
         }
+    }
+
+    /// Without `keys`, a key that has no dot stays, since it is a variable of the script's own.
+    fn reset(&mut self, keys: &[String]) -> Action {
+        let is_reset = |key: &String| if keys.is_empty() { key.contains('.') } else { keys.contains(key) };
+        Action::Reset(self.first_settings.extract_if(.., |key, _| is_reset(key)).collect())
     }
 
     fn add_files(&mut self, files: &[Quoted], places: &Places) -> Result<()> {

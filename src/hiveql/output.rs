@@ -1,6 +1,7 @@
 //! Rows as Hive prints them: tabs between fields, NULL, and JSON for what is nested.
 
 use crate::batch::{Batch, text};
+use crate::types::hive_text::write_padded;
 use crate::types::hive_type::HiveType;
 use crate::types::iso8601::write_timestamp;
 use crate::types::{Value, write_separated};
@@ -24,7 +25,8 @@ pub fn write_rows(rows: &Batch, columns: &[(String, HiveType)], out: &mut Vec<u8
 }
 
 fn is_written_as_in_pig(ty: &HiveType) -> bool {
-    !ty.to_pig().is_complex() && !matches!(ty, HiveType::Decimal(..) | HiveType::Date | HiveType::Timestamp)
+    !ty.to_pig().is_complex()
+        && !matches!(ty, HiveType::Decimal(..) | HiveType::Char(_) | HiveType::Date | HiveType::Timestamp)
 }
 
 pub fn write_value(value: &Value, ty: &HiveType, out: &mut Vec<u8>) {
@@ -33,6 +35,7 @@ pub fn write_value(value: &Value, ty: &HiveType, out: &mut Vec<u8>) {
         (Value::BigDecimal(number), HiveType::Decimal(_, scale)) => {
             out.extend(number.with_scale((*scale).into()).to_plain_string().bytes())
         }
+        (Value::Chararray(text), &HiveType::Char(len)) => write_padded(text, len, out),
         (Value::Tuple(values), HiveType::Struct(fields)) => write_struct(values, fields, out),
         (Value::Bag(tuples), HiveType::Array(element)) => {
             write_separated(b"[]", tuples, out, |tuple, out| match &**element {

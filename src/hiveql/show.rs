@@ -28,7 +28,7 @@ pub fn show(catalog: &Catalog, what: &Show) -> Result<Vec<String>> {
 
             let wanted = partition_spec(&table, clause)?;
             let all = catalog.warehouse.partitions(&table)?;
-            all.iter().filter(|own| wanted.matches(&own.values)).map(|own| table.partition_name(&own.values)).collect()
+            all.iter().filter(|own| wanted.matches(&table, own)).map(|own| table.partition_name(&own.values)).collect()
         }
         Show::CreateTable(name) => vec![create_statement(&catalog.table(name)?)],
         Show::Columns(name) => catalog.table(name)?.columns().map(|column| column.name.clone()).collect(),

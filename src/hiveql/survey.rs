@@ -80,6 +80,7 @@ impl Interpreter {
     ) -> Result<Action> {
         match &mut parsed.statement {
             Statement::Set(setting) => return Ok(self.set(setting)),
+            Statement::Reset(_) => {}
             Statement::Quit => return Ok(Action::Quit),
             Statement::Use(name) => self.database.clone_from(&name.text),
             Statement::AddFiles(files) => {

@@ -57,7 +57,7 @@ const LOADERS: &[(&str, NewLoader)] = &[
     #[cfg(feature = "parquet")]
     ("ParquetLoader", |arguments| Ok(Arc::new(ParquetLoader::new(arguments)?))),
     #[cfg(feature = "orc")]
-    ("OrcStorage", |_| Ok(Arc::new(OrcLoader::new(None)))),
+    ("OrcStorage", |_| Ok(Arc::new(OrcLoader::default()))),
     ("SequenceFileLoader", |_| Ok(Arc::new(SequenceFileLoader))),
     ("HiveColumnarLoader", hive::columnar_loader),
     ("HiveFiles", hive::loader),

@@ -29,7 +29,7 @@ pub use binary::{arrow_files::is_guarded, to_arrow::Table as ArrowTable};
 use bytes::Bytes;
 pub use codec::{Codec, decoded};
 pub use formats::{OVERWRITE_OPTION, has_loader, has_storer, loader, storer, take_overwrite_option};
-pub use hive::{escape_partition_value, unescape_partition_value};
+pub use hive::{TABLE_SETTINGS, escape_partition_value, unescape_partition_value};
 pub use one_file::{FileFormat, is_auto_storage};
 pub use output::{
     Attempt, Folders, Output, PartWriter, Piece, Published, STANDARD_OUTPUT, Staging, Subfolder, TaskWriter,
@@ -88,6 +88,8 @@ pub struct Request {
     pub working_bytes: usize,
     /// The bytes that end a record, in place of a line end.
     pub record_delimiter: Option<Vec<u8>>,
+    /// The encoding that a table has for its text, in place of the session's.
+    pub encoding: Option<String>,
     /// About how much input makes one split.
     pub split_bytes: u64,
     /// The zone of datetimes that name none.

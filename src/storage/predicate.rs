@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::pig::ast::Comparison;
+use crate::types::hive_type::HiveType;
 use crate::types::{Type, Value};
 
 /// It holds for every row that the plan has a use for. A loader may leave out any other row, and need not.
@@ -25,6 +26,8 @@ pub struct Operand {
     pub field: usize,
     /// In the order in which they are applied.
     pub casts: Vec<Type>,
+    /// The type of a table's column, to which the first cast fits the values.
+    pub column_type: Option<HiveType>,
 }
 
 /// No constant is null, and a null operand passes no test.

@@ -4,6 +4,7 @@ pub mod calendar;
 pub mod cast;
 pub mod datetime;
 mod decimal;
+pub mod hive_text;
 pub mod hive_type;
 pub mod iso8601;
 pub mod number;

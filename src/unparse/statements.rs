@@ -11,6 +11,7 @@ use crate::bind::pig::ONE_ROW;
 use crate::catalog::{TableWrite, WriteMode};
 use crate::expr::{Expr, Item, Shape, SortKey};
 use crate::logical::{Join, JoinKind, KeyEquality, LEFT, Names, Node, NodeId, Operator, Plan, RIGHT, Stream};
+use crate::storage;
 use crate::syntax::pig::without_parameters;
 use crate::types::Type;
 
@@ -293,6 +294,11 @@ fn output(operator: &Operator, input: &Relation) -> Result<String> {
         Operator::Store(store) if let Some(write) = &store.table => {
             let table = quoted(&write.table.name.to_string());
             Ok(format!("STORE {} INTO {table} USING HCatStorer({});", input.alias, storer_arguments(write)))
+        }
+        Operator::Store(store) if store.overwrites => {
+            let arguments = store.storer.arguments.iter().map(String::as_str).chain([storage::OVERWRITE_OPTION]);
+            let storer = format!("{}({})", store.storer.name, Vec::from_iter(arguments.map(quoted)).join(", "));
+            Ok(format!("STORE {} INTO {} USING {storer};", input.alias, quoted(&storage::url_of(&store.path))))
         }
         Operator::Collect => Ok(format!("DUMP {};", input.alias)),
         other => bail!("this {} cannot be printed as Pig Latin", other.keyword()),

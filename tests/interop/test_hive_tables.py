@@ -62,7 +62,8 @@ def test_rows_go_to_the_buckets_that_sparks_hive_hash_picks(spark, hive):
     rows = " UNION ALL ".join(f"SELECT {n * 7919 - 150000}, 'é{n}', DATE '2020-01-{n}'" for n in range(10, 30))
     placed = []
     for name, write in [("our_buckets", hive), ("their_buckets", spark.sql)]:
-        write(f"CREATE TABLE {name} (n INT, s STRING, d DATE) CLUSTERED BY (n, s, d) INTO 5 BUCKETS STORED AS TEXTFILE")
+        write(f"CREATE TABLE {name} (n INT, s STRING, d DATE) CLUSTERED BY (n, s, d) INTO 5 BUCKETS STORED AS TEXTFILE "
+              "TBLPROPERTIES ('bucketing_version'='1')")
         write(f"INSERT INTO {name} {rows}")
         files = [file for file in folder_of(hive, name).iterdir() if file.name[0] not in "._"]
         placed.append({(int(re.match(r"\d+", file.name)[0]), line) for file in files for line in file.read_text().splitlines()})

@@ -153,6 +153,8 @@ fn a_folder_that_may_be_read_cannot_be_written() {
             "hive CREATE TABLE t (word STRING) LOCATION '../shared/table'",
             "hive CREATE EXTERNAL TABLE s (word STRING) LOCATION '../shared/rows'; INSERT INTO s VALUES ('x')",
             "hive INSERT OVERWRITE TABLE s VALUES ('x')",
+            "hive INSERT OVERWRITE DIRECTORY '../shared/rows' SELECT 1",
+            "hive INSERT OVERWRITE LOCAL DIRECTORY '../shared/new' SELECT 1",
             "hive CREATE TABLE u (word STRING); LOAD DATA INPATH '../shared/rows' INTO TABLE u",
             "hive SET hive.metastore.warehouse.dir=../shared; CREATE TABLE t (n INT)",
         ],

@@ -8,7 +8,7 @@ use super::tables::is_hcatalog;
 use super::typing::cast_because;
 use super::{Planner, Relation};
 use crate::batch::{Batch, Need};
-use crate::bind::tables::{LOADER, location_of, untyped};
+use crate::bind::tables::{LOADER, location_of, obey_column_types, untyped};
 use crate::catalog::Table;
 use crate::expr::CastCause;
 use crate::logical::{Load, Operator};
@@ -76,6 +76,7 @@ impl Planner<'_> {
         };
 
         let as_found = is_automatic.then(|| storage::load_statement(&written.text, &loader, schema.as_ref()).into());
+        let columns = table.as_ref().map(Table::typed_columns).transpose()?;
         let load = Load {
             location,
             loader,
@@ -88,6 +89,9 @@ impl Planner<'_> {
         };
         let raw = self.derive(Operator::Load(load.into()), &[], schema.as_ref().map(untyped), written.span);
         let typed = self.cast_raw_fields(raw.losing_schema(span, NO_AS), schema.as_ref(), declared, span);
+        if let Some(columns) = columns {
+            obey_column_types(self.plan, typed.node, columns);
+        }
         Ok(Relation { load_as_found: as_found, ..typed })
     }
 

@@ -79,7 +79,7 @@ impl Binder<'_> {
             ExprKind::And(terms) => Ok(Typed::boolean(Expr::and(self.conditions(terms, scope)?))),
             ExprKind::Or(terms) => Ok(Typed::boolean(Expr::or(self.conditions(terms, scope)?))),
             ExprKind::Not(term) => Ok(self.condition(term, scope)?.not()),
-            ExprKind::IsNull(operand) => Ok(Typed::boolean(self.expression(operand, scope)?.expr.null_test())),
+            ExprKind::IsNull(operand) => self.expression(operand, scope).and_then(|value| self.null_test(value)),
             ExprKind::Is(truth, operand) => {
                 let condition = cast(self.expression(operand, scope)?, &HiveType::Boolean)?;
                 if *truth { condition.false_if_null() } else { condition.not().false_if_null() }

@@ -8,13 +8,25 @@ use super::{Binder, Job, partition_spec};
 use crate::bind::tables::{self, NewRows};
 use crate::catalog::{self, PartitionSpec, Table, TableWrite, WriteMode};
 use crate::logical::NodeId;
-use crate::syntax::sql::ast::{Insert, Query};
+use crate::syntax::sql::ast::{Insert, InsertTarget, Query, TargetTable};
 use crate::syntax::{Diagnostic, Located, Mistakes, Span};
 
 impl Binder<'_> {
+    /// The STOREs of a statement's INSERTs.
+    pub(super) fn inserts(&mut self, inserts: &[Insert]) -> Result<Vec<NodeId>> {
+        let stores = Mistakes::gather(inserts.iter().map(|Insert { target, query }| match target {
+            InsertTarget::Table(table) => self.insert(table, query),
+            InsertTarget::Directory(directory) => self.overwrite_directory(directory, query).map(Some),
+        }))?;
+
+        let stores: Vec<NodeId> = stores.into_iter().flatten().collect();
+        self.refuse_shared_directories(&stores)?;
+        Ok(stores)
+    }
+
     /// `None` if IF NOT EXISTS finds the partition.
-    pub(super) fn insert(&mut self, insert: &Insert) -> Result<Option<NodeId>> {
-        let (table, result) = Mistakes::both(self.catalog.table(&insert.table), self.query(&insert.query))?;
+    fn insert(&mut self, insert: &TargetTable, query: &Query) -> Result<Option<NodeId>> {
+        let (table, result) = Mistakes::both(self.catalog.table(&insert.table), self.query(query))?;
         let partition = partition_spec(&table, &insert.partition)?;
         if insert.if_not_exists && self.has_partition(&table, &partition)? {
             return Ok(None);
@@ -33,8 +45,8 @@ impl Binder<'_> {
     }
 
     fn has_partition(&self, table: &Table, partition: &PartitionSpec) -> Result<bool> {
-        let values = partition.whole();
-        Ok(self.catalog.warehouse.partitions(table)?.iter().any(|own| Some(&own.values) == values.as_ref()))
+        let known = self.catalog.warehouse.partitions(table)?;
+        Ok(partition.whole().is_some() && known.iter().any(|own| partition.matches(table, own)))
     }
 
     /// `draft` makes the new table from the query's columns. `span` is the place of its name.
@@ -93,7 +105,7 @@ impl Binder<'_> {
 }
 
 /// The columns that are listed, or else all, and then the partition columns that PARTITION gives no value.
-fn target_columns(table: &Table, insert: &Insert, partition: &PartitionSpec) -> Vec<String> {
+fn target_columns(table: &Table, insert: &TargetTable, partition: &PartitionSpec) -> Vec<String> {
     let mut names = match &insert.columns {
         Some(list) => list.names.clone(),
         None => table.files.columns.iter().map(|column| column.name.clone()).collect(),

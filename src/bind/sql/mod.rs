@@ -8,8 +8,10 @@ mod aliases;
 mod casts;
 mod catalog;
 mod correlation;
+mod directories;
 mod drafts;
 mod expressions;
+mod formats;
 mod from;
 mod functions;
 mod grouping;
@@ -28,6 +30,7 @@ mod sharing;
 mod sources;
 mod subqueries;
 mod table_functions;
+mod table_scans;
 mod transform;
 mod typed;
 mod types;
@@ -40,6 +43,7 @@ pub use aliases::{Definition, Script, aliases_spelt_like};
 use anyhow::Result;
 pub use catalog::{Catalog, partition_spec, table_name};
 pub use drafts::{Draft, Drafts};
+pub use formats::{file_format, set_format};
 pub use functions::function_names;
 use indexmap::IndexMap;
 use relation::Relation;
@@ -48,7 +52,7 @@ use super::pig;
 use crate::functions::Registry;
 use crate::logical::{Names, NodeId, Operator, Plan};
 use crate::syntax::sql::ast::{self, JobBody};
-use crate::syntax::{Diagnostic, Mistakes, Span};
+use crate::syntax::{Diagnostic, Span};
 use crate::types::hive_type::HiveType;
 
 /// A statement that has been bound.
@@ -79,6 +83,8 @@ pub struct Binder<'a> {
     shared_source: Option<Relation>,
     /// That of each column so far, by its identity.
     column_types: Vec<HiveType>,
+    /// The partition columns of strings, by their identities.
+    partition_names: Vec<usize>,
     call_count: u32,
     /// The clause that new nodes are for.
     span: Span,
@@ -104,6 +110,7 @@ impl<'a> Binder<'a> {
             named_queries: Vec::new(),
             shared_source: None,
             column_types: Vec::new(),
+            partition_names: Vec::new(),
             call_count: 0,
             span,
             warnings: Vec::new(),
@@ -131,8 +138,7 @@ impl<'a> Binder<'a> {
                     self.shared_source = Some(self.join_sources(sources, &mut Vec::new())?);
                 }
 
-                let stores = Mistakes::gather(inserts.iter().map(|insert| self.insert(insert)))?;
-                Ok(Job { outputs: stores.into_iter().flatten().collect(), columns: None, warnings: self.warnings })
+                Ok(Job { outputs: self.inserts(inserts)?, columns: None, warnings: self.warnings })
             }
         }
     }

@@ -4,14 +4,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Binder;
 use super::casts::unified;
-use super::functions::{hashable, new_struct};
+use super::functions::new_struct;
 use super::operators::equal;
 use super::query::rename;
 use super::relation::{Column, Relation};
 use super::scope::Scope;
 use super::typed::{self, Typed};
-use crate::bind::tables;
-use crate::catalog::Table;
+use crate::bind::tables::Bucketing;
 use crate::expr::{Expr, Item, Shape};
 use crate::logical::Operator;
 use crate::syntax::sql::ast::{self, Comparison, Sample, Source, SourceKind, Values};
@@ -24,13 +23,13 @@ impl Binder<'_> {
         let own_name = if let SourceKind::Named(name) = &source.kind { name.table.as_str() } else { "" };
         let name = source.alias.as_ref().map_or(own_name, |alias| &alias.text);
 
-        let mut bucket_columns = Vec::new();
+        let mut bucketing = Bucketing::default();
         let mut relation = match &source.kind {
             SourceKind::Named(written) if let Some(defined) = self.named_query(written) => defined,
             SourceKind::Named(written) if let Some(relation) = self.script_relation(written)? => relation,
             SourceKind::Named(written) => {
                 let table = self.catalog.table(written).map_err(|error| self.with_alias_suggestion(error, written))?;
-                bucket_columns.extend(table.files.buckets.iter().flat_map(|buckets| buckets.columns.clone()));
+                bucketing = Bucketing::of(&table);
                 self.span = source.span;
                 self.scan(table, name).at(source.span)?
             }
@@ -45,7 +44,7 @@ impl Binder<'_> {
 
         let Some((sample, span)) = &source.sample else { return Ok(relation) };
         self.span = *span;
-        self.sample(relation, sample, &bucket_columns).at(*span)
+        self.sample(relation, sample, &bucketing).at(*span)
     }
 
     /// The query of a WITH that has this name. Each use of it has columns of its own, so that it can be joined to itself.
@@ -57,15 +56,7 @@ impl Binder<'_> {
         Some(Relation::new(defined.rows.node, columns))
     }
 
-    fn scan(&mut self, table: Table, alias: &str) -> Result<Relation> {
-        let columns = table.typed_columns()?.into_iter().map(|(name, ty)| self.new_column(&name, ty)).collect();
-        let node = tables::scan(self.plan, table, self.catalog.places, self.span)?;
-
-        self.make_step(node, alias);
-        Ok(Relation::new(node, columns))
-    }
-
-    fn sample(&mut self, input: Relation, sample: &Sample, bucket_columns: &[String]) -> Result<Relation> {
+    fn sample(&mut self, input: Relation, sample: &Sample, bucketing: &Bucketing) -> Result<Relation> {
         let is_drawn = match sample {
             Sample::Rows(count) => return Ok(Relation { rows: self.limit(input.rows, (*count).into()), ..input }),
             Sample::Percent(percent) => {
@@ -73,7 +64,7 @@ impl Binder<'_> {
                 Expr::compare(typed::call("RANDOM", [])?, Comparison::Less, share)
             }
             Sample::Bucket { number, count, keys } => {
-                let bucket = self.bucket(*count, keys, bucket_columns, Scope::of(&input.columns))?;
+                let bucket = self.bucket(*count, keys, bucketing, Scope::of(&input.columns))?;
                 equal(bucket, Typed::int(*number as i32 - 1))?.expr
             }
         };
@@ -81,17 +72,17 @@ impl Binder<'_> {
     }
 
     /// Which of `count` buckets a row is in, by the keys after ON, or else by the table's own.
-    fn bucket(&mut self, count: u32, written: &[ast::Expr], bucket_columns: &[String], scope: Scope) -> Result<Typed> {
+    fn bucket(&mut self, count: u32, written: &[ast::Expr], bucketing: &Bucketing, scope: Scope) -> Result<Typed> {
         let mut keys = self.expressions(written, scope)?;
         if keys.is_empty() {
-            for name in bucket_columns {
+            for name in &bucketing.columns {
                 keys.extend(scope.find(None, name)?.map(Column::value));
             }
         }
         ensure!(!keys.is_empty(), "the table has no buckets, so say what to hash: ON column, or ON rand()");
 
-        let arguments = std::iter::once(Typed::int(count as i32)).chain(hashable(keys)?);
-        Ok(Typed::call("hive.bucket", arguments, HiveType::Int)?.at(self.span))
+        let bucket = bucketing.bucket(count, keys.into_iter().map(|key| (key.expr, key.ty)))?;
+        Ok(Typed::new(bucket, HiveType::Int).at(self.span))
     }
 
     /// A value may be any expression, so the rows are a bag that is made from one row, and flattened.

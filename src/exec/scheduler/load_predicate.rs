@@ -68,10 +68,11 @@ impl Translator<'_> {
 
 fn operand(expr: &Expr) -> Option<Operand> {
     match &expr.op {
-        &Op::Field(field) => Some(Operand { field, casts: Vec::new() }),
-        Op::Cast(to, _) => {
+        &Op::Field(field) => Some(Operand { field, casts: Vec::new(), column_type: None }),
+        Op::Cast(to, note) => {
             let mut inner = operand(&expr.args[0])?;
             inner.casts.push(to.clone());
+            inner.column_type = inner.column_type.or_else(|| note.column_type.as_deref().cloned());
             Some(inner)
         }
         _ => None,

@@ -1,5 +1,6 @@
 //! Casts of whole columns. A value that does not convert becomes null, and leaves a warning.
 
+mod column_types;
 mod plain_numbers;
 
 use std::cell::Cell;
@@ -15,18 +16,21 @@ use super::{CastCause, CastNote, nested_text};
 use crate::batch::{Batch, Column, Data, Decimals, Primitive, WarningKind};
 use crate::functions::Task;
 use crate::syntax::Span;
+use crate::types::hive_type::HiveType;
 use crate::types::{DateTime, Decimal, Schema, Type, Value, Zone, cast, iso8601, number};
 
 /// Casts a column. `name` is that of its field, for the warning about values that do not convert.
 pub fn cast_column(column: &Column, to: &Type, name: Option<&str>, span: Span, task: &mut Task) -> Column {
-    Cast { name, cause: None, is_in_bag: false, span, task }.column(column, to)
+    Cast { name, cause: None, column_type: None, is_in_bag: false, span, task }.column(column, to)
 }
 
 /// A cast in a script, which also warns of what it loses without giving null.
 pub(super) fn cast_in_script(column: &Column, to: &Type, note: &CastNote, span: Span, task: &mut Task) -> Column {
     let name = note.field.as_deref();
-    let cast =
-        |task: &mut Task| Cast { name, cause: Some(note.cause), is_in_bag: false, span, task }.column(column, to);
+    let column_type = note.column_type.as_deref();
+    let cast = |task: &mut Task| {
+        Cast { name, cause: Some(note.cause), column_type, is_in_bag: false, span, task }.column(column, to)
+    };
     if note.is_copy { task.counting_apart(cast) } else { cast(task) }
 }
 
@@ -35,6 +39,8 @@ struct Cast<'a> {
     name: Option<&'a str>,
     /// Why the script has the cast. One that is not in a script warns only of nulls.
     cause: Option<CastCause>,
+    /// What a table declares for these values.
+    column_type: Option<&'a HiveType>,
     /// Whether the values are now those of a bag's tuples or the like, and no longer one for each row.
     is_in_bag: bool,
     span: Span,
@@ -43,7 +49,8 @@ struct Cast<'a> {
 
 impl Cast<'_> {
     fn column(&mut self, column: &Column, to: &Type) -> Column {
-        if changes_nothing(column, to) {
+        let has_limits = self.column_type.is_some_and(column_types::has_limits) && !column.is_all_null();
+        if changes_nothing(column, to) && !has_limits {
             return column.clone();
         }
         if let Data::Dynamic(values) = &column.data
@@ -58,6 +65,8 @@ impl Cast<'_> {
         let fractions = FractionWatch::default();
         let converted = if to.is_complex() {
             self.complex_values(column, to)
+        } else if let Some(ty) = self.column_type {
+            column_types::values(column, ty, self.task.zone, &fractions)
         } else {
             simple_values(column, to, self.task.zone, &fractions)
         };
@@ -93,6 +102,12 @@ impl Cast<'_> {
         Cast { is_in_bag: true, task: self.task, ..*self }
     }
 
+    /// The same cast, for a field of the tuples that the values hold. A map's have a key and a value.
+    fn of_field(&mut self, index: usize) -> Cast<'_> {
+        let column_type = self.column_type.and_then(|ty| column_types::of_field(ty, index));
+        Cast { column_type, task: self.task, ..*self }
+    }
+
     /// Casts to a tuple, a bag or a map. The caller adds the column's own nulls.
     fn complex_values(&mut self, column: &Column, to: &Type) -> Column {
         match (&column.data, to) {
@@ -113,8 +128,13 @@ impl Cast<'_> {
             (Data::Map(_), Type::Map(Some(value_type))) => {
                 let maps = column.bags().dense();
                 let keys = maps.rows().field(0);
-                let values = self.in_bag().column(&maps.rows().field(1), value_type);
-                Data::Map(maps.with_rows(Batch::new(maps.rows().len(), vec![keys, values]))).into()
+                let values = self.in_bag().of_field(1).column(&maps.rows().field(1), value_type);
+                let maps = maps.with_rows(Batch::new(maps.rows().len(), vec![keys, values]));
+
+                match self.column_type {
+                    Some(HiveType::Map(key_type, _)) => Data::Map(column_types::with_keys_as(maps, key_type)).into(),
+                    _ => Data::Map(maps).into(),
+                }
             }
             _ => value_by_value(column, to, self.task.zone),
         }
@@ -122,7 +142,10 @@ impl Cast<'_> {
 
     /// Casts each field of some tuples to its type in the schema.
     fn fields(&mut self, tuples: &Batch, schema: &Schema) -> Batch {
-        let columns = schema.iter().enumerate().map(|(index, field)| self.column(&tuples.field(index), &field.ty));
+        let columns = schema
+            .iter()
+            .enumerate()
+            .map(|(index, field)| self.of_field(index).column(&tuples.field(index), &field.ty));
         Batch::new(tuples.len(), columns.collect())
     }
 
@@ -172,7 +195,9 @@ impl Cast<'_> {
         let lost = lost_rows.map(|row| ((!self.is_in_bag).then_some(row), texts.get(row)));
 
         let subject = self.name.map_or("its value".to_owned(), |name| format!("`{name}`"));
-        let problem = || format!("gave null because {subject} is not {}", to.described());
+        let wanted =
+            || self.column_type.and_then(column_types::described).unwrap_or_else(|| to.described().to_string());
+        let problem = || format!("gave null because {subject} is not {}", wanted());
         self.task.lose(WarningKind::Cast, self.span, problem, lost);
     }
 }

@@ -9,6 +9,7 @@ mod intervals;
 mod json;
 mod nulls;
 mod numbers;
+mod partitions;
 mod patterns;
 mod statistics;
 mod strings;
@@ -40,6 +41,7 @@ pub(super) static FUNCTIONS: LazyLock<Builtins> = LazyLock::new(|| {
         nulls::register,
         numbers::register,
         decimals::register,
+        partitions::register,
         patterns::register,
         statistics::register,
         strings::register,

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use arrow_schema::Fields;
 
 use super::arrange::{Arrangement, Matching};
+use super::changed_types::TableTypes;
 use super::container::DAMAGED;
 use super::pruner::Pruner;
 use super::{from_arrow, too_large};
@@ -102,6 +103,7 @@ pub struct Selection<'a> {
     fields: &'a Fields,
     request: &'a Request,
     arrangement: Arrangement,
+    table_types: &'a TableTypes,
     /// The numbers of the fields to read, in order.
     pub used: Vec<usize>,
     pub pruner: Pruner<'a>,
@@ -115,6 +117,7 @@ impl<'a> Selection<'a> {
         fields: &'a Fields,
         request: &'a Request,
         declared: Option<&Schema>,
+        table_types: &'a TableTypes,
         by_position: bool,
     ) -> Result<Selection<'a>> {
         let own = from_arrow::pig_schema(fields);
@@ -133,7 +136,7 @@ impl<'a> Selection<'a> {
 
         let share = request.working_bytes.max(MIN_BATCH_BYTES);
         let budget = Budget { batch_bytes: share.min(MAX_BATCH_BYTES), fetch_bytes: share * FETCHED_SHARES };
-        Ok(Selection { fields, request, arrangement, used, pruner, budget })
+        Ok(Selection { fields, request, arrangement, table_types, used, pruner, budget })
     }
 
     pub fn zone(&self) -> Zone {
@@ -163,7 +166,13 @@ impl<'a> Selection<'a> {
             columns[index] = column;
         }
 
-        let rows = self.arrangement.apply(&Batch::new(len, columns));
-        too_large::as_text(&rows, self.request)
+        let mut columns = self.arrangement.apply(&Batch::new(len, columns)).into_columns();
+        for (index, source) in self.arrangement.sources().enumerate() {
+            let Some(stored) = source.map(|field| self.fields[field].data_type()) else { continue };
+            if let Some(changed) = self.table_types.convert(index, &columns[index], stored) {
+                columns[index] = changed;
+            }
+        }
+        too_large::as_text(&Batch::new(len, columns), self.request)
     }
 }

@@ -9,6 +9,8 @@ pub mod arrow_files;
 pub mod arrow_stream;
 pub mod avro;
 pub mod bin_storage;
+#[cfg(feature = "arrow")]
+mod changed_types;
 mod container;
 pub mod cursor;
 #[cfg(feature = "arrow")]

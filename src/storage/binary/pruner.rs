@@ -12,6 +12,7 @@ use crate::storage::conform;
 use crate::storage::{Operand, Predicate, Test};
 use crate::syntax::pig::ast::Comparison;
 use crate::types::calendar::MILLIS_PER_DAY;
+use crate::types::hive_type::HiveType;
 use crate::types::{BigInt, DateTime, Type, Value, Zone, cast};
 
 /// Strings order by their bytes as they do in UTF-16, unless both have a byte from this one up.
@@ -97,10 +98,33 @@ impl<'a> Pruner<'a> {
         self.predicate.may_hold(&mut |operand, test| {
             let Some(field) = self.source_of(operand) else { return true };
             let column = TestedColumn { ty: self.fields[field].data_type(), casts: &operand.casts, zone: self.zone };
+            if operand.column_type.as_ref().is_some_and(|declared| may_change_outcome(column.ty, declared, test)) {
+                return true;
+            }
 
             let is_in_filter = |choice: &Value| column.stored(choice).is_none_or(|stored| may_contain(field, &stored));
             column.may_pass(test, bounds_of(field), is_in_filter)
         })
+    }
+}
+
+/// Whether fitting a file's values to a table's type may make one pass the test that would not as it is stored.
+fn may_change_outcome(stored: &DataType, declared: &HiveType, test: &Test) -> bool {
+    let constants = match test {
+        Test::Compare(_, constant) => std::slice::from_ref(constant),
+        Test::Among(constants) => constants,
+    };
+
+    match (stored, declared) {
+        (&(DataType::Decimal128(_, own) | DataType::Decimal256(_, own)), &HiveType::Decimal(_, scale)) => {
+            i64::from(own) > scale.into()
+        }
+        // Beside a shorter text, one that is cut orders as it does whole.
+        (_, &HiveType::Varchar(len)) => {
+            constants.iter().any(|constant| constant.as_bytes().is_none_or(|text| text.len() >= len as usize))
+        }
+        (_, HiveType::Char(_)) | (DataType::Timestamp(..), HiveType::Date) => true,
+        _ => false,
     }
 }
 

@@ -7,11 +7,14 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
+use super::spellings::TIMESTAMP_FORMATS_KEY;
 use crate::batch::{Bags, Batch, Column, Data, Decimals, Need, Slot, Strings, nulls_at, rows_where, text};
 use crate::storage::column_type::Columns;
-use crate::storage::conform::{self, bags_of, in_field, maps_of};
+use crate::storage::conform::{self, bags_of, in_field};
 use crate::types::hive_type::HiveType;
 use crate::types::{BigDecimal, DateTime, Decimal, Value, Zone, iso8601, number};
+
+const TAKES_REST_KEY: &str = "serialization.last.column.takes.rest";
 
 /// Those that a table does not choose. Tabs, line ends and escapes are left out.
 const SEPARATORS: [u8; 26] =
@@ -33,6 +36,10 @@ pub struct Delimited {
     separators: [u8; 26],
     null: Vec<u8>,
     pub escape: Option<u8>,
+    /// Whether the last field of a row or a struct keeps the separators that follow it.
+    pub last_takes_rest: bool,
+    /// Whether a timestamp may be digits alone.
+    has_timestamp_formats: bool,
     /// The outermost separator in use. An RCFile keeps its columns apart without one.
     pub first_depth: usize,
     /// Whether a line end would end the row.
@@ -60,6 +67,8 @@ impl Delimited {
             separators,
             null: parameters.get("serialization.null.format").unwrap_or(&r"\N").as_bytes().to_vec(),
             escape: byte("escape.delim"),
+            last_takes_rest: parameters.get(TAKES_REST_KEY).is_some_and(|value| value.eq_ignore_ascii_case("true")),
+            has_timestamp_formats: parameters.contains_key(TIMESTAMP_FORMATS_KEY),
             first_depth: 0,
             is_in_lines: false,
             zone: Zone::UTC,
@@ -69,6 +78,13 @@ impl Delimited {
     /// The one byte between a row's fields.
     pub fn field_separator(&self) -> &[u8] {
         &self.separators[..1]
+    }
+
+    /// Such as `20140214`, which Pig's cast would take for a year. It is no date to Hive.
+    pub fn is_number_for_date(&self, text: &[u8], ty: &HiveType) -> bool {
+        let takes_no_number =
+            matches!(ty, HiveType::Date) || matches!(ty, HiveType::Timestamp) && !self.has_timestamp_formats;
+        takes_no_number && !text.is_empty() && text.iter().all(u8::is_ascii_digit)
     }
 
     fn separator(&self, depth: usize) -> Result<u8> {
@@ -107,7 +123,11 @@ impl Delimited {
 
         // Each field is cut off the front of all the rests, up to the last one that is used.
         let field = |(index, (_, ty)): (usize, &(String, HiveType))| {
-            let parts = rests.iter_mut().map(|rest| self.cut(data.data(), rest, separator)).collect();
+            let parts = if self.last_takes_rest && index + 1 == columns.len() {
+                rests.clone()
+            } else {
+                rests.iter_mut().map(|rest| self.cut(data.data(), rest, separator)).collect()
+            };
             self.read(data, parts, ty, need.field(index), depth + 1)
         };
         let fields = columns[..used].iter().enumerate().map(field).collect::<Result<_>>()?;
@@ -152,7 +172,7 @@ impl Delimited {
 
         let is_null = |slot: Slot| {
             let text = &data.data()[slot.range()];
-            text == self.null || is_number_for_date(text, ty)
+            text == self.null || self.is_number_for_date(text, ty)
         };
         for value in &mut values {
             if value.is_some_and(is_null) {
@@ -198,7 +218,7 @@ impl Delimited {
 
         let keys = self.read(data, keys, &HiveType::String, &Need::All, depth + 2)?;
         let values = self.read(data, entries, value_type, &Need::All, depth + 2)?;
-        Ok(maps_of(sizes, keys, values))
+        Ok(Bags::from_sizes(sizes, Batch::new(keys.len(), vec![keys, values])).into_maps_without_null_keys())
     }
 
     fn cut_lists(&self, data: &Strings, lists: Vec<Option<Slot>>, depth: usize) -> Result<Lists> {
@@ -430,9 +450,4 @@ fn read_decimal(text: &[u8], scale: u32) -> Value {
 fn is_plain(ty: &HiveType) -> bool {
     use HiveType::{BigInt, Boolean, Double, Float, Int, String};
     matches!(ty, Boolean | Int | BigInt | Float | Double | String)
-}
-
-/// Such as `20140214`, which Pig's cast would take for a year. It is no date to Hive.
-pub fn is_number_for_date(text: &[u8], ty: &HiveType) -> bool {
-    matches!(ty, HiveType::Date | HiveType::Timestamp) && !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }

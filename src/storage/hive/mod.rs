@@ -1,9 +1,14 @@
 //! The files of Hive's tables, for HiveFiles and for Piggybank's HiveColumnarLoader and HiveColumnarStorage.
 
 mod delimited;
+mod json_rows;
 mod lazy_binary;
+mod open_csv;
 mod partitions;
+mod regex_rows;
 mod rows;
+mod spellings;
+mod text_files;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -11,12 +16,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use delimited::Delimited;
+use json_rows::JsonRows;
+use open_csv::OpenCsv;
 use partitions::{PartitionedLoader, PartitionedStorer};
 pub use partitions::{
     escape_partition_value, partition_value, partitions_of, splits_by_partition, unescape_partition_value,
     with_partition_values,
 };
+use regex_rows::RegexRows;
 use rows::{Container, HiveRows};
+use spellings::{EXTENDED_BOOLEANS_KEY, Spellings};
+use text_files::{ENCODING_KEY, TextFiles};
 
 use super::binary::avro::{AvroLoader, AvroOptions, AvroStorer};
 #[cfg(feature = "orc")]
@@ -27,6 +37,14 @@ use super::column_type::{Columns, as_strings, columns_of, parse_columns};
 use super::{Loader, Storer};
 use crate::types::hive_type::HiveType;
 use crate::types::{Field, Schema, Type};
+
+const PARQUET_BY_POSITION_KEY: &str = "parquet.column.index.access";
+const ORC_BY_POSITION_KEY: &str = "orc.force.positional.evolution";
+/// The parameters that a session may also set, for all tables.
+pub const TABLE_SETTINGS: [&str; 3] = [EXTENDED_BOOLEANS_KEY, PARQUET_BY_POSITION_KEY, ORC_BY_POSITION_KEY];
+
+/// The formats whose files are lines of text.
+const TEXT_FORMATS: [&str; 4] = ["textfile", "opencsv", "json", "regex"];
 
 /// `HiveFiles('format', 'columns', 'key=value', …)`
 struct Table<'a> {
@@ -52,6 +70,15 @@ impl<'a> Table<'a> {
         keys.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()).collect()
     }
 
+    /// A parameter, unless it is empty.
+    fn given(&self, key: &str) -> Option<&'a str> {
+        self.parameters.get(key).copied().filter(|value| !value.is_empty())
+    }
+
+    fn has_flag(&self, key: &str) -> bool {
+        self.given(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     /// A parameter that is a number, and 0 if it is not given.
     fn count(&self, key: &str) -> Result<usize> {
         let Some(text) = self.parameters.get(key) else { return Ok(0) };
@@ -61,16 +88,19 @@ impl<'a> Table<'a> {
     /// The loader and storer for the formats whose rows are in Hive's own layouts.
     fn rows(&self) -> Result<HiveRows> {
         let container = match self.format.as_str() {
-            "textfile" => Container::Text { header_lines: self.count("skip.header.line.count")? },
+            "textfile" => Container::Text(TextFiles::of(self)?),
             "sequencefile" => Container::Sequence,
             "rcfile" => Container::Columnar { is_binary: false },
             "rcbinary" => Container::Columnar { is_binary: true },
             other => bail!(
-                "there is no format `{other}`; the formats are textfile, sequencefile, rcfile, rcbinary, orc, parquet \
-                 and avro"
+                "there is no format `{other}`; the formats are textfile, sequencefile, rcfile, rcbinary, orc, parquet, \
+                 avro, opencsv, json and regex"
             ),
         };
-        ensure!(self.count("skip.footer.line.count")? == 0, "`skip.footer.line.count` is not supported");
+        ensure!(
+            !matches!(&*self.format, "sequencefile" | "rcfile") || TextFiles::of(self)?.encoding.is_none(),
+            "pig honours `{ENCODING_KEY}` only for text files"
+        );
 
         Ok(HiveRows::new(container, self.columns.clone(), Delimited::new(&self.parameters)?))
     }
@@ -100,13 +130,19 @@ pub fn loader(arguments: &[String]) -> Result<Arc<dyn Loader>> {
 
     let files: Box<dyn Loader> = match table.format.as_str() {
         #[cfg(feature = "orc")]
-        "orc" => Box::new(OrcLoader::new(Some(schema.clone()))),
+        "orc" => Box::new(OrcLoader::of_table(table.columns.clone(), table.has_flag(ORC_BY_POSITION_KEY))),
         #[cfg(feature = "parquet")]
-        "parquet" => Box::new(ParquetLoader::of_schema(schema.clone())),
+        "parquet" => Box::new(ParquetLoader::of_table(table.columns.clone(), table.has_flag(PARQUET_BY_POSITION_KEY))),
         "avro" => Box::new(AvroLoader::new(table.avro_options())),
+        "opencsv" => Box::new(OpenCsv::of(&table)?),
+        "json" => Box::new(JsonRows::of(&table)?),
+        "regex" => Box::new(RegexRows::of(&table)?),
         _ => Box::new(table.rows()?),
     };
-    Ok(Arc::new(PartitionedLoader { files, schema, keys: Some(table.partition_keys()), days: None }))
+
+    let has_spellings = matches!(&*table.format, "textfile" | "sequencefile" | "rcfile" | "json");
+    let spellings = if has_spellings { Spellings::of(&table)? } else { None };
+    Ok(Arc::new(PartitionedLoader { files, schema, spellings, keys: Some(table.partition_keys()), days: None }))
 }
 
 pub fn storer(arguments: &[String], relation: Option<&Schema>) -> Result<Box<dyn Storer>> {
@@ -117,6 +153,9 @@ pub fn storer(arguments: &[String], relation: Option<&Schema>) -> Result<Box<dyn
     if let Some(relation) = relation {
         let wanted = width + keys.len();
         ensure!(relation.len() == wanted, "the relation has {} fields, but the table has {wanted}", relation.len());
+    }
+    if TEXT_FORMATS.contains(&&*table.format) {
+        TextFiles::of(&table)?.check_writable()?;
     }
 
     let files: Box<dyn Storer> = match table.format.as_str() {
@@ -131,6 +170,9 @@ pub fn storer(arguments: &[String], relation: Option<&Schema>) -> Result<Box<dyn
             table.properties(),
         )),
         "avro" => Box::new(AvroStorer::new(table.avro_options(), None)?),
+        "opencsv" => Box::new(OpenCsv::of(&table)?),
+        "json" => Box::new(JsonRows::of(&table)?),
+        "regex" => bail!("RegexSerDe only reads; insert into a table of another format"),
         _ => Box::new(table.rows()?),
     };
     Ok(if keys.is_empty() { files } else { Box::new(PartitionedStorer::new(files, width, keys)) })
@@ -146,7 +188,13 @@ pub fn columnar_loader(arguments: &[String]) -> Result<Arc<dyn Loader>> {
         Some(days) if !days.is_empty() => Some(parse_days(days)?),
         _ => None,
     };
-    Ok(Arc::new(PartitionedLoader { schema: rows.pig_schema(), files: Box::new(rows), keys: None, days }))
+    Ok(Arc::new(PartitionedLoader {
+        schema: rows.pig_schema(),
+        files: Box::new(rows),
+        spellings: None,
+        keys: None,
+        days,
+    }))
 }
 
 fn parse_days(text: &str) -> Result<RangeInclusive<String>> {

@@ -7,15 +7,15 @@ use std::path::Path;
 use anyhow::Result;
 use bytes::Bytes;
 
+use super::spellings::Spellings;
 use crate::batch::{Batch, Column};
 use crate::storage::{
     Emit, Folders, Framing, InputFile, Loader, Location, Part, PartWriter, Parts, Request, Split, Storer, Subfolder,
     Target,
 };
+use crate::types::hive_text::NULL_PARTITION;
 use crate::types::{Field, Schema, Type, Value, iso8601};
 
-/// Stands for a null or an empty value.
-const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The key that HiveColumnarLoader's range of days applies to.
 const DAY_KEY: &str = "daydate";
 const ESCAPED_SIGNS: &str = "\"#%'*/:=?\\{[]^";
@@ -63,7 +63,7 @@ fn partition_name(key: &str, value: &Value) -> String {
         _ => value.write_text(&mut text),
     }
 
-    let value = if text.is_empty() { DEFAULT_PARTITION.to_owned() } else { escape_partition_value(&text) };
+    let value = if text.is_empty() { NULL_PARTITION.to_owned() } else { escape_partition_value(&text) };
     format!("{}={value}", escape_partition_value(key.as_bytes()))
 }
 
@@ -76,13 +76,14 @@ pub fn partitions_of(file: &Path) -> impl DoubleEndedIterator<Item = (&str, &str
 pub fn partition_value(file: &Path, key: &str) -> Option<Value> {
     let is_key = |name: &str| unescape_partition_value(name).eq_ignore_ascii_case(key.as_bytes());
     let (_, value) = partitions_of(file).rfind(|(name, _)| is_key(name))?;
-    Some(if value == DEFAULT_PARTITION { Value::Null } else { Value::text(unescape_partition_value(value)) })
+    Some(if value == NULL_PARTITION { Value::Null } else { Value::text(unescape_partition_value(value)) })
 }
 
 /// Puts the partitions' values after the fields of the files.
 pub struct PartitionedLoader {
     pub files: Box<dyn Loader>,
     pub schema: Schema,
+    pub spellings: Option<Spellings>,
     /// `None` leaves it to the first file's path.
     pub keys: Option<Vec<String>>,
     /// Only the partitions whose `DAY_KEY` is in this range are read.
@@ -134,7 +135,11 @@ impl Loader for PartitionedLoader {
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
         let keys = request.data_schema.iter().flat_map(|schema| schema.names().skip(self.schema.len()));
-        Ok(with_partition_values(self.files.open(split, request)?, split, keys, self.schema.len()))
+        let mut parts = self.files.open(split, request)?;
+        if let Some(spellings) = &self.spellings {
+            parts = with_rows_changed(parts, move |rows| spellings.respell(&rows));
+        }
+        Ok(with_partition_values(parts, split, keys, self.schema.len()))
     }
 }
 
@@ -160,16 +165,19 @@ pub fn with_partition_values<'a, 'k>(
     };
     let values: Vec<Value> = keys.map(value_of).collect();
 
-    let widened = move |rows: Batch| {
+    with_rows_changed(parts, move |rows| {
         let len = rows.len();
         let mut columns = rows.resized(width).into_columns();
         columns.extend(values.iter().map(|value| Column::constant(value, len)));
         Batch::new(len, columns)
-    };
+    })
+}
+
+fn with_rows_changed<'a>(parts: Parts<'a>, change: impl Fn(Batch) -> Batch + Clone + Send + 'a) -> Parts<'a> {
     Box::new(parts.map(move |part| {
         let part = part?;
-        let widened = widened.clone();
-        Ok(Box::new(move |emit: Emit| part(&mut |rows, chunk| emit(widened(rows), chunk))) as Part<'a>)
+        let change = change.clone();
+        Ok(Box::new(move |emit: Emit| part(&mut |rows, chunk| emit(change(rows), chunk))) as Part<'a>)
     }))
 }
 

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::delimited::{Delimited, is_number_for_date};
+use super::delimited::Delimited;
 use super::lazy_binary;
+use super::text_files::TextFiles;
 use crate::batch::{Batch, Column, Need, Slot, SourceChunk, Strings, StringsBuilder};
 use crate::storage::binary::cursor::write_hadoop_text;
 use crate::storage::binary::sequence_file::{self, Header};
@@ -13,10 +14,10 @@ use crate::storage::binary::{rc_file, sequence_loader, too_large};
 use crate::storage::column_type::Columns;
 use crate::storage::conform::{self, conform_rows, in_field};
 use crate::storage::text::advice::{self, FIX_MARK};
-use crate::storage::text::scan::lines::{self, Chunk, ChunkParser, Lines};
+use crate::storage::text::scan::lines::{self, Chunk, ChunkParser};
 use crate::storage::text::scan::separators::Separators;
 use crate::storage::{
-    Emit, Framing, InputFile, Loader, PartWriter, Parts, Request, Split, Storer, Target, schema_file, splits,
+    Emit, Framing, InputFile, Loader, Location, PartWriter, Parts, Request, Split, Storer, Target, schema_file, splits,
 };
 use crate::types::hive_type::HiveType;
 use crate::types::{Field, Schema, Type, Zone};
@@ -25,11 +26,8 @@ use crate::types::{Field, Schema, Type, Zone};
 const EMPTY_KEY: [u8; 4] = [0; 4];
 
 /// The kind of file that holds the rows.
-#[derive(Clone, Copy)]
 pub enum Container {
-    Text {
-        header_lines: usize,
-    },
+    Text(TextFiles),
     /// Each value is a row, and keys are empty.
     Sequence,
     /// An RCFile, whose values are text or in LazyBinary's form.
@@ -51,7 +49,7 @@ pub struct HiveRows {
 impl HiveRows {
     pub fn new(container: Container, columns: Columns, mut layout: Delimited) -> HiveRows {
         layout.first_depth = usize::from(matches!(container, Container::Columnar { .. }));
-        layout.is_in_lines = matches!(container, Container::Text { .. });
+        layout.is_in_lines = matches!(container, Container::Text(_));
         HiveRows { container, columns, layout, has_arrays_as_tuples: false, header: Header::default() }
     }
 
@@ -147,19 +145,26 @@ fn array_as_tuple(bags: &Column, ty: &HiveType, zone: Zone) -> Column {
 }
 
 impl Loader for HiveRows {
+    fn prepare(&self, _location: &Location, request: &mut Request) -> Result<()> {
+        match &self.container {
+            Container::Text(text_files) => text_files.prepare(request),
+            _ => Ok(()),
+        }
+    }
+
     fn splits(&self, files: Vec<InputFile>, request: &Request) -> Result<Vec<Split>> {
-        match self.container {
-            Container::Text { .. } => lines::splits(files, request, self),
+        match &self.container {
+            Container::Text(text_files) => lines::splits(files, request, text_files),
             _ => splits::by_ranges(files, request),
         }
     }
 
     fn open<'a>(&'a self, split: &'a Split, request: &'a Request) -> Result<Parts<'a>> {
         match self.container {
-            Container::Text { header_lines } => lines::open(split, request, &Lines, move || RowParser {
+            Container::Text(ref files) => lines::open(split, request, files, move || RowParser {
                 table: self,
                 request,
-                header_lines,
+                header_lines: files.header_lines,
                 separators: Separators::default(),
             }),
             Container::Sequence => splits::read_ranges(split, move |file, range, emit| {
@@ -172,13 +177,6 @@ impl Loader for HiveRows {
                 self.read_columnar(file, range, is_binary, request, emit)
             }),
         }
-    }
-}
-
-impl lines::Records for HiveRows {
-    /// The header must lie within the first split.
-    fn is_splittable(&self, _head: &[u8]) -> bool {
-        matches!(self.container, Container::Text { header_lines: ..=1 })
     }
 }
 
@@ -203,8 +201,8 @@ impl ChunkParser for RowParser<'_> {
         }
 
         let text = Strings::new(source.text.clone(), Vec::new());
-        if layout.escape.is_some() {
-            // The separators that have been found include the escaped ones, so only the lines are of use.
+        if layout.escape.is_some() || layout.last_takes_rest {
+            // Some of the separators that have been found are within values, so only the lines are of use.
             let rows = self.separators.lines(lines).map(Some).collect();
             return emit(layout.read_fields(&text, rows, columns, &self.request.need, 0)?, Some(&source));
         }
@@ -252,7 +250,9 @@ impl RowParser<'_> {
             }
 
             let slots = fields.take(index);
-            bad_dates.extend(slots.iter().filter(|slot| is_number_for_date(&source.text[slot.range()], ty)));
+            bad_dates.extend(
+                slots.iter().filter(|slot| self.table.layout.is_number_for_date(&source.text[slot.range()], ty)),
+            );
             columns.push(self.table.layout.read_column(text, slots, index, ty, need)?);
         }
 
@@ -266,7 +266,7 @@ impl Storer for HiveRows {
         self.layout.zone = target.zone;
 
         let (header, framing) = match self.container {
-            Container::Text { header_lines } => {
+            Container::Text(TextFiles { header_lines, .. }) => {
                 let line = schema_file::header_line(&self.pig_schema(), self.layout.field_separator());
                 return Ok(Framing { header: line.repeat(header_lines), codec: target.codec, ..Framing::default() });
             }
@@ -280,7 +280,11 @@ impl Storer for HiveRows {
     fn write(&self, rows: &Batch, out: &mut PartWriter) -> Result<()> {
         let rows = conform_rows(&*rows.in_memory()?, &HiveType::schema_of(&self.columns), self.layout.zone)?;
         match self.container {
-            Container::Text { .. } => self.layout.write_lines(&rows, &self.columns, &mut out.buffer),
+            Container::Text(ref files) => {
+                let start = out.buffer.len();
+                self.layout.write_lines(&rows, &self.columns, &mut out.buffer)?;
+                files.encode_from(start, &mut out.buffer)
+            }
             Container::Sequence => self.write_sequence(&rows, &mut out.buffer),
             Container::Columnar { is_binary } => self.write_columnar(&rows, is_binary, &mut out.buffer),
         }

@@ -9,7 +9,7 @@ use super::ast::{
 use super::expressions::{call, expression, expression_in, expressions};
 use super::grouping::{GroupBy, group_by};
 use super::parser::Rule;
-use super::statements::partition_clause;
+use super::statements::insert_target;
 use super::tree::Node;
 use super::windows::named_windows;
 use crate::syntax::Mistakes;
@@ -25,14 +25,7 @@ pub(super) fn job(node: &Node) -> Result<Job> {
 }
 
 fn insert(node: &Node) -> Result<Insert> {
-    Ok(Insert {
-        table: node.table_name(),
-        partition: partition_clause(node),
-        overwrites: node.has(Rule::OVERWRITE),
-        if_not_exists: node.has(Rule::if_not_exists),
-        columns: node.optional_name_list(),
-        query: query(&node.one(Rule::query))?,
-    })
+    Ok(Insert { target: insert_target(node), query: query(&node.one(Rule::query))? })
 }
 
 /// The queries of the WITH among the node's children, if there is one.

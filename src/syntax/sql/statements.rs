@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 
 use super::ast::{
     Alteration, Buckets, Change, Column, ColumnChange, ColumnPlace, CreateTable, DatabaseSettings, Delimiter,
-    DelimiterKind, Describe, FileFormat, FileSettings, IfExists, IfMissing, Listing, LoadData, NewPartition, Owner,
-    PartitionBound, PartitionClause, PartitionRange, Properties, Quoted, Repair, RowFormat, Show, Statement,
+    DelimiterKind, Describe, FileFormat, FileSettings, IfExists, IfMissing, InsertTarget, Listing, LoadData,
+    NewPartition, Owner, PartitionBound, PartitionClause, PartitionRange, Properties, Quoted, Repair, RowFormat, Show,
+    Statement, TargetDirectory, TargetTable,
 };
 use super::expressions::comparator;
 use super::parser::Rule;
@@ -27,6 +28,7 @@ pub(super) fn statement(node: &Node) -> Result<Statement> {
             let path = |path: Node| Quoted::new(path.as_str().trim_matches(['\'', '"']), path.span());
             Statement::AddFiles(node.all(Rule::path).map(path).collect())
         }
+        Rule::reset => Statement::Reset(node.all(Rule::path).map(|key| key.as_str().to_owned()).collect()),
         Rule::quit => Statement::Quit,
         _ => Statement::Change(change(node)?),
     })
@@ -78,7 +80,7 @@ fn properties(node: &Node) -> Properties {
     pairs.map(|pair| (pair.first().string(), pair.last().string())).collect()
 }
 
-pub(super) fn partition_clause(node: &Node) -> PartitionClause {
+fn partition_clause(node: &Node) -> PartitionClause {
     let Some(clause) = node.find(Rule::partition) else { return PartitionClause::default() };
 
     let column = |own: Node| (own.first().name().text, own.has(Rule::equals).then(|| partition_value(&own)));
@@ -89,6 +91,32 @@ pub(super) fn partition_clause(node: &Node) -> PartitionClause {
 fn partition_value(node: &Node) -> String {
     let value = node.last();
     if value.rule() == Rule::string { value.string() } else { value.name().text }
+}
+
+pub(super) fn insert_target(insert: &Node) -> InsertTarget {
+    match insert.find(Rule::directory) {
+        Some(node) => InsertTarget::Directory(TargetDirectory {
+            path: node.quoted(),
+            is_local: node.has(Rule::LOCAL),
+            row_format: row_format_clause(&node),
+            stored_as: stored_as_clause(&node),
+        }),
+        None => InsertTarget::Table(TargetTable {
+            table: insert.table_name(),
+            partition: partition_clause(insert),
+            overwrites: insert.has(Rule::OVERWRITE),
+            if_not_exists: insert.has(Rule::if_not_exists),
+            columns: insert.optional_name_list(),
+        }),
+    }
+}
+
+fn row_format_clause(node: &Node) -> Option<(RowFormat, Span)> {
+    node.find(Rule::row_format).map(|clause| (row_format(&clause), clause.span()))
+}
+
+fn stored_as_clause(node: &Node) -> Option<(FileFormat, Span)> {
+    node.find(Rule::stored_as).map(|clause| file_format(&clause.one(Rule::file_format)))
 }
 
 fn database_settings(node: &Node) -> DatabaseSettings {
@@ -117,8 +145,8 @@ fn create_table(node: &Node) -> Result<CreateTable> {
         comment: comment(node),
         partitioned_by: node.optional(Rule::partitioned_by, |clause| Ok((columns(clause)?, clause.span())))?,
         buckets: node.optional(Rule::clustered_by, buckets)?,
-        row_format: node.find(Rule::row_format).map(|clause| (row_format(&clause), clause.span())),
-        stored_as: node.find(Rule::stored_as).map(|clause| file_format(&clause.one(Rule::file_format))),
+        row_format: row_format_clause(node),
+        stored_as: stored_as_clause(node),
         location: location(node),
         properties: properties(node),
         query: node.optional(Rule::query, query)?,
@@ -191,7 +219,13 @@ fn alteration(statement: &Node) -> Result<Alteration> {
         }
         Rule::set_files => {
             let format = node.find(Rule::file_format).as_ref().map(file_format);
-            let settings = FileSettings { location: location(node), format, serde_properties: properties(node) };
+            let serde = node.find(Rule::serde);
+            let settings = FileSettings {
+                location: location(node),
+                format,
+                serde: serde.as_ref().map(Node::quoted),
+                serde_properties: properties(serde.as_ref().unwrap_or(node)),
+            };
             Alteration::SetFiles(partition_clause(statement), settings)
         }
         Rule::set_properties => Alteration::SetProperties(properties(node)),

@@ -14,7 +14,7 @@ use crate::syntax::{Diagnostic, Text, closest_name, shortened};
 const MOST_LISTED: usize = 10;
 
 /// The words at which a statement stops that uses something that we lack, and that thing's name.
-const LACKING: [(&str, &str); 13] = [
+const LACKING: [(&str, &str); 12] = [
     (
         "update delete merge begin start commit rollback transaction transactions compactions compact lock unlock locks",
         "transactions, UPDATE, DELETE or MERGE",
@@ -25,7 +25,6 @@ const LACKING: [(&str, &str); 13] = [
     ("function macro jar jars archive", "user-defined functions in HiveQL; TRANSFORM runs a program"),
     ("grant revoke role roles", "roles or privileges"),
     ("connect", "JDBC"),
-    ("directory", "INSERT OVERWRITE DIRECTORY; insert into an external table there"),
     ("natural", "NATURAL JOIN"),
     ("analyze statistics", "statistics"),
     ("export import", "EXPORT or IMPORT"),
@@ -34,7 +33,7 @@ const LACKING: [(&str, &str); 13] = [
 ];
 
 /// Those of the words in `LACKING` that tell the cause also when the parser has stopped just before or after them.
-const TELLING_NEARBY: [&str; 3] = ["connect", "directory", "primary"];
+const TELLING_NEARBY: [&str; 2] = ["connect", "primary"];
 
 /// A slip in one of these is often taken for a name, so that the parser expects something else by then.
 const CLAUSES: [&str; 14] = [

@@ -22,14 +22,12 @@ SELECT CAST('12' AS INT), CAST('1.9' AS INT), CAST('x' AS INT), CAST(' 7 ' AS BI
 SELECT CAST(id AS STRING), CAST(pay AS STRING), CAST(pay AS DECIMAL(7,1)), CAST(pay AS DECIMAL(4,1)), CAST(pay AS FLOAT), CAST(hired AS STRING) FROM staff;
 SELECT CAST('2020-2-3' AS DATE), CAST('2020-02-30' AS DATE), CAST('2020-02-03 04:05:06.7' AS TIMESTAMP), CAST(86400 AS TIMESTAMP), CAST('true' AS BOOLEAN), CAST(0 AS BOOLEAN);
 SELECT id, CAST(placed AS DATE), CAST(placed AS STRING), CAST(placed AS BIGINT), CAST(price AS STRING), CAST(price AS INT), CAST(paid AS STRING) FROM orders;
-SELECT * FROM orders;
 SELECT id, price * quantity, price + 1, price / 3, price - 0.005, price % 4, -price, price * 1.5D, 1 / price FROM orders;
 SELECT sum(price), avg(price), min(price), max(price), sum(price * quantity), count(price) FROM orders;
 SELECT id FROM orders WHERE price > 5 AND price <= 120.5;
 SELECT id FROM orders WHERE year = 2021;
 SELECT id FROM orders WHERE year > 2020 AND region = 'north' OR region = 'a/b=c';
 SELECT id FROM orders WHERE region IS NULL OR year = '2020' AND paid;
-SELECT year, region, count(*) FROM orders GROUP BY year, region;
 SELECT count(*) FROM orders WHERE year = 1900;
 SELECT count(*), count(age), count(DISTINCT age), count(DISTINCT dept, age), count(1), count(name) FROM staff;
 SELECT sum(age), avg(age), min(name), max(name), min(hired), max(pay), sum(DISTINCT pay), avg(DISTINCT age) FROM staff;

@@ -80,7 +80,6 @@ fn what_is_lacking_is_refused_by_name() {
         ("SHOW INDEXES ON flights", "indexes"),
         ("CREATE VIEW v AS SELECT 1", "views"),
         ("!connect jdbc:hive2://", "JDBC"),
-        ("INSERT OVERWRITE LOCAL DIRECTORY 'x' SELECT 1", "DIRECTORY"),
         ("CREATE TABLE t (x INT) ROW FORMAT SERDE 'com.example.Odd'", "com.example.Odd"),
     ] {
         sandbox.hive_run(statement).fails_with(&[&format!(" {name}")]);

@@ -7,6 +7,7 @@ mod from_pig;
 mod queries;
 mod random_queries;
 mod semantics;
+mod table_files;
 mod to_pig;
 mod writes;
 

@@ -71,11 +71,18 @@ fn to_pig_changes_nothing_and_its_script_does() {
 #[test]
 fn buckets_part_the_rows_and_can_be_sampled() {
     let sandbox = with_tables();
-    sandbox.hive("CREATE TABLE b (id INT) CLUSTERED BY (id) SORTED BY (id DESC) INTO 4 BUCKETS; INSERT INTO b SELECT id FROM staff");
+    sandbox.hive(
+        "CREATE TABLE b (id INT) CLUSTERED BY (id) SORTED BY (id DESC) INTO 4 BUCKETS
+        TBLPROPERTIES ('bucketing_version'='1'); INSERT INTO b SELECT id FROM staff",
+    );
     assert_eq!(sandbox.list("warehouse/b"), ["000000_0", "000001_0", "000002_0", "000003_0"]);
     assert_eq!(sandbox.read("warehouse/b/000001_0"), "9\n5\n1\n");
     assert_eq!(sandbox.hive("SELECT id FROM b TABLESAMPLE (BUCKET 3 OUT OF 4) ORDER BY id"), "2\n6\n");
-    assert_eq!(sandbox.hive("SELECT id FROM staff TABLESAMPLE (BUCKET 1 OUT OF 3 ON id) s"), "3\n6\n9\n");
+    assert_eq!(sandbox.hive("SELECT id FROM b TABLESAMPLE (BUCKET 1 OUT OF 3 ON id) s ORDER BY id"), "3\n6\n9\n");
+
+    // Hive 4.0.1 puts both in its last bucket.
+    sandbox.hive("CREATE TABLE c (n BIGINT) CLUSTERED BY (n) INTO 4 BUCKETS; INSERT INTO c VALUES (5), (3000000000)");
+    assert_eq!(sandbox.read("warehouse/c/000003_0"), "5\n3000000000\n");
 }
 
 #[test]

@@ -12,7 +12,6 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 pub use collections::{new_struct, struct_of};
 pub use conditionals::coalesce;
-pub use numbers::hashable;
 
 use super::aggregates::{AGGREGATES, Aggregate};
 use super::casts::cast;

@@ -12,14 +12,17 @@ use super::footer::{Footer, start_of};
 use super::row_group::{RowGroup, Rows, TestedLeaves};
 use crate::batch::Batch;
 use crate::storage::binary::arrow_files::{self, LastFooter, Selection, guarded};
+use crate::storage::binary::changed_types::TableTypes;
 use crate::storage::binary::container::DAMAGED;
 use crate::storage::binary::merge::Merging;
 use crate::storage::binary::random_access::RandomAccess;
 use crate::storage::binary::{arrow_columns, from_arrow};
+use crate::storage::column_type::Columns;
 use crate::storage::splits::read_ranges;
 use crate::storage::{Config, Emit, InputFile, Loader, Location, Parts, Request, Split};
 use crate::syntax::pig::parse_schema;
 use crate::types::Schema;
+use crate::types::hive_type::HiveType;
 
 const BY_POSITION_KEY: &str = "parquet.pig.column.index.access";
 
@@ -27,6 +30,7 @@ const BY_POSITION_KEY: &str = "parquet.pig.column.index.access";
 pub struct ParquetLoader {
     /// What the script or a table gives, in place of the files' own schema.
     schema: Option<Schema>,
+    table_types: TableTypes,
     /// Whether fields are found by their position, and not by their name.
     by_position: bool,
     last_footer: LastFooter<Footer>,
@@ -44,8 +48,13 @@ impl ParquetLoader {
         Ok(ParquetLoader { schema, by_position, ..ParquetLoader::default() })
     }
 
-    pub fn of_schema(schema: Schema) -> ParquetLoader {
-        ParquetLoader { schema: Some(schema), ..ParquetLoader::default() }
+    pub fn of_table(columns: Columns, by_position: bool) -> ParquetLoader {
+        ParquetLoader {
+            schema: Some(HiveType::schema_of(&columns)),
+            table_types: TableTypes { columns, has_capital_booleans: false },
+            by_position,
+            ..ParquetLoader::default()
+        }
     }
 
     fn is_by_position(&self, config: &Config) -> bool {
@@ -62,7 +71,8 @@ impl ParquetLoader {
         let footer = self.cached_footer(file, &access)?;
 
         let by_position = self.is_by_position(&request.config);
-        let selection = Selection::new(file, &footer.fields, request, self.schema.as_ref(), by_position)?;
+        let selection =
+            Selection::new(file, &footer.fields, request, self.schema.as_ref(), &self.table_types, by_position)?;
         let leaf_of = |field| Some((field, Leaf::of_field(footer.metadata.file_metadata(), field)?));
         let leaves: TestedLeaves = selection.pruner.tested_fields().into_iter().filter_map(leaf_of).collect();
 

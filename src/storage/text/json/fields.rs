@@ -48,7 +48,7 @@ impl FieldKeys {
             let choice = matching.field(index).0.clone();
             keys.push(match &choice {
                 Choice::Alike(key) | Choice::Placed(key) => Key::new(key),
-                Choice::Named | Choice::Missing => Key::new(name.as_bytes()),
+                Choice::Named | Choice::AnyCase | Choice::Missing => Key::new(name.as_bytes()),
             });
             if choice != Choice::Named {
                 open.push(OpenField { index, name, choice });
@@ -85,7 +85,11 @@ impl FieldKeys {
             return Some(Found { field, overrides: false });
         }
 
-        let Some(place) = self.open.iter().position(|field| are_alike(key, field.name.as_bytes())) else {
+        let takes_key = |field: &OpenField| match field.choice {
+            Choice::AnyCase => key.eq_ignore_ascii_case(field.name.as_bytes()),
+            _ => are_alike(key, field.name.as_bytes()),
+        };
+        let Some(place) = self.open.iter().position(takes_key) else {
             // The position is past the key's quotes and its colon.
             self.unknown.iter_mut().for_each(|unknown| unknown.push(position.saturating_sub(key.len() + 3)));
             return None;

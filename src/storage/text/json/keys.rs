@@ -11,7 +11,7 @@ use super::shape::Shape;
 use crate::storage::text::delimited::header;
 use crate::storage::text::scan::sample::Sampler;
 use crate::storage::{InputFile, Request};
-use crate::types::{Schema, Type};
+use crate::types::{Field, Schema, Type};
 
 /// An input up to this size is read through, where a sample leaves a field without a key of its name.
 const MOST_SURVEYED_BYTES: u64 = 64 << 20;
@@ -26,6 +26,8 @@ pub enum Choice {
     Alike(Vec<u8>),
     /// The key is at the field's position.
     Placed(Vec<u8>),
+    /// Any key that differs from the name only in case.
+    AnyCase,
     /// No key was seen for it.
     #[default]
     Missing,
@@ -78,6 +80,19 @@ impl Matching {
         let mut matching = Matching::of_tuple(schema, shape);
         matching.mark_complete();
         matching
+    }
+
+    /// Each field takes the key of its name in any case, and no other. Nothing is read for that.
+    pub fn by_names(schema: &Schema) -> Matching {
+        let field = |field: &Field| (Choice::AnyCase, Matching::by_names_within(&field.ty));
+        Matching { fields: schema.iter().map(field).collect(), ..Matching::default() }
+    }
+
+    fn by_names_within(ty: &Type) -> Matching {
+        match ty {
+            Type::Map(Some(values)) => Matching::by_names_within(values),
+            _ => ty.inner_schema().map(Matching::by_names).unwrap_or_default(),
+        }
     }
 
     fn mark_complete(&mut self) {

@@ -21,17 +21,37 @@ use crate::types::{Schema, Type};
 
 pub struct JsonLoader {
     schema: Option<Schema>,
-    /// Whether it reads for AutoStorage, which finds the schema unless AS gives one, and takes no blank line for a row.
-    is_automatic: bool,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Script,
+    /// AutoStorage finds the schema unless AS gives one, and takes no blank line for a row.
+    Automatic,
+    /// A table's columns take only the keys of their own names, in any case.
+    Table,
 }
 
 impl JsonLoader {
     pub fn new(arguments: &[String]) -> Result<JsonLoader> {
-        Ok(JsonLoader { schema: arguments.first().map(|text| parse_schema(text)).transpose()?, is_automatic: false })
+        Ok(JsonLoader {
+            schema: arguments.first().map(|text| parse_schema(text)).transpose()?,
+            purpose: Purpose::Script,
+        })
     }
 
     pub fn automatic() -> JsonLoader {
-        JsonLoader { schema: None, is_automatic: true }
+        JsonLoader { schema: None, purpose: Purpose::Automatic }
+    }
+
+    pub fn of_table(schema: Schema) -> JsonLoader {
+        JsonLoader { schema: Some(schema), purpose: Purpose::Table }
+    }
+
+    /// A table's request has its partition columns too, which are not in the files.
+    fn row_schema(&self, request: &Request) -> Option<Schema> {
+        if self.purpose == Purpose::Table { self.schema.clone() } else { request.data_schema.clone() }
     }
 }
 
@@ -48,12 +68,13 @@ impl Loader for JsonLoader {
     }
 
     fn prepare(&self, location: &Location, request: &mut Request) -> Result<()> {
-        let Some(schema) = &request.data_schema else { return Ok(()) };
-        let files = location.files_so_far()?;
-        let matching = if self.is_automatic && request.declared.is_none() {
-            Matching::of_own_shape(schema, &Shape::surveyed(&files, request)?)
-        } else {
-            Matching::decide(schema, &files, request)?
+        let Some(schema) = &self.row_schema(request) else { return Ok(()) };
+        let matching = match self.purpose {
+            Purpose::Table => Matching::by_names(schema),
+            Purpose::Automatic if request.declared.is_none() => {
+                Matching::of_own_shape(schema, &Shape::surveyed(&location.files_so_far()?, request)?)
+            }
+            _ => Matching::decide(schema, &location.files_so_far()?, request)?,
         };
         request.prepared = Some(serde_json::to_string(&matching)?);
         Ok(())
@@ -71,7 +92,8 @@ impl Loader for JsonLoader {
         lines::open(split, request, &JsonRecords, move || ObjectParser {
             request,
             matching: matching.clone(),
-            skips_blank_lines: self.is_automatic,
+            schema: self.row_schema(request).unwrap_or_else(|| Schema::from([])),
+            skips_blank_lines: self.purpose == Purpose::Automatic,
         })
     }
 }
@@ -79,12 +101,13 @@ impl Loader for JsonLoader {
 struct ObjectParser<'a> {
     request: &'a Request,
     matching: Arc<Matching>,
+    schema: Schema,
     skips_blank_lines: bool,
 }
 
 impl ChunkParser for ObjectParser<'_> {
     fn parse(&mut self, chunk: Chunk, emit: Emit) -> Result<bool> {
-        let row_type = Type::Tuple(Some(self.request.data_schema.clone().unwrap_or_else(|| Schema::from([]))));
+        let row_type = Type::Tuple(Some(self.schema.clone()));
         let mut rows = Collector::new(&row_type, &self.request.need, &self.matching);
         let mut scanner = Scanner::new(&chunk.source.text);
 

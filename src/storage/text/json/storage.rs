@@ -195,7 +195,7 @@ fn write_map(entries: &Map, out: &mut Vec<u8>) {
 }
 
 /// Bytes that are not UTF-8 are kept as they are.
-fn write_string(text: &[u8], out: &mut Vec<u8>) {
+pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
     let needs_escape = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
     let has_escapes = text.iter().fold(false, |any, &byte| any | needs_escape(byte));
 

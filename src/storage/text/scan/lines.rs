@@ -92,7 +92,7 @@ pub fn encoding_named(label: Option<&str>) -> Result<Option<&'static Encoding>> 
 }
 
 pub(super) fn encoding_of(request: &Request) -> Result<Option<&'static Encoding>> {
-    encoding_named(request.config.get("pig.input.encoding").as_deref())
+    encoding_named(request.encoding.clone().or_else(|| request.config.get("pig.input.encoding")).as_deref())
 }
 
 /// Whether the file's records can be found from any of its bytes.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Expr, Name, NameList, PartitionClause, Quoted, TableName, Window};
+use super::{Call, Expr, FileFormat, Name, NameList, PartitionClause, Quoted, RowFormat, TableName, Window};
 use crate::syntax::Span;
 use crate::types::hive_type::HiveType;
 
@@ -22,12 +22,37 @@ pub enum JobBody {
 
 #[derive(Debug)]
 pub struct Insert {
+    pub target: InsertTarget,
+    pub query: Query,
+}
+
+#[derive(Debug)]
+pub enum InsertTarget {
+    Table(TargetTable),
+    Directory(TargetDirectory),
+}
+
+#[derive(Debug)]
+pub struct TargetDirectory {
+    pub path: Quoted,
+    pub is_local: bool,
+    pub row_format: Option<(RowFormat, Span)>,
+    pub stored_as: Option<(FileFormat, Span)>,
+}
+
+#[derive(Debug)]
+pub struct TargetTable {
     pub table: TableName,
     pub partition: PartitionClause,
     pub overwrites: bool,
     pub if_not_exists: bool,
     pub columns: Option<NameList>,
-    pub query: Query,
+}
+
+impl Insert {
+    pub fn overwrites(&self) -> bool {
+        !matches!(self.target, InsertTarget::Table(TargetTable { overwrites: false, .. }))
+    }
 }
 
 #[derive(Debug)]

@@ -18,6 +18,8 @@ pub enum Statement {
     Use(Name),
     /// All that follows SET.
     Set(String),
+    /// The keys that are listed.
+    Reset(Vec<String>),
     AddFiles(Vec<Quoted>),
     Quit,
 }
@@ -183,6 +185,7 @@ pub struct PartitionBound {
 pub struct FileSettings {
     pub location: Option<Quoted>,
     pub format: Option<(FileFormat, Span)>,
+    pub serde: Option<Quoted>,
     pub serde_properties: Properties,
 }
 
@@ -248,7 +251,9 @@ impl Statement {
     /// Whether it may delete or replace something that was stored.
     pub fn is_destructive(&self) -> bool {
         match self {
-            Statement::Job(Job { body: JobBody::Inserts(_, inserts), .. }) => inserts.iter().any(|own| own.overwrites),
+            Statement::Job(Job { body: JobBody::Inserts(_, inserts), .. }) => {
+                inserts.iter().any(|own| own.overwrites())
+            }
             Statement::Change(change) => !matches!(change, Change::CreateDatabase(..) | Change::CreateTable(_)),
             _ => false,
         }

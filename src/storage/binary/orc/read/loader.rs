@@ -13,14 +13,17 @@ use super::bounds::{Clocks, bounds};
 use super::rows::StripeRows;
 use super::stripe::Stripe;
 use crate::storage::binary::arrow_files::{self, LastFooter, Selection, guarded};
+use crate::storage::binary::changed_types::TableTypes;
 use crate::storage::binary::from_arrow;
 use crate::storage::binary::merge::Merging;
 use crate::storage::binary::orc::MAGIC;
 use crate::storage::binary::orc::footer::Footer;
 use crate::storage::binary::random_access::RandomAccess;
+use crate::storage::column_type::Columns;
 use crate::storage::splits::read_ranges;
 use crate::storage::{Emit, InputFile, Loader, Location, Parts, Request, Split, is_remote};
 use crate::types::Schema;
+use crate::types::hive_type::HiveType;
 
 /// What each stream asks of a local file at once, where a request costs little.
 const LOCAL_FETCH_BYTES: usize = 16 << 10;
@@ -43,15 +46,24 @@ impl ChunkReader for RandomAccess {
     }
 }
 
+#[derive(Default)]
 pub struct OrcLoader {
     /// A table's schema, in place of the files' own.
     schema: Option<Schema>,
+    table_types: TableTypes,
+    /// Whether fields are found by their position, and not by their name.
+    by_position: bool,
     last_footer: LastFooter<Footer>,
 }
 
 impl OrcLoader {
-    pub fn new(schema: Option<Schema>) -> OrcLoader {
-        OrcLoader { schema, last_footer: LastFooter::default() }
+    pub fn of_table(columns: Columns, by_position: bool) -> OrcLoader {
+        OrcLoader {
+            schema: Some(HiveType::schema_of(&columns)),
+            table_types: TableTypes { columns, has_capital_booleans: true },
+            by_position,
+            ..OrcLoader::default()
+        }
     }
 
     fn footer(&self, file: &InputFile) -> Result<Arc<Footer>> {
@@ -68,7 +80,8 @@ impl OrcLoader {
         );
 
         let access = RandomAccess::open(file)?;
-        let selection = Selection::new(file, &footer.fields, request, self.schema.as_ref(), false)?;
+        let selection =
+            Selection::new(file, &footer.fields, request, self.schema.as_ref(), &self.table_types, self.by_position)?;
         let fetch_bytes = if is_remote(&file.path) {
             (selection.budget.fetch_bytes / footer.contents.types.len()).min(REMOTE_FETCH_BYTES)
         } else {
