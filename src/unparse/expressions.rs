@@ -12,6 +12,7 @@ use crate::expr::{Expr, Function, Item, Nested, Op, Shape};
 use crate::functions::Effect;
 use crate::logical::Names;
 use crate::syntax::pig::ast::Arithmetic;
+use crate::types::Type;
 
 /// An expression is hoisted once its brackets are this deep, which is well within Pig Latin's limit.
 const HOISTED_DEPTH: usize = 40;
@@ -168,6 +169,10 @@ impl<'s, 'p> Printer<'s, 'p> {
             Op::Project(indexes) if let [index] = indexes[..] => {
                 args.remove(0).followed_by(Precedence::Atom, &format!(".{}", self.member(&expr.args[0], index)))
             }
+            Op::Project(indexes) => {
+                let members = Vec::from_iter(indexes.iter().map(|&index| self.member(&expr.args[0], index)));
+                args.remove(0).followed_by(Precedence::Atom, &format!(".({})", members.join(", ")))
+            }
             Op::Lookup(key) => {
                 args.remove(0).followed_by(Precedence::Atom, &format!("#{}", quoted(&String::from_utf8_lossy(key))))
             }
@@ -201,8 +206,8 @@ impl<'s, 'p> Printer<'s, 'p> {
             Op::IsNull => args.remove(0).followed_by(Precedence::Comparison, " IS NULL"),
             Op::Case => case(&args),
             Op::Call(function) | Op::Aggregate(function, _) => call(&self.function_name(function), &args),
-            Op::Nested(operator) => self.nested(operator, &args[0].text)?,
-            Op::FieldsFrom(_) | Op::Once | Op::Project(_) | Op::Presence | Op::SpreadCall(_) => {
+            Op::Nested(operator) => self.nested(operator, &args[0].text, &expr.args[0].ty)?,
+            Op::FieldsFrom(_) | Op::Once | Op::Presence | Op::SpreadCall(_) => {
                 bail!("`{expr}` cannot be printed as Pig Latin")
             }
         })
@@ -228,9 +233,11 @@ impl<'s, 'p> Printer<'s, 'p> {
         self.script.define(&signature.name.to_lowercase(), &format!("{}({options})", signature.name))
     }
 
-    /// The alias that the FOREACH's block gives this operator on a bag of one field.
-    fn nested(&mut self, operator: &Nested, bag: &str) -> Result<Text> {
-        let within = Place { fields: Some(&[Text::atom("$0".to_owned())]), is_guarded: true };
+    /// The alias that the FOREACH's block gives this operator on a bag of the type `ty`.
+    fn nested(&mut self, operator: &Nested, bag: &str, ty: &Type) -> Result<Text> {
+        let width = ty.inner_schema().map_or(1, |fields| fields.len());
+        let fields = Vec::from_iter((0..width).map(|index| Text::atom(format!("${index}"))));
+        let within = Place { fields: Some(&fields), is_guarded: true };
 
         let (name, operator) = match operator {
             Nested::Distinct => ("distinct", format!("DISTINCT {bag}")),

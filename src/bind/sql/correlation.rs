@@ -131,7 +131,7 @@ impl Binder<'_> {
         let exprs = conditions.iter().map(|condition| &condition.expr).chain(grouping.arguments());
         let read: IndexSet<ColumnId> = exprs.flat_map(|expr| expr.fields()).filter(|&id| outer.has(id)).collect();
 
-        let originals: Vec<Typed> = read.iter().map(|&id| self.value_of(id)).collect();
+        let originals: Vec<Typed> = read.iter().map(|&id| self.columns[id].value()).collect();
         let copies =
             self.distinct(outer, originals.iter().map(|value| ("outer".to_owned(), value.clone())).collect())?;
 

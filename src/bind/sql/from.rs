@@ -148,7 +148,7 @@ impl Binder<'_> {
         Mistakes::gather(written.terms().into_iter().map(|term| {
             match self.subquery_conjunct(term, scope)? {
                 Some(Conjunct::Join(test)) => clause.subquery_tests.push(*test),
-                Some(Conjunct::Condition(condition)) => clause.conditions.push(condition),
+                Some(Conjunct::Condition(condition)) => clause.conditions.push(*condition),
                 None => clause.conditions.push(self.join_condition(term, scope)?),
             }
             Ok(())

@@ -46,7 +46,7 @@ pub use drafts::{Draft, Drafts};
 pub use formats::{file_format, set_format};
 pub use functions::function_names;
 use indexmap::IndexMap;
-use relation::Relation;
+use relation::{Column, Relation};
 
 use super::pig;
 use crate::functions::Registry;
@@ -81,8 +81,8 @@ pub struct Binder<'a> {
     named_queries: Vec<(String, Relation)>,
     /// The FROM that comes before several INSERTs.
     shared_source: Option<Relation>,
-    /// That of each column so far, by its identity.
-    column_types: Vec<HiveType>,
+    /// Each column so far, by its identity, as it was made.
+    columns: Vec<Column>,
     /// The partition columns of strings, by their identities.
     partition_names: Vec<usize>,
     call_count: u32,
@@ -109,7 +109,7 @@ impl<'a> Binder<'a> {
             spellings: HashMap::new(),
             named_queries: Vec::new(),
             shared_source: None,
-            column_types: Vec::new(),
+            columns: Vec::new(),
             partition_names: Vec::new(),
             call_count: 0,
             span,

@@ -88,14 +88,10 @@ impl Relation {
 
 impl Binder<'_> {
     pub(super) fn new_column(&mut self, name: &str, ty: HiveType) -> Column {
-        let id = self.column_types.len();
-        self.column_types.push(ty.clone());
-        Column { id, table: String::new(), name: name.to_owned(), ty, is_hidden: false }
-    }
-
-    pub(super) fn value_of(&self, column: ColumnId) -> Typed {
-        let ty = self.column_types[column].clone();
-        Typed { expr: Expr::field(column, ty.to_pig()), ty }
+        let column =
+            Column { id: self.columns.len(), table: String::new(), name: name.to_owned(), ty, is_hidden: false };
+        self.columns.push(column.clone());
+        column
     }
 
     /// Adds a node whose expressions have been placed. EXPLAIN calls it `alias`, or the like if that is taken.

@@ -103,7 +103,7 @@ impl Binder<'_> {
         let rows = self.add_windows(input.rows.clone(), windows, &input.rows.fields.iter().copied().collect())?;
 
         let id = number.expr.as_field().expect("a result is a column");
-        input.columns.push(Column { id, name: "number".to_owned(), ty: number.ty, ..input.columns[0].clone() });
+        input.columns.push(self.columns[id].clone());
         Ok(Relation { rows, ..input })
     }
 }

@@ -31,7 +31,7 @@ pub struct SubqueryTest {
 /// What a subquery makes of one of the conditions of a WHERE.
 pub enum Conjunct {
     Join(Box<SubqueryTest>),
-    Condition(Condition),
+    Condition(Box<Condition>),
 }
 
 /// What is on the left of IN or ANY, and the subquery's item.
@@ -149,7 +149,7 @@ impl Binder<'_> {
             }
             SubqueryRows::AtMostOne { exists } => {
                 let truth = truth_for_one_row(exists, compared).at(span)?;
-                Conjunct::Condition(Condition::plain(if is_negated { truth.not() } else { truth }.at(span).expr))
+                Conjunct::Condition(Condition::plain(if is_negated { truth.not() } else { truth }.at(span).expr).into())
             }
         }))
     }

@@ -14,7 +14,7 @@ use super::scope::Scope;
 use super::typed::Typed;
 use super::types::{is_integer, is_number};
 use super::windows::{Arrangement, Framed, Windows};
-use crate::expr::{Expr, Nested, SortKey};
+use crate::expr::{Expr, SortKey};
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::sql::ast::{self, Call, Frame, Name, Window};
 use crate::syntax::{Diagnostic, Mistakes};
@@ -279,8 +279,8 @@ impl Over<'_, '_> {
             }
             None => {
                 let of_one = value.is_not_null().choose(functions::call("array", vec![value])?, Typed::null())?;
-                let all = coalesce(vec![self.like_value("joined", of_one), Typed::empty_array(ty.clone())?])?;
-                if total.is_distinct { Typed::new(all.expr.nested(Nested::Distinct), ty) } else { all }
+                let joined = self.like_value(if total.is_distinct { "united" } else { "joined" }, of_one);
+                coalesce(vec![joined, Typed::empty_array(ty)?])?
             }
             Some(_) => bail!("{name} needs the whole partition, so its window can have no ORDER BY and no frame"),
         })

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Binder;
 use super::grouping::{Total, total_of};
-use super::relation::{Column, ColumnId, Rows};
+use super::relation::{Column, ColumnId, Relation, Rows};
 use super::typed::Typed;
 use crate::bind::calls::native_call;
 use crate::expr::{Expr, Item, Nested, Shape, SortKey};
@@ -138,7 +138,7 @@ impl Binder<'_> {
             kept.push(rows.fields[0]);
         }
 
-        let mut fields: Vec<Expr> = kept.iter().map(|&column| self.value_of(column).expr).collect();
+        let mut fields: Vec<Expr> = kept.iter().map(|&column| self.columns[column].value().expr).collect();
         for expr in window.exprs() {
             if !fields.iter().any(|known| is_same(known, expr)) {
                 fields.push(expr.clone());
@@ -173,7 +173,8 @@ impl Binder<'_> {
         let value = if bags.len() == 1 { bags.remove(0) } else { native_call(STITCH, Vec::new(), bags)? };
 
         let mut items = vec![Item { value, shape }];
-        let mut columns: Vec<Column> = window.framed.into_iter().map(|(_, column)| column).collect();
+        let mut columns: Vec<Column> = kept.iter().map(|&column| self.columns[column].clone()).collect();
+        columns.extend(window.framed.into_iter().map(|(_, column)| column));
         for (total, column) in window.totals {
             let place = total.argument.as_ref().map(|argument| place_of(&argument.expr));
             items.push(Item::single(total_of(&bag, place, total, &column.ty)?));
@@ -182,7 +183,7 @@ impl Binder<'_> {
 
         let node = self.add("windowed", Operator::Foreach(items), vec![grouped]);
         self.name_fields(node, &columns);
-        Ok(Rows { node, fields: kept.into_iter().chain(columns.iter().map(|column| column.id)).collect() })
+        Ok(Relation::new(node, columns).rows)
     }
 }
 

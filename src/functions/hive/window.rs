@@ -91,6 +91,7 @@ fn results<'a>(window: Window<'a>, signature: &Signature) -> Result<Results<'a>>
         "max" => window.totals(&frame, None, greater),
         "moments" => window.totals(&frame, None, merge_moments),
         "joined" => window.totals(&frame, None, joined_bags),
+        "united" => window.totals(&frame, None, united_bags),
         _ => bail!("hive.window has no function '{function}'"),
     })
 }
@@ -112,4 +113,13 @@ fn joined_bags(first: &Value, second: &Value) -> Value {
         (Value::Bag(first), Value::Bag(second)) => Value::Bag([&first[..], second].concat()),
         _ => Value::Null,
     }
+}
+
+fn united_bags(first: &Value, second: &Value) -> Value {
+    let mut all = joined_bags(first, second);
+    if let Value::Bag(tuples) = &mut all {
+        tuples.sort();
+        tuples.dedup();
+    }
+    all
 }

@@ -283,6 +283,7 @@ fn no_real_file_is_written() {
                 &format!("fs -getmerge data {here}made"),
                 &format!("rmf {here}tests/out\nrmf {here}class/*"),
                 &format!("sql CREATE TABLE t LOCATION '{here}made' AS SELECT 1 AS n;"),
+                &format!("sql INSERT OVERWRITE LOCAL DIRECTORY '{here}made' SELECT 1;"),
             ],
         );
     }

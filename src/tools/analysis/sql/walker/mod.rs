@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use super::tables::{Column, Table};
 use crate::syntax::sql::ast::{
-    self, Alteration, Change, ColumnChange, CreateTable, Describe, Job, JobBody, NameList, Show, Statement, TableName,
+    self, Alteration, Change, ColumnChange, CreateTable, Describe, InsertTarget, Job, JobBody, NameList, Show,
+    Statement, TableName,
 };
 use crate::syntax::sql::significant_tokens;
 use crate::syntax::{Sources, Span};
@@ -71,8 +72,10 @@ impl<'a> Walker<'a> {
                     self.shared_sources = self.from(from, None);
                 }
                 for insert in inserts {
-                    let target = self.table(&insert.table);
-                    self.note_listed(insert.columns.as_ref(), &target);
+                    if let InsertTarget::Table(written) = &insert.target {
+                        let target = self.table(&written.table);
+                        self.note_listed(written.columns.as_ref(), &target);
+                    }
                     self.query(&insert.query, None);
                 }
             }
