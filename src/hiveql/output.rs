@@ -61,11 +61,13 @@ fn write_struct(values: &[Value], fields: &[(String, HiveType)], out: &mut Vec<u
     });
 }
 
-/// Within JSON, text and dates are quoted.
+/// Within JSON, text and dates are quoted, and a decimal is not padded to its scale.
 fn write_nested(value: &Value, ty: &HiveType, out: &mut Vec<u8>) {
     let held = ty.to_pig();
     if value.is_null() {
         out.extend_from_slice(b"null");
+    } else if let Value::BigDecimal(number) = value {
+        out.extend(number.normalized().to_plain_string().bytes());
     } else if held.is_numeric() || held.is_complex() || *ty == HiveType::Boolean {
         write_value(value, ty, out);
     } else {

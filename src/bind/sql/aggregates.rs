@@ -1,10 +1,10 @@
 //! The aggregates: what each takes, and the totals that it is worked out from.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Binder;
 use super::casts::{as_key, cast};
-use super::functions::new_struct;
+use super::functions::{self, new_struct};
 use super::grouping::{Grouping, Total};
 use super::operators::{compare, decimal_quotient, number};
 use super::scope::Scope;
@@ -15,7 +15,9 @@ use crate::expr::Expr;
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::sql::ast::{Call, Comparator, Comparison};
 use crate::syntax::{Diagnostic, Span};
-use crate::types::hive_type::HiveType::{self, Array, BigInt, Binary, Boolean, Decimal, Double, Int, Void};
+use crate::types::hive_type::HiveType::{
+    self, Array, BigInt, Binary, Boolean, Decimal, Double, Int, Map, Timestamp, Void,
+};
 use crate::types::hive_type::MAX_PRECISION;
 
 /// How many more whole digits a sum of decimals has than they do, and how many more decimals their mean has.
@@ -34,7 +36,25 @@ pub enum Aggregate {
     CollectList,
     CollectSet,
     Percentile,
+    ApproximatePercentile,
     Median,
+    OfPairs(Statistic),
+}
+
+/// Of the rows in which neither of two numbers is null. The first is y, and the second is x.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Statistic {
+    Count,
+    Covariance(Of),
+    Correlation,
+    Slope,
+    Intercept,
+    Determination,
+    MeanOfX,
+    MeanOfY,
+    SquaresOfX,
+    SquaresOfY,
+    Products,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +63,7 @@ pub enum Of {
     Sample,
 }
 
-pub const AGGREGATES: [(&str, Aggregate); 17] = [
+pub const AGGREGATES: [(&str, Aggregate); 30] = [
     ("count", Aggregate::Count),
     ("sum", Aggregate::Sum),
     ("avg", Aggregate::Mean),
@@ -61,6 +81,19 @@ pub const AGGREGATES: [(&str, Aggregate); 17] = [
     ("collect_set", Aggregate::CollectSet),
     ("percentile", Aggregate::Percentile),
     ("median", Aggregate::Median),
+    ("percentile_approx", Aggregate::ApproximatePercentile),
+    ("covar_pop", Aggregate::OfPairs(Statistic::Covariance(Of::Population))),
+    ("covar_samp", Aggregate::OfPairs(Statistic::Covariance(Of::Sample))),
+    ("corr", Aggregate::OfPairs(Statistic::Correlation)),
+    ("regr_count", Aggregate::OfPairs(Statistic::Count)),
+    ("regr_slope", Aggregate::OfPairs(Statistic::Slope)),
+    ("regr_intercept", Aggregate::OfPairs(Statistic::Intercept)),
+    ("regr_r2", Aggregate::OfPairs(Statistic::Determination)),
+    ("regr_avgx", Aggregate::OfPairs(Statistic::MeanOfX)),
+    ("regr_avgy", Aggregate::OfPairs(Statistic::MeanOfY)),
+    ("regr_sxx", Aggregate::OfPairs(Statistic::SquaresOfX)),
+    ("regr_syy", Aggregate::OfPairs(Statistic::SquaresOfY)),
+    ("regr_sxy", Aggregate::OfPairs(Statistic::Products)),
 ];
 
 impl Aggregate {
@@ -109,7 +142,18 @@ impl Binder<'_> {
             return Ok(values.total(Some("COUNT_STAR"), None, BigInt));
         }
 
-        let share = if aggregate == Aggregate::Percentile { share_of_percentile(&mut arguments)? } else { None };
+        if let Aggregate::OfPairs(statistic) = aggregate {
+            ensure!(!is_distinct, "{name} does not take DISTINCT");
+            let pair = arguments.try_into().ok().with_context(|| format!("{name} takes two numbers"))?;
+            return values.of_pairs(statistic, pair);
+        }
+
+        // The result is that of as many bins as there are distinct values, whatever number is asked for.
+        if aggregate == Aggregate::ApproximatePercentile && arguments.len() == 3 {
+            arguments.pop();
+        }
+        let is_percentile = matches!(aggregate, Aggregate::Percentile | Aggregate::ApproximatePercentile);
+        let share = if is_percentile { arguments.pop() } else { None };
         let argument = match arguments.len() {
             1 => arguments.remove(0),
             2.. if aggregate == Aggregate::Count => all_or_null(arguments)?,
@@ -125,12 +169,16 @@ impl Binder<'_> {
             Aggregate::Count => Ok(values.count()),
             Aggregate::Sum => Ok(values.sum(&ty)),
             Aggregate::Mean => values.mean(&ty),
+            Aggregate::Min if is_complex(&ty) || ty == Binary => Ok(values.total(Some("hive.min"), None, ty)),
+            Aggregate::Max if is_complex(&ty) || ty == Binary => Ok(values.total(Some("hive.max"), None, ty)),
             Aggregate::Min => cast_back(values.total(Some("MIN"), None, ty), &written_type),
             Aggregate::Max => cast_back(values.total(Some("MAX"), None, ty), &written_type),
             Aggregate::Variance(of) => values.variance(of),
             Aggregate::Deviation(of) => Typed::call("SQRT", [values.variance(of)?], Double),
             Aggregate::CollectList | Aggregate::CollectSet => Ok(values.total(None, None, Array(ty.into()))),
-            Aggregate::Percentile => Ok(values.total(Some("hive.percentile"), share, Double)),
+            Aggregate::Percentile => values.percentiles("hive.percentile", share),
+            Aggregate::ApproximatePercentile => values.percentiles("hive.percentile_approx", share),
+            Aggregate::OfPairs(_) => unreachable!("it has two arguments"),
             Aggregate::Median => Ok(values.total(Some("MEDIAN"), None, Double)),
         }
     }
@@ -166,26 +214,95 @@ impl Values<'_, '_> {
 
     fn variance(&mut self, of: Of) -> Result<Typed> {
         let of_population = self.total(Some("hive.var_pop"), None, Double);
+        self.corrected(of_population, of)
+    }
+
+    /// The variance or the covariance of a population, or that of a sample as worked out from it.
+    fn corrected(&mut self, of_population: Typed, of: Of) -> Result<Typed> {
         if of == Of::Population {
             return Ok(of_population);
         }
 
         let count = self.count();
-        let squares = Typed::calculate(of_population, Arithmetic::Multiply, count.clone(), Double);
         let one_fewer = Typed::calculate(count.clone(), Arithmetic::Subtract, Typed::int(1), BigInt);
+        quotient(product(of_population, count), one_fewer)
+    }
 
-        let has_several = compare(count, Comparator::Plain(Comparison::Greater), Typed::int(1))?;
-        has_several.choose(Typed::calculate(squares, Arithmetic::Divide, one_fewer, Double), Typed::null())
+    /// `share` is a constant, or an array of them, which gives an array.
+    fn percentiles(&mut self, function: &'static str, share: Option<Typed>) -> Result<Typed> {
+        const NOT_CONSTANT: &str = "a percentile must be a constant, or an array of constants";
+
+        let share = share.context(NOT_CONSTANT)?;
+        let mut percentile = |share: Expr| {
+            let share = Typed::new(share, Double);
+            ensure!(share.as_literal().is_some(), NOT_CONSTANT);
+            Ok(self.total(Some(function), Some(share.expr), Double))
+        };
+        if !matches!(share.ty, Array(_)) {
+            return percentile(number(share)?.expr);
+        }
+
+        let is_written_out =
+            share.expr.function().is_some_and(|own| own.is_builtin("TOBAG") || share.expr.args.is_empty());
+        ensure!(is_written_out, NOT_CONSTANT);
+        let percentiles: Vec<Typed> = share.expr.args.into_iter().map(percentile).collect::<Result<_>>()?;
+        let has_values = compare(self.count(), Comparator::Plain(Comparison::Greater), Typed::int(0))?;
+        has_values.choose(functions::call("array", percentiles)?, Typed::null())
+    }
+
+    fn of_pairs(&mut self, statistic: Statistic, pair: [Typed; 2]) -> Result<Typed> {
+        let pair = all_or_null(pair.into_iter().map(as_double).collect::<Result<_>>()?)?;
+        let [y, x] = [0, 1].map(|field| Typed::new(pair.expr.clone().member(field), Double));
+
+        let mut total = |function: &'static str, argument: &Typed| {
+            self.argument = Some(argument.clone());
+            self.total(Some(function), None, if function == "COUNT" { BigInt } else { Double })
+        };
+        let covariance = total("hive.covar_pop", &pair);
+
+        Ok(match statistic {
+            Statistic::Count => total("COUNT", &x),
+            Statistic::MeanOfX => total("AVG", &x),
+            Statistic::MeanOfY => total("AVG", &y),
+            Statistic::SquaresOfX => product(total("hive.var_pop", &x), total("COUNT", &x)),
+            Statistic::SquaresOfY => product(total("hive.var_pop", &y), total("COUNT", &x)),
+            Statistic::Products => product(covariance, total("COUNT", &x)),
+            Statistic::Slope => quotient(covariance, total("hive.var_pop", &x))?,
+            Statistic::Intercept => {
+                let rise = product(quotient(covariance, total("hive.var_pop", &x))?, total("AVG", &x));
+                Typed::calculate(total("AVG", &y), Arithmetic::Subtract, rise, Double)
+            }
+            Statistic::Correlation => {
+                let variances = product(total("hive.var_pop", &x), total("hive.var_pop", &y));
+                quotient(covariance, Typed::call("SQRT", [variances], Double)?)?
+            }
+            // A level line fits perfectly.
+            Statistic::Determination => {
+                let explained = quotient(product(covariance.clone(), covariance), total("hive.var_pop", &x))?;
+                let share = quotient(explained.clone(), total("hive.var_pop", &y))?;
+                explained.is_not_null().choose(functions::coalesce(vec![share, Typed::int(1)])?, Typed::null())?
+            }
+            Statistic::Covariance(of) => {
+                self.argument = Some(x);
+                self.corrected(covariance, of)?
+            }
+        })
     }
 }
 
-/// Takes the last argument off.
-fn share_of_percentile(arguments: &mut Vec<Typed>) -> Result<Option<Expr>> {
-    let Some(share) = arguments.pop() else { return Ok(None) };
+fn product(left: Typed, right: Typed) -> Typed {
+    Typed::calculate(left, Arithmetic::Multiply, right, Double)
+}
 
-    let share = cast(share, &Double)?;
-    ensure!(share.as_literal().is_some(), "a percentile must be a constant");
-    Ok(Some(share.expr))
+/// Null, with no warning, unless the divisor is above zero.
+fn quotient(dividend: Typed, divisor: Typed) -> Result<Typed> {
+    let can_divide = compare(divisor.clone(), Comparator::Plain(Comparison::Greater), Typed::int(0))?;
+    can_divide.choose(Typed::calculate(dividend, Arithmetic::Divide, divisor, Double), Typed::null())
+}
+
+/// A timestamp counts as its seconds.
+fn as_double(value: Typed) -> Result<Typed> {
+    cast(if value.ty == Timestamp { value } else { number(value)? }, &Double)
 }
 
 /// `count(DISTINCT a, b)` counts the structs of them in which none is null.
@@ -202,13 +319,11 @@ fn as_taken(aggregate: Aggregate, name: &str, value: Typed) -> Result<Typed> {
         Aggregate::Count | Aggregate::CollectList | Aggregate::CollectSet => Ok(value),
         Aggregate::Min | Aggregate::Max => match &value.ty {
             Boolean | Void => cast(value, &Int),
-            ty if is_complex(ty) || *ty == Binary => bail!("{name} cannot take {ty}"),
+            ty @ Map(..) => bail!("{name} cannot take {ty}"),
             _ => Ok(value),
         },
-        Aggregate::Sum | Aggregate::Mean => number(value),
-        Aggregate::Variance(_) | Aggregate::Deviation(_) | Aggregate::Percentile | Aggregate::Median => {
-            cast(number(value)?, &Double)
-        }
+        Aggregate::Sum | Aggregate::Mean if value.ty != Timestamp => number(value),
+        _ => as_double(value),
     }
 }
 

@@ -1,11 +1,15 @@
 //! SQL's arithmetic, comparisons, subscripts and members.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 
-use super::casts::{cast, comparable, comparable_pair, rounded};
+use super::casts::{cast, comparable, comparable_pair, rounded, to_field_text};
 use super::sharing::{share, share_beside};
 use super::typed::{self, Typed};
-use super::types::{Digits, MIN_SCALE, common_type, decimal, is_complex, is_integer, is_moment, is_number, is_text};
+use super::types::{
+    Digits, MIN_SCALE, common_type, decimal, holds_arrays, is_complex, is_integer, is_moment, is_number, is_text,
+};
 use crate::bind::calls::native_call;
 use crate::expr::{Expr, Op};
 use crate::syntax::Diagnostic;
@@ -18,10 +22,9 @@ const SPARE_DECIMALS: u32 = 40;
 /// Room for any decimal's digits, with those to spare.
 const AMPLE_PRECISION: u32 = 200;
 
-/// The value as an operand of arithmetic. Text is read as a double, and Hive widens small integers.
+/// The value as an operand of arithmetic. Text is read as a double.
 pub fn number(value: Typed) -> Result<Typed> {
     match &value.ty {
-        TinyInt | SmallInt => cast(value, &Int),
         ty if is_number(ty) => Ok(value),
         ty if is_text(ty) || *ty == Void => cast(value, &Double),
         ty if is_moment(ty) => bail!("this takes a number, not a {ty}; date_add and datediff work on dates"),
@@ -31,7 +34,15 @@ pub fn number(value: Typed) -> Result<Typed> {
 
 pub fn negated(value: Typed) -> Result<Typed> {
     let Typed { expr, ty } = number(value)?;
-    Ok(Typed::new(Expr::new(Op::Negate, [expr], ty.to_pig()), ty))
+    wrapped(Typed::new(Expr::new(Op::Negate, [expr], ty.to_pig()), ty))
+}
+
+/// A result that overflows a tinyint or a smallint keeps its low bits, as one of an int does.
+pub fn wrapped(result: Typed) -> Result<Typed> {
+    match result.ty.clone() {
+        ty @ (TinyInt | SmallInt) => cast(result.with_type(Int), &ty),
+        _ => Ok(result),
+    }
 }
 
 pub fn binary(left: Typed, operator: BinaryOperator, right: Typed) -> Result<Typed> {
@@ -68,8 +79,11 @@ pub fn arithmetic(left: Typed, operator: Arithmetic, right: Typed) -> Result<Typ
         (_, Decimal(..)) => decimal_arithmetic(left, operator, right),
         (Arithmetic::Divide, _) => Ok(Typed::calculate(left, operator, right, Double)),
         // Pig has a remainder of whole numbers only.
-        (Arithmetic::Remainder, Float | Double) => Typed::call("hive.mod", [left, right], ty),
-        _ => Ok(Typed::calculate(left, operator, right, ty)),
+        (Arithmetic::Remainder, Float | Double) => {
+            let operands = [left, right].map(|operand| operand.with_type(ty.clone()));
+            Typed::call("hive.mod", operands, ty)
+        }
+        _ => wrapped(Typed::calculate(left, operator, right, ty)),
     }
 }
 
@@ -158,6 +172,12 @@ pub fn equal(left: Typed, right: Typed) -> Result<Typed> {
 }
 
 fn compare_comparable(mut operands: [Typed; 2], comparison: Comparison) -> Result<Typed> {
+    // To the engine an array is a bag, whose order does not count.
+    if comparison.is_equality() && holds_arrays(&operands[0].ty) {
+        let are_same = Typed::call("hive.same", operands, Boolean)?;
+        return Ok(if comparison == Comparison::Equal { are_same } else { are_same.not() });
+    }
+
     if !comparison.is_equality() {
         let ty = &operands[0].ty;
         ensure!(!is_complex(ty), "`{}` cannot order {ty}", comparison.symbol());
@@ -182,7 +202,20 @@ pub fn between(value: Typed, bounds: Vec<Typed>) -> Result<Typed> {
 }
 
 /// Whether the first of `operands` is among the others.
-pub fn membership(operands: Vec<Typed>) -> Result<Typed> {
+pub fn membership(mut operands: Vec<Typed>) -> Result<Typed> {
+    // Choices of different kinds are each compared in their own way: text as text, and with a number as a number.
+    let kinds = operands[1..]
+        .iter()
+        .filter(|choice| choice.ty != Void)
+        .map(|choice| (is_text(&choice.ty), is_number(&choice.ty)));
+    if BTreeSet::from_iter(kinds).len() > 1 || holds_arrays(&operands[0].ty) {
+        let choices = operands.split_off(1);
+        return share_beside(operands, choices, |value, choices| {
+            let tests = choices.into_iter().map(|choice| Ok(equal(value[0].clone(), choice)?.expr));
+            Ok(Typed::boolean(Expr::or(tests.collect::<Result<_>>()?)))
+        });
+    }
+
     let mut value = comparable(operands)?;
     let choices = value.split_off(1);
 
@@ -205,7 +238,7 @@ pub fn subscript(value: Typed, key: Typed) -> Result<Typed> {
             Ok(Typed::new(if is_struct { tuple } else { tuple.member(0) }, *element))
         }
         Map(keys, values) => {
-            let key = cast(cast(key, &keys)?, &String)?;
+            let key = to_field_text(cast(key, &keys)?)?;
             match key.as_text() {
                 Some(text) => {
                     Ok(Typed::new(Expr::new(Op::Lookup(text.into()), [value.expr], values.to_pig()), *values))

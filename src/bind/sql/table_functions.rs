@@ -1,6 +1,6 @@
-//! The functions that turn one row into any number: `explode` and its kin, and `json_tuple`.
+//! The functions that turn one row into any number: `explode` and its kin, `stack`, `json_tuple` and `parse_url_tuple`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Binder;
 use super::casts::cast;
@@ -10,12 +10,16 @@ use super::relation::{Column, Extension, Output};
 use super::scope::Scope;
 use super::sharing::share;
 use super::typed::Typed;
+use super::types::common_type;
 use crate::expr::{Item, Shape};
 use crate::syntax::sql::ast::{Call, Comparator, Comparison, NameList};
 use crate::syntax::{Diagnostic, Located};
+use crate::types::Value;
 use crate::types::hive_type::HiveType::{self, Array, BigInt, Int, Map, Struct};
 
-pub const NAMES: [&str; 4] = ["explode", "posexplode", "inline", "json_tuple"];
+pub const NAMES: [&str; 6] = ["explode", "posexplode", "inline", "stack", "json_tuple", "parse_url_tuple"];
+
+const MOST_STACKED_ROWS: i64 = 10_000;
 
 pub fn gives_rows(function: &str) -> bool {
     NAMES.contains(&function)
@@ -44,15 +48,20 @@ impl Binder<'_> {
 
         let mut outputs = match (function, arguments.len()) {
             ("json_tuple", 2..) => json_fields(arguments.remove(0), arguments).at(call.span)?,
-            ("explode" | "posexplode" | "inline", 1) => {
-                let collection = arguments.remove(0);
+            ("parse_url_tuple", 2..) => url_parts(arguments.remove(0), arguments).at(call.span)?,
+            ("explode" | "posexplode" | "inline", 1) | ("stack", 2..) => {
+                let first = arguments.remove(0);
+                let (function, collection) = match function {
+                    "stack" => ("inline", stacked(&first, arguments).at(call.span)?),
+                    _ => (function, first),
+                };
                 let ty = collection.ty.clone();
                 extensions.push(self.flattened(function, collection, is_outer).at(call.span)?);
                 elements(function, &ty, &extensions[0].columns, is_outer)?
             }
             _ => {
-                let message =
-                    "the functions that give rows are explode(x), posexplode(x), inline(x) and json_tuple(json, keys…)";
+                let message = "the functions that give rows are explode(x), posexplode(x), inline(x), stack(count, values…), \
+                     json_tuple(json, keys…) and parse_url_tuple(url, parts…)";
                 bail!(Diagnostic::new(call.span, message));
             }
         };
@@ -128,13 +137,41 @@ fn elements(function: &str, ty: &HiveType, flattened: &[Column], is_outer: bool)
     Ok(outputs)
 }
 
-fn json_fields(json: Typed, keys: Vec<Typed>) -> Result<Vec<Output>> {
-    let field = |(number, key): (usize, Typed)| {
-        let path = match key.as_text() {
-            Some(key) => Typed::string(&format!("$['{key}']")),
-            None => functions::call("concat", vec![Typed::string("$['"), key, Typed::string("']")])?,
-        };
-        Ok((format!("c{number}"), functions::call("get_json_object", vec![json.clone(), path])?))
+/// An array of `count` structs, which have the values in turn. Nulls fill up the last.
+fn stacked(count: &Typed, mut values: Vec<Typed>) -> Result<Typed> {
+    let count = count.as_literal().and_then(Value::as_long).filter(|count| (1..=MOST_STACKED_ROWS).contains(count));
+    let count = count
+        .with_context(|| format!("stack first takes its number of rows, a constant from 1 to {MOST_STACKED_ROWS}"))?;
+
+    let width = values.len().div_ceil(count as usize);
+    values.resize(width * count as usize, Typed::null());
+    let column_type = |column: usize| common_type(values[column..].iter().step_by(width).map(|value| &value.ty));
+    let types: Vec<HiveType> = (0..width).map(column_type).collect::<Result<_>>()?;
+
+    let row = |values: &[Typed]| {
+        let field = |column: usize| Ok((format!("col{column}"), cast(values[column].clone(), &types[column])?));
+        Ok(struct_of((0..width).map(field).collect::<Result<_>>()?))
     };
-    keys.into_iter().enumerate().map(field).collect()
+    functions::call("array", values.chunks(width).map(row).collect::<Result<_>>()?)
+}
+
+/// Columns named `c0`, `c1` and so on, one for each key.
+fn numbered_columns(keys: Vec<Typed>, value_for: impl Fn(Typed) -> Result<Typed>) -> Result<Vec<Output>> {
+    keys.into_iter().enumerate().map(|(number, key)| Ok((format!("c{number}"), value_for(key)?))).collect()
+}
+
+fn json_fields(json: Typed, keys: Vec<Typed>) -> Result<Vec<Output>> {
+    let json = cast(json, &HiveType::String)?;
+    numbered_columns(keys, |key| {
+        Typed::call("hive.json_member", [json.clone(), cast(key, &HiveType::String)?], HiveType::String)
+    })
+}
+
+/// A part may be `QUERY:key`.
+fn url_parts(url: Typed, parts: Vec<Typed>) -> Result<Vec<Output>> {
+    numbered_columns(parts, |part| {
+        let words =
+            part.as_text().context("a URL's parts must be named by constants")?.splitn(2, ':').map(Typed::string);
+        functions::call("parse_url", std::iter::once(url.clone()).chain(words).collect())
+    })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Binder;
-use super::casts::cast;
+use super::casts::{from_field_text, to_field_text};
 use super::functions::{self, coalesce};
 use super::relation::{Output, Relation};
 use super::typed::{self, Typed};
@@ -25,9 +25,8 @@ impl Binder<'_> {
     pub(super) fn transform(&mut self, input: Relation, transform: &Transform) -> Result<Relation> {
         self.span = transform.span;
 
-        let as_text = |(name, value): Output| {
-            Ok((name, coalesce(vec![cast(value, &HiveType::String)?, Typed::string(NULL_TEXT)])?))
-        };
+        let as_text =
+            |(name, value): Output| Ok((name, coalesce(vec![to_field_text(value)?, Typed::string(NULL_TEXT)])?));
         let sent = self.generate("sent", &input.rows, input.outputs().into_iter().map(as_text).collect::<Result<_>>()?);
         let lines = self.stream(&sent, &transform.command.text)?;
 
@@ -45,7 +44,11 @@ impl Binder<'_> {
         let output = |(index, (name, ty)): (usize, (String, HiveType))| {
             let parts = coerce(fields.columns[0].value().expr, &Type::Tuple(None), None);
             let text = Typed::new(parts.member(index), HiveType::String);
-            Ok((name, cast(functions::call("nullif", vec![text, Typed::string(NULL_TEXT)])?, &ty)?.at(transform.span)))
+            Ok((
+                name,
+                from_field_text(functions::call("nullif", vec![text, Typed::string(NULL_TEXT)])?, &ty)?
+                    .at(transform.span),
+            ))
         };
         Ok(self.generate(
             "transformed",

@@ -22,7 +22,7 @@ impl Digits {
             TinyInt => (3, 0),
             SmallInt => (5, 0),
             Int => (10, 0),
-            BigInt => (20, 0),
+            BigInt => (19, 0),
             Decimal(precision, scale) => (precision - scale, *scale),
             _ => return None,
         };
@@ -70,6 +70,15 @@ pub fn holds_floats(ty: &HiveType) -> bool {
     }
 }
 
+/// Whether a value of the type is an array, or a struct with one within it.
+pub fn holds_arrays(ty: &HiveType) -> bool {
+    match ty {
+        Array(_) => true,
+        Struct(fields) => fields.iter().any(|(_, field)| holds_arrays(field)),
+        _ => false,
+    }
+}
+
 /// The type of a CASE, a UNION or an array that holds values of all of these.
 pub fn common_type<'t>(types: impl IntoIterator<Item = &'t HiveType>) -> Result<HiveType> {
     types.into_iter().try_fold(Void, |met, ty| {
@@ -85,6 +94,8 @@ fn common(left: &HiveType, right: &HiveType) -> Option<HiveType> {
         _ if left == right => left.clone(),
         _ if is_number(left) && is_number(right) => common_number(left, right),
         _ if is_moment(left) && is_moment(right) => Timestamp,
+        (Char(left), Char(right)) => Char(*left.max(right)),
+        (Varchar(left), Varchar(right)) => Varchar(*left.max(right)),
         (text, other) | (other, text) if is_text(text) && becomes_text(other) => String,
         (Array(left), Array(right)) => Array(common(left, right)?.into()),
         (Map(left_keys, left_values), Map(right_keys, right_values)) => {
@@ -102,8 +113,12 @@ fn common(left: &HiveType, right: &HiveType) -> Option<HiveType> {
 fn common_number(left: &HiveType, right: &HiveType) -> HiveType {
     match (Digits::of(left), Digits::of(right)) {
         (ours, theirs) if is_integer(left) && is_integer(right) => if ours < theirs { right } else { left }.clone(),
-        (Some(ours), Some(theirs)) => decimal(ours.whole.max(theirs.whole), ours.scale.max(theirs.scale)),
-        _ if (*left == Float && is_integer(right)) || (*right == Float && is_integer(left)) => Float,
-        _ => Double,
+        (Some(ours), Some(theirs)) => {
+            // All whole digits are kept, however few that leaves after the point.
+            let whole = ours.whole.max(theirs.whole);
+            decimal(whole, ours.scale.max(theirs.scale).min(MAX_PRECISION.saturating_sub(whole)))
+        }
+        _ if *left == Double || *right == Double => Double,
+        _ => Float,
     }
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::like_first;
 use crate::batch::{Bags, Batch, Column, Data, NO_ROW, Slot, Strings};
 use crate::functions::collections::{BAG, MAP, TUPLE};
 use crate::functions::maps::{KEY, VALUE};
 use crate::functions::registry::Builtins;
-use crate::functions::{ANY, Call, Overload, Signature};
+use crate::functions::{ANY, Call, Overload, Patterns, Signature};
+use crate::types::hive_type::HiveType;
 use crate::types::{Field, Type, Value};
 
 pub fn register(functions: &mut Builtins) {
@@ -19,13 +19,11 @@ pub fn register(functions: &mut Builtins) {
     let lookup = Overload::scalar(vec![("map", MAP), ("key", Type::Chararray)], ANY, lookup);
     functions.add_hive("lookup", [lookup.described_by(describe_map_value)]);
 
-    let parameters = vec![("array", BAG), ("value", ANY)];
-    let contains =
-        Overload::by_value(parameters, Type::Boolean, |values, _| Ok(array_contains(&values[0], &values[1])));
-    functions.add_hive("array_contains", [contains]);
+    let empty_map = Overload::by_value(Vec::new(), Type::map_of(Type::Null), |_, _| Ok(Value::Map(Box::default())));
+    functions.add_hive("empty_map", [empty_map]);
 
-    let sort_array = Overload::by_value(vec![("array", BAG)], BAG, |mut values, _| Ok(sorted(values.remove(0))));
-    functions.add_hive("sort_array", [sort_array.described_by(like_first)]);
+    let of_nulls = HiveType::Array(HiveType::Void.into()).to_pig();
+    functions.add_hive("empty_array", [Overload::by_value(Vec::new(), of_nulls, |_, _| Ok(Value::Bag(Vec::new())))]);
 
     functions.add_hive("numbered", [Overload::scalar(vec![("values", ANY)], BAG, numbered)]);
 
@@ -33,8 +31,12 @@ pub fn register(functions: &mut Builtins) {
     functions.add_hive("concat_ws", [concat_ws.variadic()]);
 
     let parameters = vec![("entries", BAG), ("delimiter", Type::Chararray)];
-    let to_map = Overload::by_value(parameters, Type::map_of(Type::Chararray), |values, _| Ok(entries_to_map(&values)));
-    functions.add_hive("entries_to_map", [to_map]);
+    let to_map = Overload::scalar(parameters, Type::map_of(Type::Chararray), entries_to_maps);
+    functions.add_hive("entries_to_map", [to_map.can_fail()]);
+
+    let parameters = vec![("array", BAG), ("separator", Type::Chararray), ("for_null", Type::Chararray)];
+    functions
+        .add_hive("array_join", [Overload::by_value(parameters, Type::Chararray, |values, _| Ok(joined(&values)))]);
 }
 
 /// `array[index]`, as the element's tuple. An index outside the array gives null.
@@ -71,30 +73,6 @@ fn find_tuples(call: &Call, find: impl Fn(usize, Slot) -> Option<usize>) -> Colu
     };
     let places: Vec<u32> = bags.slots().iter().enumerate().map(place).collect();
     Column::from(Data::Tuple(bags.rows().clone())).take_or_null(&places)
-}
-
-/// As with IN, an array that lacks the value but holds a null gives null.
-fn array_contains(array: &Value, wanted: &Value) -> Value {
-    let Value::Bag(tuples) = array else { return Value::Null };
-    if wanted.is_null() {
-        return Value::Null;
-    }
-
-    let has = |element: &Value| tuples.iter().any(|tuple| tuple.first() == Some(element));
-    if has(wanted) {
-        Value::Boolean(true)
-    } else if has(&Value::Null) {
-        Value::Null
-    } else {
-        Value::Boolean(false)
-    }
-}
-
-fn sorted(mut array: Value) -> Value {
-    if let Value::Bag(tuples) = &mut array {
-        tuples.sort();
-    }
-    array
 }
 
 /// The rows of `explode`: each tuple or entry after its place, counted from 0. A null has none.
@@ -151,14 +129,31 @@ fn concat_ws(call: &mut Call) -> Result<Column> {
     Ok(Column::new(Data::Chararray(joined), call.arguments[0].validity()))
 }
 
-/// Makes a map of an array of texts such as `key:value`. A text without the delimiter is a key whose value is null.
-fn entries_to_map(arguments: &[Value]) -> Value {
-    let [Value::Bag(tuples), Value::Chararray(delimiter)] = arguments else { return Value::Null };
+/// Joins an array's texts with a separator. A null among them is the last argument, or is skipped if that is null.
+fn joined(arguments: &[Value]) -> Value {
+    let [Value::Bag(tuples), Value::Chararray(separator), for_null] = arguments else { return Value::Null };
 
-    let entry = |text: &[u8]| match memchr::memmem::find(text, delimiter) {
-        Some(at) => (text[..at].to_vec(), Value::text(&text[at + delimiter.len()..])),
-        None => (text.to_vec(), Value::Null),
-    };
-    let texts = tuples.iter().filter_map(|tuple| tuple.first()?.as_bytes());
-    Value::Map(Box::new(texts.map(entry).collect()))
+    let texts = tuples.iter().filter_map(|tuple| tuple.first()?.as_bytes().or(for_null.as_bytes()));
+    Value::Chararray(Vec::from_iter(texts).join(&separator[..]))
+}
+
+/// Makes a map of each array of texts such as `key:value`, or an empty one of null. The delimiter is a pattern, and a
+/// text without it is a key whose value is null.
+fn entries_to_maps(call: &mut Call) -> Result<Column> {
+    let mut patterns = Patterns::whole(false);
+    let mut maps = Vec::with_capacity(call.len);
+
+    for (entries, delimiter) in call.arguments[0].values().zip(call.arguments[1].values()) {
+        let mut map = Vec::new();
+        if let (Value::Bag(tuples), Some(delimiter)) = (&entries, delimiter.as_bytes()) {
+            for text in tuples.iter().filter_map(|tuple| tuple.first()?.as_bytes()) {
+                map.push(match patterns.get(delimiter)?.find(text)? {
+                    Some(found) => (text[..found.start].to_vec(), Value::text(&text[found.end..])),
+                    None => (text.to_vec(), Value::Null),
+                });
+            }
+        }
+        maps.push(Value::Map(Box::new(map.into_iter().collect())));
+    }
+    Ok(Column::from_values(maps))
 }

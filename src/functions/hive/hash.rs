@@ -41,7 +41,7 @@ fn hash_all(values: &[Value]) -> Result<i32> {
     Ok(hash)
 }
 
-fn hash_one(value: &Value) -> Result<i32> {
+pub fn hash_one(value: &Value) -> Result<i32> {
     let halves_folded = |bits: u64| (bits ^ (bits >> 32)) as i32;
 
     Ok(match value {
@@ -57,7 +57,7 @@ fn hash_one(value: &Value) -> Result<i32> {
 }
 
 /// The hash of a list that has one more element.
-fn extended(hash: i32, element: i32) -> i32 {
+pub fn extended(hash: i32, element: i32) -> i32 {
     hash.wrapping_mul(31).wrapping_add(element)
 }
 

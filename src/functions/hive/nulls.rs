@@ -1,6 +1,6 @@
-//! SQL's functions that give something other than null for a null argument.
+//! SQL's functions that test for null, or choose one of their arguments.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::like_first;
 use crate::batch::{Column, Data};
@@ -11,6 +11,10 @@ use crate::types::Type;
 
 pub fn register(functions: &mut Builtins) {
     functions.add_hive("is_true", [Overload::scalar(vec![("condition", Type::Boolean)], Type::Boolean, is_true)]);
+    functions.add_hive(
+        "assert_true",
+        [Overload::scalar(vec![("condition", Type::Boolean)], Type::Boolean, assert_true).can_fail()],
+    );
     functions.add_hive("coalesce", [coalesce()]);
     functions.add_hive("greatest", [choice(greatest)]);
     functions.add_hive("least", [choice(least)]);
@@ -24,6 +28,11 @@ pub fn coalesce() -> Overload {
 /// A null condition gives false.
 fn is_true(call: &mut Call) -> Result<Column> {
     Ok(Data::Boolean(call.arguments[0].rows_that_are(true)).into())
+}
+
+fn assert_true(call: &mut Call) -> Result<Column> {
+    ensure!(call.arguments[0].rows_that_are(true).count_set_bits() == call.len, "the assertion does not hold");
+    Ok(Column::null(call.len))
 }
 
 /// A function whose result is one of its arguments. `choose` gives the place of that one for a row.
@@ -42,10 +51,15 @@ fn first_present(columns: &[Column], row: usize) -> Option<usize> {
     present(columns, row).next()
 }
 
+/// As `present`, but there are none if any column is null.
+fn all_or_none(columns: &[Column], row: usize) -> std::ops::Range<usize> {
+    if present(columns, row).count() == columns.len() { 0..columns.len() } else { 0..0 }
+}
+
 fn greatest(columns: &[Column], row: usize) -> Option<usize> {
-    present(columns, row).max_by_key(|&at| columns[at].value(row))
+    all_or_none(columns, row).max_by_key(|&at| columns[at].value(row))
 }
 
 fn least(columns: &[Column], row: usize) -> Option<usize> {
-    present(columns, row).min_by_key(|&at| columns[at].value(row))
+    all_or_none(columns, row).min_by_key(|&at| columns[at].value(row))
 }

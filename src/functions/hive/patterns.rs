@@ -11,23 +11,25 @@ pub fn register(functions: &mut Builtins) {
     functions.add_hive("like", [typed!((text: Text, pattern: Text) -> bool { Some(is_like(text, pattern)) })]);
 
     let rlike = typed!([call, out; let mut patterns = Patterns::whole(false)] (text: Text, pattern: Text) -> bool {
-        Some(patterns.get(pattern)?.find(text)?.is_some())
+        Some(!pattern.is_empty() && patterns.get(pattern)?.find(text)?.is_some())
     });
     functions.add_hive("rlike", [rlike.can_fail()]);
 
     let extract = typed!([call, out; let mut patterns = Patterns::whole(false)]
-        (text: Text, pattern: Text, group: i32) -> Slice { Some(extract(text, patterns.get(pattern)?, group)?) }
+        (text: Text, pattern: Text, group: i32) -> Slice { extract(text, patterns.get(pattern)?, group)? }
     );
     functions.add_hive("regexp_extract", [extract.can_fail()]);
 }
 
-/// A group of the first match, or the empty text if there is none.
+/// A group of the first match, or the empty text if there is none. A group that is not in the match is null.
 #[inline]
-fn extract<'t>(text: &'t [u8], pattern: &mut Pattern, group: i32) -> Result<&'t [u8]> {
+fn extract<'t>(text: &'t [u8], pattern: &mut Pattern, group: i32) -> Result<Option<&'t [u8]>> {
     ensure!((group as usize) < pattern.group_count(), "the pattern has no group {group}");
 
-    let found = pattern.find(text)?.and_then(|_| pattern.group(text, group as usize));
-    Ok(found.unwrap_or(&text[..0]))
+    Ok(match pattern.find(text)? {
+        Some(_) => pattern.group(text, group as usize),
+        None => Some(&text[..0]),
+    })
 }
 
 /// SQL's LIKE. `%` is any text, `_` is any letter, and a backslash makes either stand for itself.
@@ -46,12 +48,12 @@ pub fn is_like(mut text: &[u8], mut pattern: &[u8]) -> bool {
                 text = &text[letter_len(text)..];
                 pattern = rest;
             }
-            ([b'\\', byte, rest @ ..], Some(next)) if byte == next => {
+            ([b'\\', byte @ (b'%' | b'_'), rest @ ..], Some(next)) if byte == next => {
                 text = &text[1..];
                 pattern = rest;
             }
-            // A backslash stands for itself only at the end.
-            ([byte, rest @ ..], Some(next)) if byte == next && (*byte != b'\\' || rest.is_empty()) => {
+            // A backslash before anything else stands for itself.
+            ([byte, rest @ ..], Some(next)) if byte == next && !matches!(pattern, [b'\\', b'%' | b'_', ..]) => {
                 text = &text[1..];
                 pattern = rest;
             }

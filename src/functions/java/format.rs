@@ -73,7 +73,7 @@ impl<'a> Template<'a> {
         Ok(Template { parts, end: cursor.0 })
     }
 
-    /// Lays out one row of the arguments, none of which is null there. `%t` shows times in `zone`.
+    /// Lays out one row of the arguments. `%t` shows times in `zone`.
     pub fn write(&self, arguments: &[Column], row: usize, zone: Zone, out: &mut Vec<u8>) -> Result<()> {
         for Part { text, specifier, content } in &self.parts {
             out.extend_from_slice(text);
@@ -81,6 +81,7 @@ impl<'a> Template<'a> {
             let start = out.len();
             match content {
                 Content::Fixed(text) => out.extend_from_slice(text),
+                Content::Value(at) | Content::Time(at, _) if arguments[*at].is_null(row) => specifier.write_null(out),
                 Content::Value(at) => specifier.write_cell(&arguments[*at], row, out)?,
                 Content::Time(at, pattern) => pattern.write(as_moment(&arguments[*at].value(row), zone)?, out),
             }
@@ -216,6 +217,12 @@ impl Specifier {
             _ => out.extend(self.convert(&column.value(row))?),
         }
         Ok(())
+    }
+
+    fn write_null(&self, out: &mut Vec<u8>) {
+        let word = if self.conversion.eq_ignore_ascii_case(&b'b') { "false" } else { "null" };
+        let text = self.cut_to_precision(word.into());
+        out.extend(if self.conversion.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text });
     }
 
     fn write_whole(&self, whole: i64, out: &mut Vec<u8>) {

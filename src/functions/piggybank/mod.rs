@@ -8,7 +8,7 @@ mod number_tests;
 mod over;
 mod strings;
 mod tuples;
-mod xml;
+pub(super) mod xml;
 
 pub use datetimes::from_iso;
 

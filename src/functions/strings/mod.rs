@@ -4,6 +4,7 @@ mod case;
 mod tokenize;
 
 use anyhow::Result;
+use arrow_buffer::NullBuffer;
 use memchr::memmem;
 
 use super::java::format::Template;
@@ -160,9 +161,14 @@ fn without_trailing_spaces(text: &[u8]) -> &[u8] {
 }
 
 fn sprintf(call: &mut Call) -> Result<Column> {
+    let nulls = Column::nulls_of_any(call.arguments);
+    formatted(call, nulls)
+}
+
+/// Lays out the values by the format in each row but those that `nulls` makes null.
+pub(super) fn formatted(call: &mut Call, nulls: Option<NullBuffer>) -> Result<Column> {
     let formats = call.arguments[0].strings();
     let values = &call.arguments[1..];
-    let nulls = Column::nulls_of_any(call.arguments);
 
     let mut texts = StringsBuilder::with_capacity(call.len, 0);
     let mut last_read: Option<(Slot, Template)> = None;

@@ -23,6 +23,21 @@ fn a_value_is_computed_once_however_often_an_operator_uses_it() {
 }
 
 #[test]
+fn a_pattern_reads_a_timestamp_with_its_fraction_and_zone() {
+    let query = r#"SELECT unix_timestamp(t), date_format(t, 'ss.SSS')
+        FROM (SELECT to_timestamp('1970-01-01T01:00:07.25+01:00', "yyyy-MM-dd'T'HH:mm:ss.SSXXX") AS t) one"#;
+
+    assert_eq!(Sandbox::new().hive(query), "7\t07.250\n");
+}
+
+#[test]
+fn transform_has_booleans_as_a_text_table_does() {
+    let query = "SELECT TRANSFORM (true, false, 'perhaps') USING 'cat' AS (a STRING, b BOOLEAN, c BOOLEAN)";
+
+    assert_eq!(Sandbox::new().hive(query), "true\tfalse\tNULL\n");
+}
+
+#[test]
 fn negative_zero_equals_zero() {
     let sandbox = Sandbox::new();
     sandbox.hive("CREATE TABLE z (d DOUBLE, f FLOAT); INSERT INTO z VALUES (0.0D, 0.0D), (-1 * 0.0D, -1 * 0.0D)");

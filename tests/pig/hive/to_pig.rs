@@ -75,6 +75,28 @@ fn every_recorded_query_is_printed_as_a_script_that_gives_its_rows() {
 }
 
 #[test]
+fn so_is_every_query_among_the_cases_of_functions() {
+    let cases = fs::read_to_string(project_path("tests/data/conformance/cases/hive_functions.cases")).unwrap();
+    let mut query_count = 0;
+
+    for case in cases.split("\n=== ").filter(|case| !case.contains("--- file")) {
+        let sandbox = Sandbox::new();
+        let mut session = session_in(&sandbox, &[]);
+
+        for statement in case.lines().filter_map(|line| line.strip_prefix("sql ")?.strip_suffix(';')) {
+            let statement = statement.replace("\\$", "$");
+            if statement.starts_with("SELECT") {
+                check_translation(&mut session, &statement);
+                query_count += 1;
+            } else {
+                sandbox.hive(&statement);
+            }
+        }
+    }
+    assert!(query_count > 50, "the cases should have been found");
+}
+
+#[test]
 fn a_value_that_is_used_twice_is_printed_once() {
     let sandbox = with_tables();
     let mut session = session_in(&sandbox, &[]);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Family, coalesce};
-use crate::bind::sql::casts::{as_key, cast, comparable_pair, unified};
+use crate::bind::sql::casts::{cast, to_field_text, unified};
 use crate::bind::sql::operators::{compare, subscript};
 use crate::bind::sql::relation::Output;
 use crate::bind::sql::sharing::share;
@@ -12,24 +12,13 @@ use crate::catalog::checked_name;
 use crate::expr::Expr;
 use crate::syntax::pig::ast::Arithmetic;
 use crate::syntax::sql::ast::{Comparator, Comparison};
-use crate::types::hive_type::HiveType::{self, Array, Boolean, Int, Map, Struct, Void};
+use crate::types::hive_type::HiveType::{self, Array, Int, Map, Struct, Void};
 
 /// What `size` gives for null.
 const SIZE_OF_NULL: i32 = -1;
 
 pub(super) const FAMILY: Family = Family {
-    names: &[
-        "array",
-        "map",
-        "struct",
-        "named_struct",
-        "size",
-        "element_at",
-        "array_contains",
-        "sort_array",
-        "map_keys",
-        "map_values",
-    ],
+    names: &["array", "map", "struct", "named_struct", "size", "element_at", "index", "map_keys", "map_values"],
     call,
 };
 
@@ -38,23 +27,21 @@ fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
     let owned = || arguments.to_vec();
 
     let result = match (name, arguments) {
+        ("array", []) => Typed::call("hive.empty_array", [], Array(Void.into()))?,
         ("array", _) => new_array(owned())?,
+        ("map", []) => Typed::call("hive.empty_map", [], Map(HiveType::String.into(), Void.into()))?,
         ("map", _) if is_in_pairs => new_map(arguments)?,
         ("struct", [_, ..]) => new_struct(owned()),
         ("named_struct", [_, ..]) if is_in_pairs => named_struct(arguments)?,
         ("size", [Typed { ty: Array(_) | Map(..), .. }]) => {
             coalesce(vec![Typed::call("SIZE", owned(), Int)?, Typed::int(SIZE_OF_NULL)])?
         }
+        ("size", [Typed { ty: Void, .. }]) => Typed::int(SIZE_OF_NULL),
         ("element_at", [map @ Typed { ty: Map(..), .. }, key]) => subscript(map.clone(), key.clone())?,
         ("element_at", [array @ Typed { ty: Array(_), .. }, place]) => {
             element_at(array.clone(), cast(place.clone(), &Int)?)?
         }
-        ("array_contains", [array @ Typed { ty: Array(element), .. }, value]) if !matches!(**element, Struct(_)) => {
-            let [value, _] = comparable_pair(value.clone(), Typed::null().with_type((**element).clone()))?;
-            let array = as_key(cast(array.clone(), &Array(value.ty.clone().into()))?)?;
-            Typed::call("hive.array_contains", [array, value], Boolean)?
-        }
-        ("sort_array", [Typed { ty: ty @ Array(_), .. }]) => Typed::call("hive.sort_array", owned(), ty.clone())?,
+        ("index", [collection, key]) => subscript(collection.clone(), key.clone())?,
         ("map_keys", [Typed { ty: Map(keys, _), .. }]) => Typed::call("KEYSET", owned(), Array(keys.clone()))?,
         ("map_values", [Typed { ty: Map(_, values), .. }]) if !matches!(**values, Struct(_)) => {
             Typed::call("VALUELIST", owned(), Array(values.clone()))?
@@ -66,7 +53,7 @@ fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
 
 fn new_array(elements: Vec<Typed>) -> Result<Typed> {
     let elements = unified(elements)?;
-    let ty = elements.first().map_or(Void, |element| element.ty.clone());
+    let ty = elements[0].ty.clone();
     Typed::call("TOBAG", elements, Array(ty.into()))
 }
 
@@ -75,13 +62,13 @@ fn new_map(arguments: &[Typed]) -> Result<Typed> {
     let (keys, values) = arguments.as_chunks().0.iter().map(|[key, value]| (key.clone(), value.clone())).unzip();
     let (keys, values) = (unified(keys)?, unified(values)?);
 
-    let key_type = keys.first().map_or(HiveType::String, |key| key.ty.clone());
-    let value_type = values.first().map_or(Void, |value| value.ty.clone());
+    let key_type = keys[0].ty.clone();
+    let value_type = values[0].ty.clone();
 
     // The engine keeps a map's keys as text.
     let mut entries = Vec::new();
     for (key, value) in keys.into_iter().zip(values) {
-        entries.extend([cast(key, &HiveType::String)?, value]);
+        entries.extend([to_field_text(key)?, value]);
     }
     Typed::call("TOMAP", entries, Map(key_type.into(), value_type.into()))
 }

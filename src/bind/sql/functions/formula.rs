@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use crate::bind::calls::native_call;
-use crate::bind::casts::cast;
-use crate::expr::{CastCause, Expr, Op};
+use crate::expr::{Expr, Op};
 use crate::syntax::pig::ast::Arithmetic;
-use crate::types::{Type, Value};
+use crate::types::Value;
 
 pub enum Formula {
     /// Our own function of this name, with the same arguments.
@@ -20,7 +19,6 @@ pub enum Formula {
     Call(&'static str, &'static [Formula]),
     /// Both operands have one type.
     Calculate(&'static Formula, Arithmetic, &'static Formula),
-    AsText(&'static Formula),
 }
 
 impl Formula {
@@ -42,7 +40,6 @@ impl Formula {
                 let ty = operands[0].ty.clone();
                 Expr::new(Op::Arithmetic(operator), operands, ty)
             }
-            Formula::AsText(value) => cast(value.build(arguments)?, &Type::Chararray, CastCause::Written, None),
         })
     }
 
@@ -54,7 +51,6 @@ impl Formula {
             Formula::Int(_) | Formula::Long(_) | Formula::Double(_) | Formula::Text(_) => 0,
             Formula::Call(_, parts) => parts.iter().map(|part| part.uses_of(argument)).sum(),
             Formula::Calculate(left, _, right) => left.uses_of(argument) + right.uses_of(argument),
-            Formula::AsText(value) => value.uses_of(argument),
         }
     }
 }

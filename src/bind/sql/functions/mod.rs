@@ -1,8 +1,10 @@
 //! Calls of SQL's functions. Each is bound to our own functions and operators.
 
+mod arrays;
 mod collections;
 mod conditionals;
 mod formula;
+mod masks;
 mod numbers;
 mod signatures;
 mod text;
@@ -30,11 +32,12 @@ const GROUPING: &str = "grouping";
 /// Functions whose types follow those of their arguments.
 struct Family {
     names: &'static [&'static str],
-    /// `None` if the function cannot take these arguments.
+    /// `None` if the family has no such function of these arguments. A signature of that name may then take them.
     call: fn(name: &str, arguments: &[Typed]) -> Result<Option<Typed>>,
 }
 
-const FAMILIES: [Family; 4] = [conditionals::FAMILY, numbers::FAMILY, collections::FAMILY, text::FAMILY];
+const FAMILIES: [Family; 6] =
+    [arrays::FAMILY, masks::FAMILY, conditionals::FAMILY, numbers::FAMILY, collections::FAMILY, text::FAMILY];
 
 /// In order.
 pub fn function_names() -> Vec<String> {
@@ -107,13 +110,13 @@ fn family_of(name: &str) -> Option<&'static Family> {
 
 /// Calls one of SQL's functions that is no aggregate.
 pub fn call(name: &str, arguments: Vec<Typed>) -> Result<Typed> {
-    if signatures::names().any(|own| own == name) {
-        return signatures::call(name, arguments);
-    }
     if let Some(family) = family_of(name)
         && let Some(result) = (family.call)(name, &arguments)?
     {
         return Ok(result);
+    }
+    if signatures::names().any(|own| own == name) {
+        return signatures::call(name, arguments);
     }
 
     // A type's name is a function that casts to it.

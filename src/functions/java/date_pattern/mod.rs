@@ -21,7 +21,7 @@ const FIELD_LETTERS: &[u8] = b"GCYxweEyDMdaKhHkmsSzZ";
 /// The fields that are always digits. A month is too, unless it has three letters or more.
 const NUMERIC_LETTERS: &[u8] = b"CxyYdhHmsSeDwkK";
 
-const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "January",
     "February",
     "March",
@@ -35,9 +35,9 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-const HALF_DAYS: [&str; 2] = ["AM", "PM"];
-const ERAS: [&str; 2] = ["BC", "AD"];
+pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const HALF_DAYS: [&str; 2] = ["AM", "PM"];
+pub const ERAS: [&str; 2] = ["BC", "AD"];
 
 /// A name cut to three letters, as in `Jan`.
 fn abbreviated(name: &str) -> &[u8] {

@@ -1,4 +1,4 @@
-//! XPath and XPathAll.
+//! XPath and XPathAll, and what HiveQL's `xpath` functions are made of.
 
 mod document;
 
@@ -14,20 +14,22 @@ use self::document::{MAX_DEPTH, Namespaces};
 use crate::batch::Column;
 use crate::functions::registry::Builtins;
 use crate::functions::{Call, Overload};
-use crate::types::{Type, Value};
+use crate::types::{Field, Type, Value};
 
 /// The library reads paths by recursion, so their length is limited, and it is given a stack to match.
 const MAX_PATH_BYTES: usize = 2000;
 const LEAST_STACK_BYTES: usize = 4 << 20;
 const NEW_STACK_BYTES: usize = 16 << 20;
 
-/// Which of the two functions is called.
+/// Which function is called.
 #[derive(Clone, Copy, PartialEq)]
 enum Selection {
     /// XPath gives the text of the expression's value.
     Text,
     /// XPathAll gives a tuple with the text of each node.
     AllNodes,
+    /// HiveQL's `xpath` gives a bag with the value of each node that has one of its own, which an element has not.
+    NodeValues,
 }
 
 pub fn register(library: &mut Builtins) {
@@ -42,6 +44,13 @@ pub fn register(library: &mut Builtins) {
          levels.",
         overloads(Type::Tuple(None), Selection::AllNodes),
     );
+}
+
+pub fn register_for_hive(functions: &mut Builtins) {
+    let texts = Type::bag_of(Some([Field::unnamed(Type::Chararray)].into()));
+
+    functions.add_hive("xpath_string", overloads(Type::Chararray, Selection::Text));
+    functions.add_hive("xpath", overloads(texts, Selection::NodeValues));
 }
 
 /// The last two parameters may be left out. `cache` changes nothing.
@@ -139,6 +148,12 @@ impl<'a> Path<'a> {
                 Ok(Value::Tuple(nodes.document_order().into_iter().map(listed_text).collect()))
             }
             (Selection::AllNodes, _) => bail!("XPathAll needs a path that selects nodes"),
+            (Selection::NodeValues, sxd_xpath::Value::Nodeset(nodes)) => {
+                let valued =
+                    nodes.document_order().into_iter().filter(|node| !matches!(node, Node::Element(_) | Node::Root(_)));
+                Ok(Value::Bag(valued.map(|node| vec![Value::text(node.string_value())]).collect()))
+            }
+            (Selection::NodeValues, _) => bail!("xpath needs a path that selects nodes; xpath_string takes any"),
         }
     }
 }
