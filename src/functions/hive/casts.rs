@@ -4,6 +4,7 @@ use crate::functions::Overload;
 use crate::functions::registry::Builtins;
 use crate::functions::typed::{Slice, Text};
 use crate::types::calendar::MILLIS_PER_SECOND;
+use crate::types::hive_text::whole_number;
 use crate::types::{DateTime, number};
 
 /// In any case of letters. All other text is true.
@@ -28,24 +29,12 @@ pub fn register(functions: &mut Builtins) {
 
 fn whole_of_text() -> Overload {
     typed!([call, out] (text: Text, bits: i32) -> i64 {
-        let number = parse_whole(number::trim(text)).filter(|&number| wrap(number, bits) == number);
+        let number = whole_number(number::trim(text)).filter(|&number| wrap(number, bits) == number);
         if number.is_none() && !text.is_empty() {
             call.warn("its value is not a whole number that fits the type");
         }
         number
     })
-}
-
-/// Digits with a sign, and perhaps a fraction, which is cut off. It takes no exponent.
-fn parse_whole(text: &[u8]) -> Option<i64> {
-    let text = str::from_utf8(text).ok()?;
-
-    match text.split_once('.') {
-        None => text.parse().ok(),
-        Some((_, fraction)) if !fraction.bytes().all(|byte| byte.is_ascii_digit()) => None,
-        Some(("" | "-" | "+", fraction)) => (!fraction.is_empty()).then_some(0),
-        Some((whole, _)) => whole.parse().ok(),
-    }
 }
 
 /// The lowest `bits` bits as a signed number.

@@ -12,7 +12,8 @@ const FRACTION_DIGITS: usize = 9;
 pub enum Written {
     /// `2020-1-31 10:05:00.25` or `2020-01-31T10:05`.
     Timestamp(i64),
-    /// A timestamp, and then `+01:00` or ` Europe/Oslo`. Hive takes no notice of the zone.
+    /// A timestamp, and then `+01:00` or ` Europe/Oslo`. Hive takes no notice of the zone. It would drop the time
+    /// too after a `T`, which is a bug that is not copied.
     Zoned(i64),
     Date(i64),
     /// `10:05:00`, since midnight. Hive takes it to be today.
@@ -41,7 +42,7 @@ pub fn timestamp(text: &[u8]) -> Option<Written> {
     let time = if is_iso || separator == b' ' { read_time(&mut cursor, is_iso) } else { None };
     Some(match time {
         Some(millis) if cursor.0.is_empty() => Written::Timestamp(midnight + millis),
-        Some(millis) if !is_iso && zone_of(cursor.0).is_some() => Written::Zoned(midnight + millis),
+        Some(millis) if zone_of(cursor.0).is_some() => Written::Zoned(midnight + millis),
         _ => Written::DateAndMore(midnight),
     })
 }

@@ -108,3 +108,10 @@ fn a_subquery_may_hold_another_beside_a_condition_on_the_outer_row() {
 
     assert_eq!(sorted_lines(&with_tables().hive(query)), ["Research", "Sales"]);
 }
+
+/// Hive 4.0.1 gives midnight.
+#[test]
+fn a_time_in_iso_8601_with_a_zone_is_kept() {
+    let query = "SELECT CAST('2020-01-02T03:04:05Z' AS TIMESTAMP), hour('2020-01-02T03:04:05.5+01:00')";
+    assert_eq!(Sandbox::new().hive(query), "2020-01-02 03:04:05\t3\n");
+}

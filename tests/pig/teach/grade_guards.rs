@@ -300,7 +300,7 @@ fn no_real_file_is_written() {
             &format!("sql CREATE TABLE p (n INT) PARTITIONED BY (k STRING); sql INSERT INTO p PARTITION (k='{made}') VALUES (1);"),
         ],
     );
-    class.tries_in_hiveql("pig does not have", &["INSERT OVERWRITE LOCAL DIRECTORY 'HERE/made' SELECT 1"]);
+    class.tries_in_hiveql("stores nothing at `out`", &["INSERT OVERWRITE LOCAL DIRECTORY 'HERE/made' SELECT 1"]);
     class.is_refused();
 }
 
