@@ -44,7 +44,7 @@ def compare(name: str, frame: Any, runs: int) -> None:
 
     def with_duckdb() -> Any:
         duck.register("rows", frame)
-        totals = duck.execute("SELECT key, sum(value)::BIGINT AS total FROM rows GROUP BY key")
+        totals = duck.sql("SELECT key, sum(value)::BIGINT AS total FROM rows GROUP BY key")
         return totals.df() if is_pandas else polars.DataFrame(totals.to_arrow_table())
 
     ours, theirs = (sorted(zip(totals["key"], totals["total"])) for totals in (with_pig(), with_duckdb()))

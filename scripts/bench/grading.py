@@ -18,9 +18,10 @@ SUBMISSIONS = 100
 COURSE = Path(__file__).resolve().parents[2] / "examples" / "course"
 EXAMPLE_SCORES = {"other-aliases": "3", "counts-nulls": "2", "reads-tabs": "0"}
 
+# Each side is small, so it meets the limit on time, and none of the others.
 LOOPS = """a = FOREACH (LOAD 'pigs.csv') GENERATE FLATTEN(TOKENIZE('a b c d e f g h i j k l m n o p'));
-b = FOREACH a GENERATE *; c = CROSS a, b; d = FOREACH c GENERATE *; e = CROSS c, d; f = FOREACH e GENERATE *;
-g = CROSS e, f; STORE (FILTER g BY RANDOM() < 0) INTO 'weights';
+b = a; c = a; d = a; e = a; f = a; g = a; h = a;
+STORE (FILTER (CROSS a, b, c, d, e, f, g, h) BY RANDOM() < 0) INTO 'weights';
 """
 
 

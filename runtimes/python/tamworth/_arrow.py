@@ -14,8 +14,8 @@ try:
 except ImportError as error:
     raise ImportError("frames, Arrow results and batch functions need pyarrow: `pip install pyarrow`") from error
 
-# A slice of about this size is still in the processor's cache when the engine reads it.
-SLICE_BYTES = 2 << 20
+# A slice of about this size pays for its round trip.
+SLICE_BYTES = 8 << 20
 # A dictionary goes with every slice, so a longer one is looked up here.
 MOST_DICTIONARY_ENTRIES = 8192
 LONGEST_DECIMAL128 = 38

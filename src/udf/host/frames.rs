@@ -83,7 +83,7 @@ impl FrameLoader {
         Ok(())
     }
 
-    /// The first of these rows. The host chooses how many, so that they fit in the processor's cache.
+    /// The first of these rows. The host chooses how many, by the size of the columns in use.
     fn fetch(&self, rows: Range<u64>, used: &[usize], request: &Request) -> Result<Vec<Batch>> {
         if used.is_empty() {
             return Ok(vec![Batch::new((rows.end - rows.start) as usize, Vec::new())]);
