@@ -20,7 +20,7 @@ EXAMPLE_SCORES = {"other-aliases": "3", "counts-nulls": "2", "reads-tabs": "0"}
 
 # Each side is small, so it meets the limit on time, and none of the others.
 LOOPS = """a = FOREACH (LOAD 'pigs.csv') GENERATE FLATTEN(TOKENIZE('a b c d e f g h i j k l m n o p'));
-b = a; c = a; d = a; e = a; f = a; g = a; h = a;
+b = LIMIT a 50; c = LIMIT a 50; d = LIMIT a 50; e = LIMIT a 50; f = LIMIT a 50; g = LIMIT a 50; h = LIMIT a 50;
 STORE (FILTER (CROSS a, b, c, d, e, f, g, h) BY RANDOM() < 0) INTO 'weights';
 """
 

@@ -29,7 +29,7 @@ impl Translator<'_> {
             }
             (Op::Not, [inner]) => self.where_it_is(!truth, inner),
             (&Op::Compare(comparison), [left, right]) => {
-                let comparison = if truth { comparison } else { opposite(comparison) };
+                let comparison = if truth { comparison } else { comparison.opposite() };
                 let as_written = self.comparison(left, comparison, right);
                 as_written.or_else(|| self.comparison(right, mirrored(comparison), left)).unwrap_or_default()
             }
@@ -76,18 +76,6 @@ fn operand(expr: &Expr) -> Option<Operand> {
             Some(inner)
         }
         _ => None,
-    }
-}
-
-/// The comparison that is true where this one is false.
-fn opposite(comparison: Comparison) -> Comparison {
-    match comparison {
-        Comparison::Equal => Comparison::NotEqual,
-        Comparison::NotEqual => Comparison::Equal,
-        Comparison::Less => Comparison::GreaterOrEqual,
-        Comparison::LessOrEqual => Comparison::Greater,
-        Comparison::Greater => Comparison::LessOrEqual,
-        Comparison::GreaterOrEqual => Comparison::Less,
     }
 }
 

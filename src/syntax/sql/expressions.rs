@@ -176,7 +176,7 @@ fn test(value: Expr, node: Node) -> Result<Expr> {
                 bail!(node.error("ANY and ALL cannot follow `<=>`"));
             };
             is_negated = node.has(Rule::ALL);
-            ExprKind::AnyOfQuery(value.into(), if is_negated { opposite(comparison) } else { comparison }, subquery)
+            ExprKind::AnyOfQuery(value.into(), if is_negated { comparison.opposite() } else { comparison }, subquery)
         }
         Rule::comparison => ExprKind::Compare(comparator(&node.first()), [value, last_operand()?].into()),
         Rule::is_test if node.has(Rule::DISTINCT) => {
@@ -198,17 +198,6 @@ fn test(value: Expr, node: Node) -> Result<Expr> {
 
     let tested = new(kind, span)?;
     if is_negated { new(ExprKind::Not(tested.into()), span) } else { Ok(tested) }
-}
-
-fn opposite(comparison: Comparison) -> Comparison {
-    match comparison {
-        Comparison::Equal => Comparison::NotEqual,
-        Comparison::NotEqual => Comparison::Equal,
-        Comparison::Less => Comparison::GreaterOrEqual,
-        Comparison::LessOrEqual => Comparison::Greater,
-        Comparison::Greater => Comparison::LessOrEqual,
-        Comparison::GreaterOrEqual => Comparison::Less,
-    }
 }
 
 /// Takes operands and the operators between them, while those have at least this precedence.

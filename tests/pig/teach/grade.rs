@@ -11,8 +11,8 @@ STORE (FOREACH (GROUP y ALL) GENERATE SUM(y.n)) INTO 'out';";
 
 /// A billion billion rows, none of which is kept.
 const LOOPS: &str = "a = FOREACH (LOAD 'data/numbers') GENERATE FLATTEN(TOKENIZE('a b c d e f g h i j k l m n o p'));
-b = FOREACH a GENERATE *; c = CROSS a, b; d = FOREACH c GENERATE *; e = CROSS c, d; f = FOREACH e GENERATE *;
-g = CROSS e, f; STORE (FILTER g BY RANDOM() < 0) INTO 'out';";
+b = LIMIT a 50; c = LIMIT a 50; d = LIMIT a 50; e = LIMIT a 50; f = LIMIT a 50; g = LIMIT a 50; h = LIMIT a 50;
+STORE (FILTER (CROSS a, b, c, d, e, f, g, h) BY RANDOM() < 0) INTO 'out';";
 
 pub fn with_course(submissions: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::with("tests/sum.pig", SOLUTION);
