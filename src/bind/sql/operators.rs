@@ -46,7 +46,11 @@ pub fn wrapped(result: Typed) -> Result<Typed> {
 }
 
 pub fn binary(left: Typed, operator: BinaryOperator, right: Typed) -> Result<Typed> {
+    let moves_date = left.ty == Date && is_integer(&right.ty);
+
     match operator {
+        BinaryOperator::Add if moves_date => super::functions::call("date_add", vec![left, right]),
+        BinaryOperator::Subtract if moves_date => super::functions::call("date_sub", vec![left, right]),
         BinaryOperator::Add => arithmetic(left, Arithmetic::Add, right),
         BinaryOperator::Subtract => arithmetic(left, Arithmetic::Subtract, right),
         BinaryOperator::Multiply => arithmetic(left, Arithmetic::Multiply, right),

@@ -30,7 +30,9 @@ pub struct TextFiles {
 impl TextFiles {
     pub(super) fn of(table: &Table) -> Result<TextFiles> {
         let encoding = |label: &str| {
-            Encoding::for_label_no_replacement(label.as_bytes()).with_context(|| {
+            // Java also has names such as `ISO8859_1` and `EUC_JP`.
+            let spellings = [label.to_owned(), label.replace('_', "-")];
+            spellings.iter().find_map(|own| Encoding::for_label_no_replacement(own.as_bytes())).with_context(|| {
                 format!("`{ENCODING_KEY}` must be an encoding such as ISO-8859-1, and '{label}' is not")
             })
         };

@@ -128,6 +128,11 @@ fn primary(node: &Node) -> Result<ExprKind> {
 }
 
 pub(super) fn call(node: &Node) -> Result<Call> {
+    if let Some(from) = node.find(Rule::FROM) {
+        let is_substring = ["substring", "substr"].contains(&node.first().name().text.as_str());
+        ensure!(is_substring, from.error("FROM does not fit here; is a `)` missing before it?"));
+    }
+
     Ok(Call {
         name: node.first().name(),
         arguments: expressions(node)?,

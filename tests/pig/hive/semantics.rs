@@ -115,3 +115,19 @@ fn a_time_in_iso_8601_with_a_zone_is_kept() {
     let query = "SELECT CAST('2020-01-02T03:04:05Z' AS TIMESTAMP), hour('2020-01-02T03:04:05.5+01:00')";
     assert_eq!(Sandbox::new().hive(query), "2020-01-02 03:04:05\t3\n");
 }
+
+#[test]
+fn a_date_moves_by_a_number_of_days_and_substring_takes_from_and_for() {
+    let sandbox = Sandbox::new();
+
+    assert_eq!(sandbox.hive("SELECT DATE '2020-01-01' + 5, DATE '2020-01-01' - 1"), "2020-01-06\t2019-12-31\n");
+    assert_eq!(sandbox.hive("SELECT substring('abcd' FROM 2 FOR 2), substr('abcd' FROM 2)"), "bc\tbcd\n");
+    sandbox.hive_run("SELECT upper('a' FROM 2)").fails_with(&["FROM does not fit here"]);
+}
+
+#[test]
+fn a_table_may_name_its_encoding_as_java_does() {
+    let sandbox = Sandbox::with("t/towns", b"Troms\xf8\n");
+    let table = "CREATE EXTERNAL TABLE t (s STRING) LOCATION 't' TBLPROPERTIES ('serialization.encoding'='ISO8859_1')";
+    assert_eq!(sandbox.hive(&format!("{table}; SELECT s FROM t")), "Tromsø\n");
+}
