@@ -94,19 +94,30 @@ fn check_case(case: &Case, tally: &mut Tally) -> Result<(), String> {
 }
 
 #[test]
-fn every_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
+fn every_even_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
+    check_half_of_the_cases(0);
+}
+
+#[test]
+fn every_odd_conformance_script_is_traced_and_illustrated_with_its_true_rows_and_passes() {
+    check_half_of_the_cases(1);
+}
+
+/// As one test, this would run alone for minutes after all others had ended.
+fn check_half_of_the_cases(first: usize) {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let mut tally = Tally::default();
     let mut failures = Vec::new();
 
-    for case in all_cases().iter().filter(|case| case.name.contains(&wanted) && case.succeeds()) {
+    for case in all_cases().iter().skip(first).step_by(2).filter(|case| case.name.contains(&wanted) && case.succeeds())
+    {
         failures.extend(check_case(case, &mut tally).err().map(|problem| format!("{}: {problem}", case.name)));
     }
 
     println!("{tally:?}");
     assert!(failures.is_empty(), "{} cases differ:\n{}", failures.len(), failures.join("\n"));
     if wanted.is_empty() {
-        assert!(tally.dumped_aliases > 2000 && tally.jobs > 1000, "too little was checked: {tally:?}");
+        assert!(tally.dumped_aliases > 1000 && tally.jobs > 500, "too little was checked: {tally:?}");
         assert!(tally.drawn_steps * 100 >= tally.steps * 99, "too few steps were drawn: {tally:?}");
     }
 }
